@@ -1,37 +1,13 @@
 """`landloop convert`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from landloop.cli import options as o
+
 commands = typer.Typer()
-
-
-class Images(StrEnum):
-    COPY = "copy"
-    LINK = "link"
-
-
-ToOption = Annotated[
-    str | None,
-    typer.Option(
-        "--to",
-        metavar="FORMAT",
-        help="csv, coco, yolo, pts, pts0, dlib, cvat, tps or label-studio. The default follows OUT's name.",
-    ),
-]
-ImagesOption = Annotated[Images | None, typer.Option(help="Bring the images along, as copies or as links.")]
-SplitsOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="SHARES", help="Split into train, val and test, such as 80,10,10. No person is in two."
-    ),
-]
-OverwriteOption = Annotated[
-    bool, typer.Option("--overwrite", help="Replace what an earlier run wrote to OUT.")
-]
 
 
 @commands.command()
@@ -40,19 +16,17 @@ def convert(
         list[Path], typer.Argument(metavar="DATASET...", help="A file or folder in any format.")
     ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A file, or without a suffix a folder.")],
-    to: ToOption = None,
-    scheme: Annotated[str | None, typer.Option(help="face68, face189, muct76 or a TOML file.")] = None,
-    images: ImagesOption = None,
-    splits: SplitsOption = None,
-    split: Annotated[str | None, typer.Option(help="Read only the rows of this split.")] = None,
-    person: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="Take the person from the path.")
-    ] = None,
+    to: o.ToOption = None,
+    scheme: o.SchemeOption = None,
+    images: o.ImagesOption = None,
+    splits: o.SplitsOption = None,
+    split: o.SplitOption = None,
+    person: o.PersonOption = None,
     source: Annotated[
         str | None,
         typer.Option("--from", metavar="FORMAT", help="Needed only for pts0: .pts that counts from 0."),
     ] = None,
-    overwrite: OverwriteOption = False,
+    overwrite: o.OverwriteOption = False,
 ) -> None:
     """Write a dataset in another format, or merge datasets of different parts into whole shapes."""
     from landfit.export import export_dataset, merge_parts, parse_splits

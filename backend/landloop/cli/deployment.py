@@ -8,6 +8,7 @@ import typer
 
 from landfit.errors import LandfitError
 from landloop.cli import options as o
+from landloop.cli.process import start_logging, stop_on_signals
 
 commands = typer.Typer()
 
@@ -24,8 +25,8 @@ def serve(
     from landloop.launch.stack import backend
     from landloop.workspace import Workspace
 
-    o.start_logging()
-    o.stop_on_signals()
+    start_logging()
+    stop_on_signals()
     place = Workspace(workspace, create=True)
     with place.serving(), backend(place, host, port, os.environ.get("REDIS_URL", "")):
         typer.echo(f"Serving at {place.access.backend_url}. Attach a project with `landloop connect`.")
@@ -45,7 +46,7 @@ def worker(
     from landloop.jobs.worker import work
     from landloop.workspace import Workspace
 
-    o.start_logging()
+    start_logging()
     url = os.environ.get("REDIS_URL") or ("" if store else Workspace(workspace).access.redis_url)
     if not url:
         raise LandfitError("Set REDIS_URL to the Redis that the server uses.")
@@ -82,7 +83,7 @@ def connect(
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
 
-    o.start_logging()
+    start_logging()
     wishes = Wishes(
         *(scheme, parts, annotated, model, method, None, None, None),
         *(several, vectors, starter, replace_config, second_look),

@@ -7,22 +7,20 @@ from typing import Annotated
 import typer
 
 from landfit.errors import LandfitError
+from landloop.cli import options as o
+from landloop.cli.outputs import check_output
 from landloop.cli.terminal import progress
 
 commands = typer.Typer()
 
-Split = Annotated[str | None, typer.Option(help="Use only the rows with this value in the `split` column.")]
-
 
 @commands.command()
 def train(
-    dataset: Annotated[Path, typer.Argument(help="Annotated images, in any format that Landloop reads.")],
+    dataset: o.DatasetArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    scheme: Annotated[
-        str | None, typer.Option(help="face68, face189, muct76 or a TOML file. Default: the dataset's own.")
-    ] = None,
+    scheme: o.SchemeOption = None,
     method: Annotated[str, typer.Option(help="aom, aom-holistic, aam, clm or stasm.")] = "aom",
-    split: Split = None,
+    split: o.SplitOption = None,
 ) -> None:
     """Train a model on annotated images."""
     from landfit import models
@@ -44,12 +42,12 @@ def fit(
     model: Annotated[str, typer.Argument(help="A model file, or a starter: face68 or face189.")],
     images: Annotated[Path, typer.Argument(help="A folder, an image, or a CSV of images and boxes.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The dataset to write.")],
-    to: Annotated[str | None, typer.Option(help="The output's format. Default: by its name.")] = None,
-    split: Split = None,
+    to: o.ToOption = None,
+    split: o.SplitOption = None,
     every: Annotated[
         bool, typer.Option("--all", help="Fit every object in an image with no box, and not only the best.")
     ] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+    overwrite: o.OverwriteOption = False,
 ) -> None:
     """Fit landmarks to images. An image that fails is named, and the rest go on."""
     from landfit.formats import read_images, write_dataset
@@ -58,8 +56,7 @@ def fit(
     from landfit.records import Dataset
 
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
-    if output.exists() and not overwrite:
-        raise LandfitError(f"{output} exists already; add --overwrite to replace it.")
+    check_output(output, overwrite, [Path(model)])
     loaded = load_model(model)
     samples = [each for each in read_images(images) if split in (None, each.fields.get("split"))]
     if not samples:

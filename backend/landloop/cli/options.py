@@ -1,8 +1,6 @@
-"""Options and helpers that the project commands share."""
+"""The arguments and options that several commands share."""
 
-import logging
-import signal
-import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -53,20 +51,34 @@ SecondLookOption = Annotated[
 BrowserOption = Annotated[bool, typer.Option("--no-browser", help="Don't open the project's page.")]
 
 
-def start_logging() -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    logging.getLogger("landloop").addHandler(handler)
-    logging.getLogger("landloop").setLevel(logging.INFO)
+class Images(StrEnum):
+    COPY = "copy"
+    LINK = "link"
 
 
-def stop_on_signals() -> None:
-    """Make SIGTERM work like Ctrl+C, and keep a second one from cutting the shutdown short."""
-
-    def stop(*_: object) -> None:
-        for each in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(each, signal.SIG_IGN)
-        sys.exit(0)
-
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, stop)
+ToOption = Annotated[
+    str | None,
+    typer.Option(
+        "--to",
+        metavar="FORMAT",
+        help="csv, coco, yolo, pts, pts0, dlib, cvat, tps or label-studio. Default: by the output's name.",
+    ),
+]
+ImagesOption = Annotated[Images | None, typer.Option(help="Bring the images along, as copies or as links.")]
+SplitsOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SHARES", help="Split into train, val and test, such as 80,10,10. No person is in two."
+    ),
+]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what an earlier run wrote there.")
+]
+DatasetArgument = Annotated[Path, typer.Argument(help="Annotated images, in any format that Landloop reads.")]
+SplitOption = Annotated[
+    str | None, typer.Option(help="Use only the rows with this value in the `split` column.")
+]
+ReportOption = Annotated[
+    Path | None, typer.Option("--output", "-o", help="The HTML report to write. Its JSON goes beside it.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]

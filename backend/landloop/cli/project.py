@@ -8,7 +8,7 @@ import typer
 from landfit.errors import LandfitError
 from landfit.text import printable
 from landloop.cli import options as o
-from landloop.cli.convert import ImagesOption, OverwriteOption, SplitsOption, ToOption
+from landloop.cli.options import ImagesOption, OverwriteOption, SplitsOption, ToOption
 from landloop.cli.terminal import progress
 
 commands = typer.Typer()

@@ -7,9 +7,7 @@ import typer
 
 from landfit.errors import LandfitError
 from landloop.cli import options as o
-from landloop.cli.convert import OverwriteOption
-from landloop.cli.evaluation import Annotations, Json, Output, _present, _report_files
-from landloop.cli.models import Split
+from landloop.cli.outputs import present, report_files
 from landloop.cli.terminal import progress
 
 commands = typer.Typer()
@@ -24,8 +22,8 @@ class HabitName(StrEnum):
 
 @commands.command()
 def simulate(
-    dataset: Annotations,
-    output: Output = None,
+    dataset: o.DatasetArgument,
+    output: o.ReportOption = None,
     habits: Annotated[
         list[HabitName] | None,
         typer.Option(
@@ -41,7 +39,7 @@ def simulate(
     annotated: Annotated[int, typer.Option(min=0, help="How many shapes start annotated.")] = 10,
     tasks: Annotated[int, typer.Option(min=1, help="The most shapes to do after those.")] = 300,
     skip: Annotated[int, typer.Option(min=0, help="Pass over this many shapes first.")] = 0,
-    split: Split = None,
+    split: o.SplitOption = None,
     incomplete: Annotated[
         bool, typer.Option("--keep-incomplete", help="Keep shapes that lack points.")
     ] = False,
@@ -55,8 +53,8 @@ def simulate(
             min=0, max=1, help="Retrain when this share of the labels is new. 0 follows every review, slowly."
         ),
     ] = 0.1,
-    as_json: Json = False,
-    overwrite: OverwriteOption = False,
+    as_json: o.JsonOption = False,
+    overwrite: o.OverwriteOption = False,
 ) -> None:
     """Count the looks and drags that a dataset would cost, with an annotator who knows the truth."""
     from dataclasses import replace
@@ -71,7 +69,7 @@ def simulate(
 
     if not (threshold < float("inf") and retrain_growth <= 1):
         raise LandfitError("--threshold and --retrain-growth must be finite numbers.")
-    files = _report_files(output, overwrite, [dataset])
+    files = report_files(output, overwrite, [dataset])
     start = load_model(model) if model else None
     method = method or (start.method if start else "aom")
     load_method(method)
@@ -87,4 +85,4 @@ def simulate(
             simulation.simulate(setup, replace(annotator, habit=habit), partial(show, f"Simulating {habit}"))
             for habit in map(simulation.Habit, dict.fromkeys(habits or HabitName))
         ]
-    _present(simulation_report(dataset.name, setup, annotator, outcomes), files, as_json)
+    present(simulation_report(dataset.name, setup, annotator, outcomes), files, as_json)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from landloop.cli import options as o
+from landloop.cli.process import start_logging, stop_on_signals
 
 commands = typer.Typer()
 
@@ -56,8 +57,8 @@ def up(
     from landloop.projects.wishes import Wishes
     from landloop.workspace import Workspace
 
-    o.start_logging()
-    o.stop_on_signals()
+    start_logging()
+    stop_on_signals()
     wishes = Wishes(
         *(scheme, parts, annotated, model, method, person, subset, split),
         *(several, vectors, starter, replace_config, second_look),

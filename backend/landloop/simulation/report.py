@@ -1,14 +1,16 @@
 """Simulated runs as tables, JSON and plots."""
 
 from collections.abc import Callable, Sequence
-
-from matplotlib.axes import Axes
+from typing import TYPE_CHECKING
 
 from landfit.evaluation.report.document import Picture, Report, Section, Table
-from landfit.evaluation.report.plots import _COLOURS, _legend, _plot
+from landfit.evaluation.report.figures import COLOURS, legend, plot
 from landloop.simulation.annotator import Annotator
 from landloop.simulation.outcome import Outcome
 from landloop.simulation.runs import Setup
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def simulation_report(name: str, setup: Setup, annotator: Annotator, outcomes: Sequence[Outcome]) -> Report:
@@ -65,17 +67,17 @@ def _curve(outcomes: Sequence[Outcome]) -> Table:
 
 
 def _pictures(outcomes: Sequence[Outcome]) -> list[Picture]:
-    def series(label: str, *parts: str) -> Callable[[Axes], None]:
-        def draw(axes: Axes) -> None:
-            for outcome, colour in zip(outcomes, _COLOURS, strict=False):
+    def series(label: str, *parts: str) -> Callable[["Axes"], None]:
+        def draw(axes: "Axes") -> None:
+            for outcome, colour in zip(outcomes, COLOURS, strict=False):
                 points = [(step["images"], sum(step[part] for part in parts)) for step in outcome.curve]
                 axes.plot(*zip(*points, strict=True), ".-", color=colour)
             axes.set(xlabel="Images shown", ylabel=label, xlim=(0, None), ylim=(0, None))
-            _legend(axes, [outcome.habit for outcome in outcomes])
+            legend(axes, [outcome.habit for outcome in outcomes])
 
         return draw
 
     return [
-        _plot("The work that an image takes.", series("Looks + drags", "looks", "drags")),
-        _plot("The error of an image's first fit.", series("Median error", "first_fit_error")),
+        plot("The work that an image takes.", series("Looks + drags", "looks", "drags")),
+        plot("The error of an image's first fit.", series("Median error", "first_fit_error")),
     ]

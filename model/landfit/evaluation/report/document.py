@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 from rich import box
 from rich import table as rich_table
@@ -94,6 +93,8 @@ class Report:
 
     def html(self) -> str:
         """One page that loads nothing and runs nothing."""
+        from jinja2 import Environment, PackageLoader, StrictUndefined
+
         loader = PackageLoader("landfit.evaluation.report", ".")
         environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
         return environment.get_template("page.html").render(report=self)
