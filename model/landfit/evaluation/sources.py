@@ -10,7 +10,7 @@ from landfit.errors import LandfitError
 from landfit.evaluation.objects import Fits, Labelled, Progress, Start, fit_objects, match_objects
 from landfit.fitting.geometry import Indices
 from landfit.formats import read_dataset
-from landfit.formats.common.naming import is_numbered
+from landfit.formats.common.point_names import is_numbered
 from landfit.models import Model, is_model_file, load_model
 from landfit.records import Dataset, Scheme
 

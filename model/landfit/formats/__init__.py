@@ -1,4 +1,8 @@
-"""Datasets in and out: a module for each format, over the records of `landfit.records`."""
+"""Datasets in and out, over the records of `landfit.records`.
+
+`codecs/` has a module for each format, and `catalogue` lists them. `reading`, `image_list` and `writing/` do
+what is the same for all. `regions/` is Label Studio's results, which the service uses too.
+"""
 
 from landfit.formats.catalogue import FORMATS
 from landfit.formats.common.instances import MODEL_LABELLED

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from landfit.errors import LandfitError
-from landfit.formats import coco, csv, cvat, dlib, label_studio, pts, tem, tps, yolo
-from landfit.formats.common import losses
+from landfit.formats import losses
+from landfit.formats.codecs import coco, csv, cvat, dlib, label_studio, pts, tem, tps, yolo
+from landfit.formats.common.faults import fault
 from landfit.formats.common.index import INDEX
 from landfit.formats.common.paths import visible_files
 from landfit.formats.common.splits import split_of
-from landfit.formats.common.text import fault
 from landfit.images import SUFFIXES, is_image
 from landfit.records import Dataset, Sample, Scheme
 

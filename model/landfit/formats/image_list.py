@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from landfit.errors import LandfitError
-from landfit.formats import csv
+from landfit.formats.codecs import csv
 from landfit.formats.common.instances import gather
 from landfit.formats.common.paths import located, visible_files
 from landfit.images import is_image

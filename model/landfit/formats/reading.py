@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from landfit.errors import LandfitError
 from landfit.formats.catalogue import recognise, split_in_name
+from landfit.formats.common.faults import reading
 from landfit.formats.common.instances import ORIGINAL_NAME
-from landfit.formats.common.naming import conform
 from landfit.formats.common.paths import located
+from landfit.formats.common.point_names import conform
 from landfit.formats.common.splits import split_of
-from landfit.formats.common.text import reading
 from landfit.records import Dataset, Sample, Scheme
 
 

@@ -1,1 +1,1 @@
-"""What the formats share: text, numbers, image paths, point names and the account of what is lost."""
+"""What the codecs share: text, numbers, tables, XML, image paths and point names."""

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from landfit.formats.common.numbers import number
 from landfit.formats.common.paths import ImageFinder
 from landfit.formats.common.table import escape, image_cell, read_table, render_table
-from landfit.formats.common.text import number, read_text
+from landfit.formats.common.text import read_text
 from landfit.records import Instance, Sample
 
 INDEX = "index.csv"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from landfit.formats.common.text import MAX_COORDINATE
+from landfit.formats.common.numbers import MAX_COORDINATE
 from landfit.records import Box, Dataset, Instance, PointState, Sample
 
 MODEL_LABELLED = "model-labelled"

@@ -6,7 +6,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from landfit.formats.common.text import fault, read_text
+from landfit.formats.common.faults import fault
+from landfit.formats.common.text import read_text
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from landfit.formats.common.faults import fault
 from landfit.formats.common.index import Index
 from landfit.formats.common.instances import gather, instance_of
 from landfit.formats.common.paths import ImageFinder, visible_files
-from landfit.formats.common.text import fault
 from landfit.images import is_image
 from landfit.records import Dataset, Sample, Scheme, Shape
 

@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.text import fault, parse_numbers, read_text
+from landfit.formats.common.faults import fault
+from landfit.formats.common.numbers import parse_numbers
+from landfit.formats.common.text import read_text
 
 _IMAGE_HEADINGS = ("image", "image_path", "image_name", "image_file", "filename", "file_name", "file", "path")
 _FORMULA = re.compile(r"'*(?![-+][\d.]+\Z)(\s*[-+=@]|\t)")

@@ -9,8 +9,9 @@ from typing import Literal, TypeAlias
 
 from landfit.errors import ImageError, LandfitError
 from landfit.formats.catalogue import format_to_write
+from landfit.formats.common.file_names import inner_names, unique_names
 from landfit.formats.common.instances import ORIGINAL_NAME, unlabelled
-from landfit.formats.common.paths import clean_name, exists, inner_names, unique_names
+from landfit.formats.common.paths import clean_name, exists
 from landfit.formats.writing.staging import already_there, staged
 from landfit.images import exif_orientation, is_image, png_copy, upright_copy
 from landfit.records import Dataset, Sample

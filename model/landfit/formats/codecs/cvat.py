@@ -6,13 +6,14 @@ from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
+from landfit.formats.common.faults import fault, reading
 from landfit.formats.common.instances import gather, instance_of
 from landfit.formats.common.markup import add, add_fields, fields_of, read_xml, render_xml
-from landfit.formats.common.naming import choose_kind, edges, point_key, scheme_of
+from landfit.formats.common.numbers import number
 from landfit.formats.common.paths import ImageFinder
+from landfit.formats.common.point_names import choose_kind, edges, point_key, scheme_of
 from landfit.formats.common.sizes import made_upright
 from landfit.formats.common.splits import split_of
-from landfit.formats.common.text import fault, number, reading
 from landfit.images import image_size
 from landfit.records import Dataset, Instance, PointState, Sample, Scheme
 

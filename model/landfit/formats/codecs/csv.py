@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from landfit.formats.common.faults import fault
 from landfit.formats.common.instances import gather, unlabelled
-from landfit.formats.common.naming import built_in_named
+from landfit.formats.common.numbers import number
 from landfit.formats.common.paths import ImageFinder, exists
+from landfit.formats.common.point_names import built_in_named
 from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
-from landfit.formats.common.text import fault, number
 from landfit.images import is_image
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
 from landfit.schemes import BUILT_IN, load_scheme

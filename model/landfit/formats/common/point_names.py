@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from landfit.formats.common.text import fault
+from landfit.formats.common.faults import fault
 from landfit.records import Dataset, Scheme
 from landfit.records.scheme import MAX_POINTS
 

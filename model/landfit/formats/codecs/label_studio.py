@@ -11,12 +11,13 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from landfit.errors import LandfitError
+from landfit.formats.common.faults import fault, reading
 from landfit.formats.common.instances import MODEL_LABELLED, text_fields, without_unused_points
-from landfit.formats.common.naming import built_in_named, is_numbered
 from landfit.formats.common.paths import ABSOLUTE, ImageFinder, exists
-from landfit.formats.common.text import fault, read_json, reading
+from landfit.formats.common.point_names import built_in_named, is_numbered
+from landfit.formats.common.text import read_json
 from landfit.formats.regions import Tags, from_regions, owner_of, to_regions
-from landfit.formats.vectors import vertex_name
+from landfit.formats.regions.vectors import vertex_name
 from landfit.images import image_size, is_image
 from landfit.records import Dataset, Instance, Sample, Scheme
 

@@ -8,9 +8,12 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
+from landfit.formats.common.faults import fault
+from landfit.formats.common.file_names import unique_names
 from landfit.formats.common.instances import gather, instance_of, text_fields
-from landfit.formats.common.paths import ImageFinder, unique_names
-from landfit.formats.common.text import fault, number, parse_lines, read_lines
+from landfit.formats.common.numbers import number, parse_lines
+from landfit.formats.common.paths import ImageFinder
+from landfit.formats.common.text import read_lines
 from landfit.images import image_size
 from landfit.records import Dataset, Instance, Sample, Scheme
 

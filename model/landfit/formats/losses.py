@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.formats.common.instances import CLASS_FIELD
-from landfit.formats.common.naming import is_numbered
+from landfit.formats.common.point_names import is_numbered
 from landfit.formats.common.splits import split_of
 from landfit.images import image_size
 from landfit.records import Dataset, Instance, PointState

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from landfit.formats.common.faults import fault
+from landfit.formats.common.file_names import inner_names, unique_names
 from landfit.formats.common.index import INDEX, render_index
-from landfit.formats.common.paths import inner_names, unique_names
+from landfit.formats.common.numbers import number, parse_lines
 from landfit.formats.common.point_files import read_point_files
-from landfit.formats.common.text import fault, number, parse_lines, read_lines
+from landfit.formats.common.text import read_lines
 from landfit.records import Dataset, Scheme, Shape
 
 
