@@ -98,6 +98,16 @@ class Model:
         )
 
     @single_threaded_blas()
+    def with_method(self, method: str, dataset: Dataset) -> "Model":
+        """Train another method on this model's dataset, sharing the shape model, locator and initialiser."""
+        shapes, labels = self.driver.shapes, self.layout.labels(dataset, self.scheme)
+        crops = with_mirrored(cut_crops(labels, None), self.layout.mirror_order(self.scheme))
+        crops = completed(crops, shapes)
+        levels, rough_levels = _train_levels(method, crops, shapes), load_method(method).rough_levels
+        driver = replace(self.driver, levels=levels, rough_levels=rough_levels, corrections=())
+        return replace(self, method=method, driver=driver.corrected(crops))
+
+    @single_threaded_blas()
     def adapt(self, dataset: Dataset, *, cache: Path | None = None) -> Adaptation:
         """Learn what is particular to one person's or one subset's images."""
         shapes = self.driver.shapes
