@@ -32,7 +32,10 @@ def audit(
     overwrite: o.OverwriteOption = False,
     workspace: o.WorkspaceOption = o.WORKSPACE,
 ) -> None:
-    """Find swapped, mirrored and displaced points, with models that did not train on them."""
+    """Find swapped, mirrored and displaced points.
+
+    Each shape is judged by a model that did not train on its person.
+    """
     from landfit.evaluation import audit as auditing
     from landfit.evaluation.report import audit_report
     from landfit.formats import read_dataset, write_dataset

@@ -28,7 +28,10 @@ def convert(
     ] = None,
     overwrite: o.OverwriteOption = False,
 ) -> None:
-    """Write a dataset in another format, or merge datasets of different parts into whole shapes."""
+    """Write a dataset in another format, or merge several.
+
+    Datasets that annotate different parts of the same images are merged into whole shapes.
+    """
     from landfit.export import export_dataset, merge_parts, parse_splits
     from landfit.formats import read_dataset, with_field
 

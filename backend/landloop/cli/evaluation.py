@@ -117,8 +117,9 @@ def compare(
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
 ) -> None:
-    """Train each method on the same people, and compare them on others.
+    """Find which method suits a dataset.
 
+    Each trains on the same people, and is tested on others.
     The dataset's train and test splits are used if it has them. Otherwise a third of the people are tested.
     """
     from landfit.evaluation import comparison
@@ -150,8 +151,9 @@ def probe(
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
 ) -> None:
-    """Measure what each method's landmark error costs a classifier of one of your columns.
+    """Measure what landmark error costs a classifier.
 
+    The classifier learns one of your columns, and is tested with each method's landmarks.
     It is only a measurement: no classifier is kept, and no guess is written anywhere.
     """
     from landfit.evaluation.objects import labelled_objects

@@ -56,7 +56,7 @@ def fit(
     from landfit.records import Dataset
 
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
-    check_output(output, overwrite, [Path(model)])
+    check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model)
     samples = [each for each in read_images(images) if split in (None, each.fields.get("split"))]
     if not samples:

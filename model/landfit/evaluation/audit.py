@@ -2,31 +2,36 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from landfit.errors import ImageError, LandfitError
+from landfit.evaluation.fits import fit_objects
 from landfit.evaluation.objects import (
     Labelled,
-    Progress,
+    as_dataset,
     grouped,
     labelled_objects,
     pose_between,
     shapes_of,
-    silent,
     size_of,
     typical_shape,
 )
+from landfit.evaluation.progress import Progress, portion, silent
 from landfit.evaluation.residuals import Fault, Kind, ResidualModel, point_groups
-from landfit.evaluation.splits import DEFAULT_FOLDS, assign_folds, fold_models
+from landfit.evaluation.splits import assign_folds
 from landfit.evaluation.statistics import known_mean
 from landfit.fitting.geometry import Doubles, Indices, Mask, Pose, distances, middle
 from landfit.images import load_image
 from landfit.metrics import box_size, shape_error
-from landfit.models import Model
+from landfit.models import Model, train
 from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
 
 MIN_SHAPES = 10
+MAX_LESSONS = 100
+"""The most shapes that a model trains on. More make better fits, but find no more faults."""
+RESIDUAL_FOLDS = 3
 SUSPECT = 2.5
 """The score from which a fault is named."""
 
@@ -50,7 +55,7 @@ class Finding:
     """The faults in words, for whoever reviews it."""
 
 
-def audit(dataset: Dataset, *, fold_count: int = DEFAULT_FOLDS, progress: Progress = silent) -> list[Finding]:
+def audit(dataset: Dataset, *, fold_count: int = 2, progress: Progress = silent) -> list[Finding]:
     """Every annotated object, the most suspect first. Images that cannot be read lead the list."""
     scheme = dataset.scheme
     objects, unreadable = _readable(labelled_objects(dataset), progress)
@@ -59,14 +64,18 @@ def audit(dataset: Dataset, *, fold_count: int = DEFAULT_FOLDS, progress: Progre
         raise LandfitError(
             f"An audit needs {MIN_SHAPES} shapes on readable images, not {len(objects)}.{cause}"
         )
-    shapes, folds = shapes_of(objects), assign_folds(objects, fold_count)
-    trusted = _plausible(scheme, shapes, folds)
-    fits = np.empty_like(shapes)
-    for rows, model in fold_models(scheme, objects, folds, "aom", progress, trusted):
-        fits[rows] = _nearest_fits(model, [objects[row] for row in rows])
+    shapes, people = shapes_of(objects), assign_folds(objects, RESIDUAL_FOLDS)
+    trusted, folds = _plausible(scheme, shapes, people), assign_folds(objects, fold_count)
+    fits, count = np.empty_like(shapes), int(folds.max()) + 1
+    for fold in range(count):
+        lessons = _lessons(shapes, folds != fold, trusted)
+        show = portion(progress, f"Training model {fold + 1} of {count}", 2 * fold, 2 * count)
+        model = train(as_dataset(scheme, (objects[row] for row in lessons)), progress=show)
+        show = portion(progress, f"Fitting with model {fold + 1} of {count}", 2 * fold + 1, 2 * count)
+        fits[folds == fold] = _nearest_fits(model, list(compress(objects, folds == fold)), show)
 
     findings = []
-    for each, fit, (score, faults) in zip(objects, fits, judge(scheme, shapes, fits, folds), strict=True):
+    for each, fit, (score, faults) in zip(objects, fits, judge(scheme, shapes, fits, people), strict=True):
         finding = Finding(*each, fit, score, shape_error(fit, each.instance.shape, scheme))
         findings.append(_with_faults(finding, faults, scheme) if faults else finding)
     return unreadable + sorted(findings, key=lambda finding: -finding.score)
@@ -140,26 +149,39 @@ def _readable(objects: Iterable[Labelled], progress: Progress) -> tuple[list[Lab
     return readable, unreadable
 
 
-def _nearest_fits(model: Model, objects: Sequence[Labelled]) -> Doubles:
-    """A fit for each object. The farthest quarter get more tries, so that a bad fit accuses nobody."""
+def _lessons(shapes: Doubles, allowed: Mask, trusted: Mask) -> Indices:
+    """A sample of the rows to train on, with a shape for each point however rarely it is labelled."""
+    rows = np.flatnonzero(allowed & trusted if (allowed & trusted).any() else allowed)
+    firsts = rows[np.isfinite(shapes[rows, :, 0]).argmax(axis=0)]
+    return np.union1d(np.random.default_rng(0).permutation(rows)[:MAX_LESSONS], firsts)
 
-    def gap(fit: Shape, instance: Instance) -> float:
+
+def _nearest_fits(model: Model, objects: Sequence[Labelled], progress: Progress) -> Doubles:
+    """A fit for each object. The farthest tenth are tried again, so that a bad start accuses nobody."""
+
+    def gap(fit: Shape, row: int) -> float:
+        instance = objects[row].instance
         return float(known_mean(distances(fit, instance.shape))) / size_of(instance)
 
-    fits = [model.fit(sample.image, each.box or _square_around(each)).shape for sample, each in objects]
-    gaps = [gap(fit, each.instance) for fit, each in zip(fits, objects, strict=True)]
-    for row in np.argsort(gaps)[len(gaps) * 3 // 4 :]:
-        (sample, instance), tries = objects[row], [fits[row]]
-        for _ in range(3):
-            tries.append(model.fit(sample.image, _square_around(instance), avoid=tries).shape)
-        fits[row] = tries[np.argmin([gap(each, instance) for each in tries])]
-    return np.array(fits)
+    boxed = [each if each.instance.box else _in_square(each, 1) for each in objects]
+    first = fit_objects(model, boxed, progress=progress)
+    if first.reasons:
+        raise ImageError(next(iter(first.reasons.values())))
+    fits = first.shapes
+    farthest = sorted(range(len(fits)), key=lambda row: gap(fits[row], row))[len(fits) * 9 // 10 :]
+    second = fit_objects(model, [_in_square(objects[row], 1.1) for row in farthest])
+    for row, fit in zip(farthest, second.shapes, strict=True):
+        if gap(fit, row) < gap(fits[row], row):
+            fits[row] = fit
+    return fits
 
 
-def _square_around(instance: Instance) -> Box:
-    side = max(size_of(instance), 1)
+def _in_square(labelled: Labelled, scale: float) -> Labelled:
+    """The object with a box of its points' own centre and size, as a detector's would be."""
+    instance = labelled.instance
+    side = scale * max(size_of(instance), 1)
     x, y = (middle(instance.shape) - side / 2).tolist()
-    return Box(x, y, side, side)
+    return labelled._replace(instance=instance.replace(box=Box(x, y, side, side)))
 
 
 def _with_faults(finding: Finding, faults: Sequence[Fault], scheme: Scheme) -> Finding:
@@ -175,5 +197,8 @@ def _with_faults(finding: Finding, faults: Sequence[Fault], scheme: Scheme) -> F
         finding,
         kind=faults[0].kind,
         points=tuple(scheme.points[point] for point in suspects if finding.instance.known[point]),
-        note=" ".join(f"{kind.capitalize()}: {subject(points)}." for kind, points in faults),
+        note=" ".join(
+            f"{str(kind).capitalize()}: {', '.join(subject(faults[row].points) for row in rows)}."
+            for kind, rows in grouped(fault.kind for fault in faults).items()
+        ),
     )

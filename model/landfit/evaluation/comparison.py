@@ -1,5 +1,6 @@
 """Training several methods on one split, and testing whether their errors differ."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,25 +9,20 @@ from itertools import combinations
 import numpy as np
 import scipy
 
-from landfit.evaluation.objects import (
-    Fits,
-    Labelled,
-    Progress,
-    Start,
-    as_dataset,
-    fit_objects,
-    portion,
-    silent,
-)
+from landfit.evaluation.fits import Fits, Start, fit_objects
+from landfit.evaluation.objects import Labelled, as_dataset
+from landfit.evaluation.progress import Progress, portion, silent
 from landfit.evaluation.scores import Scores, Yardstick, score_fits
 from landfit.evaluation.statistics import Estimate, holm, mean_with_interval, person_means
 from landfit.fitting.geometry import Doubles, Indices
-from landfit.models import train
+from landfit.models import Model, train
+
+TIMED_FITS = 15
 
 
 @dataclass(frozen=True)
 class Timing:
-    """CPU time. Training includes the locator and the initialiser; a fit includes decoding the image."""
+    """CPU time. Training leaves out the shared locator and initialiser; a fit includes decoding."""
 
     train_seconds: float
     fit_seconds: float | None
@@ -68,21 +64,32 @@ def compare(
     progress: Progress = silent,
 ) -> tuple[Comparison, list[Fits]]:
     """The comparison, and each method's fits."""
+    dataset, steps = as_dataset(test.scheme, training), len(methods) + 1
+    shared = train(dataset, methods[0], progress=portion(progress, "Training the initialiser", 0, steps))
     fits, timings = [], {}
-    for index, method in enumerate(methods):
-        progress(f"Loading {method}", index / len(methods))
-        train(as_dataset(test.scheme, training[:2]), method)  # so that compiling its kernels is not timed
+    for index, method in enumerate(methods, 1):
+        progress(f"Training {method}", index / steps)
+        shared.with_method(method, as_dataset(test.scheme, training[:2]))  # so that compiling is not timed
         began = time.process_time()
-        show = portion(progress, f"Training {method}", 2 * index, 2 * len(methods))
-        model = train(as_dataset(test.scheme, training), method, progress=show)
+        model = shared.with_method(method, dataset)
         seconds = time.process_time() - began
-        show = portion(progress, f"Fitting with {method}", 2 * index + 1, 2 * len(methods))
+        show = portion(progress, f"Fitting with {method}", 2 * index + 1, 2 * steps)
         fits.append(fit_objects(model, test.objects, start, show))
-        timings[method] = Timing(seconds, fits[-1].seconds)
+        timings[method] = Timing(seconds, _fit_seconds(model, test.objects, start))
     scores = [score_fits(method, each, test) for method, each in zip(methods, fits, strict=True)]
     errors = {each.name: each.errors for each in scores}
     ranks = kruskal_wallis(errors) if len(methods) > 1 else None
     return Comparison(start, len(training), scores, timings, ranks, paired_tests(errors, test.people)), fits
+
+
+def _fit_seconds(model: Model, objects: Sequence[Labelled], start: Start) -> float | None:
+    """The median for some of the objects, each fitted alone, since threads slow each other."""
+    seconds = []
+    for each in objects[:: math.ceil(len(objects) / TIMED_FITS)]:
+        began = time.process_time()
+        if not fit_objects(model, [each], start).reasons:
+            seconds.append(time.process_time() - began)
+    return float(np.median(seconds)) if seconds else None
 
 
 def kruskal_wallis(errors: dict[str, Doubles]) -> KruskalWallis:

@@ -5,16 +5,20 @@ This is a measurement: the classifiers and their guesses never leave this module
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import Labelled, Progress, Start, as_dataset, fit_objects, portion, silent
+from landfit.evaluation.fits import Start, fit_objects
+from landfit.evaluation.objects import Labelled, as_dataset
+from landfit.evaluation.progress import Progress, portion, silent
 from landfit.evaluation.scores import Yardstick, require_columns
-from landfit.evaluation.splits import assign_folds, fold_models
+from landfit.evaluation.splits import assign_folds
 from landfit.evaluation.statistics import Estimate, known_mean
 from landfit.fitting.geometry import Doubles, Indices, Mask
+from landfit.models import train
 from landfit.records import Dataset, Instance
 
 TRUTH = "true landmarks"
@@ -66,15 +70,9 @@ def probe_labels(
     columns = [np.array([each.sample.fields.get(label, "") for each in truth.objects]) for label in labels]
     probes = [_classes(label, values, truth.people) for label, values in zip(labels, columns, strict=True)]
     folds = assign_folds(truth.objects, fold_count, labels)
-    steps = len(methods) + 1
-    sources = {TRUTH: truth.shapes}
-    for index, method in enumerate(methods):
-        show = portion(progress, f"Cross-validating {method}", index, steps)
-        sources[method] = np.empty_like(truth.shapes)
-        for rows, model in fold_models(truth.scheme, truth.objects, folds, method, show):
-            sources[method][rows] = fit_objects(model, [truth.objects[row] for row in rows], start).shapes
+    sources = {TRUTH: truth.shapes, **_cross_validated(truth, folds, methods, start, progress)}
 
-    progress("Classifying", 1 - 1 / steps)
+    progress("Classifying", 1)
     shapes = np.array(list(sources.values()))
     correct = np.zeros((len(labels), *shapes.shape[:2]), bool)
     for fold in np.unique(folds):
@@ -90,6 +88,23 @@ def probe_labels(
         _with_results(each, right, values, truth.people, errors)
         for each, right, values in zip(probes, correct, columns, strict=True)
     ]
+
+
+def _cross_validated(
+    truth: Yardstick, folds: Indices, methods: Sequence[str], start: Start, progress: Progress
+) -> dict[str, Doubles]:
+    """Each method's fits, by models that trained on the other folds."""
+    fits, count = {method: np.empty_like(truth.shapes) for method in methods}, int(folds.max()) + 1
+    for fold in range(count):
+        training = as_dataset(truth.scheme, compress(truth.objects, folds != fold))
+        tested = list(compress(truth.objects, folds == fold))
+        show = portion(progress, f"Fold {fold + 1} of {count}", fold, count)
+        shared = train(training, methods[0], progress=portion(show, "Training", 0, 2))
+        for index, method in enumerate(methods):
+            show(method, (1 + index / len(methods)) / 2)
+            model = shared.with_method(method, training) if index else shared
+            fits[method][folds == fold] = fit_objects(model, tested, start).shapes
+    return fits
 
 
 def _classes(label: str, values: NDArray[np.str_], people: Indices) -> Probe:

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import Fits, Labelled, grouped, shapes_of, size_of
+from landfit.evaluation.fits import Fits
+from landfit.evaluation.objects import Labelled, grouped, shapes_of, size_of
 from landfit.evaluation.splits import people_of
 from landfit.evaluation.statistics import Estimate, known_mean, mean_with_interval
 from landfit.fitting.geometry import Doubles, Indices

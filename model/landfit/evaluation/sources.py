@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import Fits, Labelled, Progress, Start, fit_objects, match_objects
+from landfit.evaluation.fits import Fits, Start, fit_objects, match_objects
+from landfit.evaluation.objects import Labelled
+from landfit.evaluation.progress import Progress
 from landfit.fitting.geometry import Indices
 from landfit.formats import read_dataset
 from landfit.formats.common.point_names import is_numbered

@@ -36,7 +36,7 @@ def with_splits(dataset: Dataset, shares: Shares) -> Dataset:
         for split, share in zip(SPLITS, shares, strict=True)
         if share
     }
-    groups = sorted(_groups(samples), key=lambda group: min(_lot(samples[index]) for index in group))
+    groups = sorted(groups_by_person(samples), key=lambda group: min(_lot(samples[index]) for index in group))
     if len(groups) < len(wanted):
         raise LandfitError(
             f"{len(wanted)} splits need as many people or images, but there are {len(groups)}."
@@ -54,7 +54,7 @@ def with_splits(dataset: Dataset, shares: Shares) -> Dataset:
     )
 
 
-def _groups(samples: Sequence[Sample]) -> list[list[int]]:
+def groups_by_person(samples: Sequence[Sample]) -> list[list[int]]:
     """The indices of samples that must stay together, since a person or an image links them."""
     leaders = list(range(len(samples)))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import Fits
+from landfit.evaluation.fits import Fits
 from landfit.evaluation.scores import Yardstick, score_fits
 from landfit.records import Box, Scheme
 from support.squares import SCHEME, SQUARE, moved, square

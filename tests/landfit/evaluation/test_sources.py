@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import as_dataset, silent
+from landfit.evaluation.objects import as_dataset
+from landfit.evaluation.progress import silent
 from landfit.evaluation.sources import fits_from, with_names
 from landfit.records import Scheme
 from support.squares import SCHEME, SQUARE, moved, square

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from landfit.evaluation.agreement import Agreement
 from landfit.evaluation.audit import Finding
 from landfit.evaluation.comparison import Comparison
-from landfit.evaluation.objects import Fits, Start
+from landfit.evaluation.fits import Fits, Start
 from landfit.evaluation.probe import Probe
 from landfit.evaluation.report import overlays, plots, tables
 from landfit.evaluation.report.document import Picture, Report, Section
 from landfit.evaluation.scores import Scores, Yardstick
+from landfit.formats.common.splits import split_of
 
 _STARTS: dict[Start, str] = {
     "initialiser": "Each fit starts from the initialiser, in the object's box if it has one.",
@@ -35,7 +36,10 @@ def evaluation_report(
     if agreements:
         sections.insert(1, Section("Annotators", [tables.agreement(agreements)], ellipses))
     data = {**_settings(truth, start), **vars(scores), "agreement": agreements}
-    return Report(f"{scores.name} against {source}", _introduction(truth, start), sections, data)
+    introduction = _introduction(truth, start)
+    if start and any(split_of(each.sample.fields.get("split", "")) == "train" for each in truth.objects):
+        introduction += " The train split is included, and flatters a model that trained on it."
+    return Report(f"{scores.name} against {source}", introduction, sections, data)
 
 
 def comparison_report(source: str, truth: Yardstick, comparison: Comparison, fits: Sequence[Fits]) -> Report:
@@ -112,7 +116,7 @@ def _error_sections(truth: Yardstick, scores: Sequence[Scores], fits: Sequence[F
         return [picture for pair in pairs for picture in overlays.worst_fits(*pair, truth, count)]
 
     by_part = [tables.parts(scores)] if truth.scheme.parts else []
-    by_group = [tables.groups(scores, column) for column in truth.groups]
+    by_group = [table for column in truth.groups for table in tables.groups(scores, column)]
     sections = [
         Section("Summary", [tables.overall(scores, truth.threshold)], summary),
         Section("Parts and points", [*by_part, tables.points(scores)], points),

@@ -23,6 +23,18 @@ def _literal(text: str) -> Text:
     return Text(printable(text))
 
 
+def _console() -> Console:
+    """Into a file or a pipe, tables are not squeezed."""
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def _print_prose(console: Console, text: str, style: str = "") -> None:
+    console.print(_literal(text), style=style, width=min(console.width, 110))
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
@@ -35,9 +47,7 @@ class Table:
     """Too long for a terminal, and closed at first on the page."""
 
     def print(self) -> None:
-        console = Console(highlight=False)
-        if not console.is_terminal:
-            console.width = 200
+        console = _console()
         table = rich_table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for index, heading in enumerate(self.header):
             table.add_column(
@@ -48,7 +58,7 @@ class Table:
         console.print(_literal(self.title), style="bold")
         console.print(table)
         if self.note:
-            console.print(_literal(self.note), width=min(console.width, 110))
+            _print_prose(console, self.note, style="dim")
         console.print()
 
 
@@ -79,7 +89,10 @@ class Report:
     data: Mapping[str, object]
 
     def print(self) -> None:
-        Console(highlight=False).print(_literal(f"{self.title}. {self.introduction}"), end="\n\n")
+        console = _console()
+        console.print(_literal(self.title), style="bold")
+        _print_prose(console, self.introduction)
+        console.print()
         for section in self.sections:
             for table in section.tables:
                 if not table.folded:

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from landfit.errors import ImageError
-from landfit.evaluation.objects import Fits
+from landfit.evaluation.fits import Fits
 from landfit.evaluation.report.document import Picture
 from landfit.evaluation.scores import Scores, Yardstick
 from landfit.fitting.geometry import middle

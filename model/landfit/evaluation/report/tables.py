@@ -56,21 +56,30 @@ def parts(scores: Sequence[Scores]) -> Table:
     return Table("Mean error by part", ["Part", *(each.name for each in scores)], rows)
 
 
-def groups(scores: Sequence[Scores], column: str) -> Table:
-    several = len(scores) > 1
-    rows = [
+def groups(scores: Sequence[Scores], column: str) -> list[Table]:
+    """Several methods' means go side by side, and their details are folded."""
+    several, sizes = len(scores) > 1, scores[0].groups[column]
+    counted = {
+        value: [value or "(empty)", str(size.count), str(size.people)] for value, size in sizes.items()
+    }
+    header = [column, "Shapes", "People"]
+    details = Table(
+        f"Error by {column}" + " and method" * several,
+        [*header, *["Method"] * several, _MEAN, "Median", "Failures"],
         [
-            value or "(empty)",
-            *[each.name] * several,
-            str(size.count),
-            str(size.people),
-            *_summary_cells(each.groups[column][value]),
-        ]
-        for value, size in scores[0].groups[column].items()
-        for each in scores
+            [*cells, *[each.name] * several, *_summary_cells(each.groups[column][value])]
+            for value, cells in counted.items()
+            for each in scores
+        ],
+        folded=several,
+    )
+    if not several:
+        return [details]
+    means = [
+        [*cells, *(number(each.groups[column][value].mean.value) for each in scores)]
+        for value, cells in counted.items()
     ]
-    header = [column, *["Method"] * several, "Shapes", "People", _MEAN, "Median", "Failures"]
-    return Table(f"Error by {column}", header, rows, text_columns=1 + several)
+    return [Table(f"Mean error by {column}", [*header, *(each.name for each in scores)], means), details]
 
 
 def points(scores: Sequence[Scores]) -> Table:
@@ -122,7 +131,10 @@ def agreement(agreements: Sequence[Agreement]) -> Table:
 
 def methods(comparison: Comparison) -> Table:
     test = comparison.kruskal_wallis
-    note = "Times are CPU time. Training includes the locator and the initialiser; a fit includes decoding."
+    note = (
+        "Times are CPU time. Training leaves out the locator and the initialiser, which all methods share; "
+        "a fit includes decoding."
+    )
     if test:
         statistic = f"H({test.degrees_of_freedom}) = {test.statistic:.2f}"
         note = f"Kruskal-Wallis: {statistic}, p = {test.p_value:.2g}. {note}"

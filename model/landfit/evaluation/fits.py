@@ -1,0 +1,95 @@
+"""A fit for each labelled object, made by a model or found in a file."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from landfit.errors import ImageError, LandfitError, NoObjectError
+from landfit.evaluation.objects import Labelled, grouped
+from landfit.evaluation.progress import Progress, silent
+from landfit.fitting.geometry import Doubles, middle
+from landfit.models import Model
+from landfit.models.batch import MAX_THREADS
+from landfit.records import Box, Dataset, Instance, Sample, Shape
+
+Start: TypeAlias = Literal["initialiser", "box", "image"]
+"""A fit starts from the box and the initialiser, from the mean shape in the box, or from the image alone."""
+
+
+class Fits(NamedTuple):
+    """One shape for each labelled object."""
+
+    shapes: Doubles
+    """(objects, points, 2); all NaN where there is no fit."""
+    reasons: dict[int, str]
+    """Why there is none."""
+
+
+def fit_objects(
+    model: Model, objects: Sequence[Labelled], start: Start = "initialiser", progress: Progress = silent
+) -> Fits:
+    """Fit each object from its box. Without boxes, it is paired with the nearest that the locator finds."""
+    shapes = np.full((len(objects), len(model.scheme), 2), np.nan)
+    reasons: dict[int, str] = {}
+
+    def fit_image(rows: list[int]) -> None:
+        image, truths = objects[rows[0]].sample.image, [objects[row].instance for row in rows]
+        boxes = [each.box or (Box.around(each.shape) if start == "box" else None) for each in truths]
+        try:
+            if start == "image" or None in boxes:
+                for index, shape in _pairs(truths, model.fit_all(image) or [model.fit(image)]):
+                    shapes[rows[index]] = shape
+            else:
+                shapes[rows] = [model.fit(image, box, initialise=start != "box").shape for box in boxes]
+        except (ImageError, NoObjectError) as error:
+            reasons.update(dict.fromkeys(rows, str(error)))
+
+    images = grouped(each.sample.image for each in objects)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        for done, _ in enumerate(pool.map(fit_image, images.values()), 1):
+            progress(f"Fitting {len(images)} images", done / len(images))
+    return Fits(shapes, reasons)
+
+
+def match_objects(objects: Sequence[Labelled], other: Dataset, source: str) -> Fits:
+    """The shapes that `other` has for the objects.
+
+    Images are the same if their paths are; when no path is, their names are used, then their file names.
+    """
+    keys: list[Callable[[Sample], Path | str]] = [
+        lambda sample: sample.image,
+        lambda sample: sample.name or sample.image,
+        lambda sample: sample.image.name,
+    ]
+    for key in keys:
+        ours, theirs = grouped(key(each.sample) for each in objects), grouped(map(key, other))
+        if common := ours.keys() & theirs.keys():
+            break
+    else:
+        raise LandfitError(f"{source} has none of the labelled images, such as {objects[0].name}.")
+    shapes = np.full((len(objects), len(other.scheme), 2), np.nan)
+    for name in common:
+        rows, samples = ours[name], [other.samples[row] for row in theirs[name]]
+        if len({objects[row].sample.image for row in rows}) > 1 or len({each.image for each in samples}) > 1:
+            raise LandfitError(
+                f"{source} cannot be matched with the truth: several images are called {name}."
+            )
+        found = [each for sample in samples for each in sample.instances if each.known.any()]
+        for index, shape in _pairs([objects[row].instance for row in rows], found):
+            shapes[rows[index]] = shape
+    return Fits(shapes, {})
+
+
+def _pairs(truths: Sequence[Instance], found: Sequence[Instance]) -> list[tuple[int, Shape]]:
+    """Truths, by index, each with a found shape of its own, so that the pairs are as close as they can be."""
+    if len(truths) == len(found) == 1:
+        return [(0, found[0].shape)]
+    from scipy.optimize import linear_sum_assignment  # slow to import, and most images have one object
+
+    first, second = (np.reshape([middle(each.shape) for each in side], (-1, 2)) for side in (truths, found))
+    rows, columns = linear_sum_assignment(np.linalg.norm(first[:, None] - second, axis=2))
+    return [(row, found[column].shape) for row, column in zip(rows, columns, strict=True)]
