@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from landfit.fitting.geometry import distances
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods import load_method
 from landfit.models.labels import Layout, completed, cut_crops
 from landfit.records import Dataset, Instance, Sample, Scheme

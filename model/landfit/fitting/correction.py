@@ -11,12 +11,12 @@ from typing import Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
-from landfit.fitting.features import patches_at
 from landfit.fitting.geometry import Floats, Indices, spread_out
 from landfit.fitting.linear import compact, principal_axes, ridge
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.features import patches_at
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Shape
 
 MIN_CROPS = 800
@@ -76,4 +76,4 @@ class Correction:
 def _patches(picture: Picture, shape: Shape, shapes: ShapeModel, points: Indices) -> Floats:
     pose = shapes.pose_of(shape).zoomed(SIZE)
     where = pose.undo(shape[points])
-    return patches_at(picture, pose, where, GRID)
+    return patches_at(picture.frame(pose), where, GRID)

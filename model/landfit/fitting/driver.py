@@ -8,16 +8,18 @@ import numpy as np
 
 from landfit.fitting import correction
 from landfit.fitting.correction import Correction
-from landfit.fitting.crops import Crop
 from landfit.fitting.geometry import Doubles, distances
-from landfit.fitting.initialiser import Initialiser
+from landfit.fitting.initialising.initialiser import Initialiser
 from landfit.fitting.linear import evenly
-from landfit.fitting.locator import Locator
-from landfit.fitting.picture import Picture
-from landfit.fitting.pins import Pins
+from landfit.fitting.locating.locator import Locator
+from landfit.fitting.locating.search import Search
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
 from landfit.fitting.scoring import USUAL_YARDSTICK, Evidence
-from landfit.fitting.search import Search
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.shapes.pins import Pins
+from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.shapes.solver import likeliest
+from landfit.fitting.threads import in_parallel
 from landfit.methods import Estimate, Level
 from landfit.records import Box, Shape
 
@@ -46,6 +48,8 @@ class Driver:
     """The pair of points whose distance errors are judged against, or none."""
     corrections: tuple[Correction, ...] = ()
     """One if there were enough shapes to learn it from."""
+    lean: float = 0.0
+    """Labels lie this share of the extent to the right of the points that were learned; fits do too."""
 
     def fit(
         self,
@@ -56,7 +60,7 @@ class Driver:
         initialise: bool,
     ) -> Outcome | None:
         """The best fit that is not nearly one to avoid, or else the best; None if there is no object."""
-        pins = None if pinned is None else Pins(pinned, self.shapes.family.freedom)
+        pins = None if pinned is None else Pins(pinned, self.shapes.family.freedom, self.lean)
         search = Search(picture, self.shapes, self.locator, self.initialiser, pins)
         if box and not initialise:
             return self._method_alone(
@@ -83,12 +87,14 @@ class Driver:
         """This driver, with a correction learned from its fits to the crops if they are enough."""
         if len(crops) < correction.MIN_CROPS:
             return self
-        chosen, fits = evenly(crops, correction.MAX_CROPS), []
-        for crop in chosen:
+
+        def fit(crop: Crop) -> Shape:
             search = Search(crop.picture, self.shapes, self.locator, self.initialiser, None)
             start = self.shapes.pose_of(crop.shape).apply(self.shapes.mean)
-            fits.append(self._from_rough(search, self.initialiser.rough(crop.picture, start, self.shapes))[2])
-        return replace(self, corrections=(Correction.train(chosen, fits, self.shapes),))
+            return self._from_rough(search, self.initialiser.rough(crop.picture, start, self.shapes))[2]
+
+        chosen = evenly(crops, correction.MAX_CROPS)
+        return replace(self, corrections=(Correction.train(chosen, in_parallel(fit, chosen), self.shapes),))
 
     def _second_tries(self, search: Search, box: Box | None) -> Iterator[Outcome]:
         """From the locator's other candidates, and from known shapes laid over the first find."""
@@ -120,7 +126,7 @@ class Driver:
         estimate = self._refine(search, start, self.levels)
         pose = self.shapes.pose_of(estimate.shape)
         opinion = self.initialiser.opinion(search.picture, estimate.shape, self.shapes)
-        step = pose.apply(self.shapes.family.overall.likeliest(pose.undo(estimate.shape), opinion))
+        step = pose.apply(likeliest(self.shapes.family.overall, pose.undo(estimate.shape), opinion))
         return self._judge(search, 2 * step - estimate.shape, step, estimate, estimate.shape)
 
     def _refine(self, search: Search, shape: Shape, levels: Sequence[Level]) -> Estimate:
@@ -152,7 +158,8 @@ class Driver:
         )
         evidence = Evidence.relative(measured)
         uncertainty = spread / spread.mean() * evidence.expected_error * pose.scale
-        return Outcome(pins.settle(shape, pose, prior, opinion) if pins else shape, uncertainty, evidence)
+        settled = pins.settle(shape, pose, prior, opinion) if pins else shape
+        return Outcome(self.shapes.leaning(settled, self.lean), uncertainty, evidence)
 
     def _is_among(self, shape: Shape, others: Sequence[Shape]) -> bool:
         limit = NEARLY * self.shapes.pose_of(shape).scale

@@ -59,13 +59,13 @@ class Pose(NamedTuple):
 
 def extent(shape: Shape) -> float:
     """A shape's size: the side of a square as large as its box, but at least half the box's longer side."""
-    width, height = np.nanmax(shape, axis=0) - np.nanmin(shape, axis=0)
-    return float(max(np.sqrt(width * height), width / 2, height / 2))
+    width, height = (np.fmax.reduce(shape) - np.fmin.reduce(shape)).tolist()
+    return float(max((width * height) ** 0.5, width / 2, height / 2))
 
 
 def middle(shape: Shape) -> Doubles:
     """The centre of a shape's box."""
-    return np.asarray((np.nanmax(shape, axis=0) + np.nanmin(shape, axis=0)) / 2, np.float64)
+    return np.asarray((np.fmax.reduce(shape) + np.fmin.reduce(shape)) / 2, np.float64)
 
 
 def distances(first: Shape, second: Shape) -> Doubles:

@@ -24,7 +24,11 @@ def principal_axes(rows: Floats | Doubles, count: int, floor: float = 1e-5) -> t
     Axes with less than `floor` times the first one's energy are rounding errors, and are left out.
     """
     wide = len(rows) < rows.shape[1]
-    energies, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    gram = rows @ rows.T if wide else rows.T @ rows
+    if 0 < 4 * count < len(gram):  # Finding only a few is quicker.
+        energies, vectors = linalg.eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
+    else:
+        energies, vectors = np.linalg.eigh(gram)
     kept = np.flatnonzero(energies > max(energies[-1] * floor, 1e-9))[::-1][:count]
     energies, axes = energies[kept], vectors[:, kept].T
     if wide:

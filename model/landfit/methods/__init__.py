@@ -20,10 +20,10 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 from numpy.typing import NDArray
 
 from landfit.errors import LandfitError
-from landfit.fitting.crops import Crop
 from landfit.fitting.geometry import Doubles
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Shape
 
 _MODULES = {"aom": "aom", "aom-holistic": "holistic", "aam": "aam", "clm": "clm", "stasm": "stasm"}

@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
-from landfit.fitting.features import OrientationMap
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles, Floats, Pose
-from landfit.fitting.kernels import kernel
 from landfit.fitting.linear import evenly
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.features import describe_around
+from landfit.fitting.pixels.orientations import map_around
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods import Estimate
 from landfit.methods.deformation import Deformation
 from landfit.records import Shape
@@ -81,9 +82,8 @@ def settle(deformation: Deformation, centres: Shape, responses: Floats) -> tuple
 
 
 def _patches(picture: Picture, pose: Pose, points: Shape) -> Floats:
-    return OrientationMap.around(picture, pose, points, GRID, TICKS[-1]).describe(
-        points[:, None] + WINDOW, GRID
-    )
+    view = map_around(picture.frame(pose), points, GRID, TICKS[-1])
+    return describe_around(view, points, 1.0, WINDOW, GRID).reshape(len(points), len(WINDOW), -1)
 
 
 @kernel

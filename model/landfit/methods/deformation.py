@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from landfit.fitting.geometry import Doubles, Pose
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Shape
 
 ITERATIONS = 4

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba.extending import register_jitable
 
+from landfit.fitting.compiled import inlined
 from landfit.fitting.geometry import Doubles, Floats, Pose, as_complex
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.picture import Picture
 from landfit.records import Shape
 
 MAX_SIDE = 1024
@@ -32,9 +32,9 @@ class View(NamedTuple):
         )
 
 
-@register_jitable(inline="always")  # type: ignore[untyped-decorator]
+@inlined
 def bilinear(image: Floats, x: np.float32, y: np.float32) -> np.float32:
-    """For kernels: the value at (x, y), or at the nearest edge. After an edit, touch the callers' files."""
+    """For kernels: the value at (x, y), or at the nearest edge."""
     x = min(max(x, np.float32(0)), np.float32(image.shape[1] - 1.001))
     y = min(max(y, np.float32(0)), np.float32(image.shape[0] - 1.001))
     column, row = np.uint32(x), np.uint32(y)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles, Floats, Indices, as_complex, as_points, closeness
-from landfit.fitting.kernels import kernel
 from landfit.methods.view import View, bilinear
 from landfit.records import Shape
 

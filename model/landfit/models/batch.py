@@ -1,17 +1,15 @@
 """Fitting many images, on threads."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import NamedTuple
 
 from landfit.errors import LandfitError
+from landfit.fitting.threads import MAX_THREADS, thread_pool
 from landfit.models.model import Model
 from landfit.records import Sample
-
-MAX_THREADS = 8
 
 
 class Fitted(NamedTuple):
@@ -34,8 +32,7 @@ def fit_samples(model: Model, samples: Iterable[Sample], *, every_object: bool =
         except LandfitError as error:
             return Fitted(replace(sample, instances=()), error)
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(min(cores, MAX_THREADS)) as pool:
+    with thread_pool() as pool:
         pending: deque[Future[Fitted]] = deque()
         for sample in samples:
             pending.append(pool.submit(fit_one, sample))

@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from landfit.errors import ImageError, LandfitError
-from landfit.fitting.crops import Crop, Label, cut_crop
 from landfit.fitting.geometry import Doubles, Indices, Pose, as_points, extent
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop, Label, cut_crop
+from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.threads import in_parallel
 from landfit.images import image_size
 from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
 
@@ -158,19 +159,16 @@ def _bounded(labels: list[Label]) -> list[Label]:
 def cut_crops(
     labels: Sequence[Label], cache: Path | None, progress: Callable[[float], None] = lambda _: None
 ) -> list[Crop]:
-    crops = []
-    for label in labels:
-        try:
-            crops.append(cut_crop(label, cache and Path(cache)))
-        except ImageError as error:
-            raise ImageError(f"A training image cannot be used. {error}") from error
-        progress(len(crops) / len(labels))
-    return crops
+    try:
+        return in_parallel(lambda label: cut_crop(label, cache and Path(cache)), labels, progress)
+    except ImageError as error:
+        raise ImageError(f"A training image cannot be used. {error}") from error
 
 
 def with_mirrored(crops: list[Crop], order: Indices | None) -> list[Crop]:
     return crops if order is None else [each for crop in crops for each in (crop, crop.mirrored(order))]
 
 
-def completed(crops: Sequence[Crop], shapes: ShapeModel) -> list[Crop]:
-    return [crop if crop.known.all() else replace(crop, shape=shapes.completed(crop.shape)) for crop in crops]
+def completed(crops: Sequence[Crop], shapes: ShapeModel, lean: float = 0) -> list[Crop]:
+    """With missing points estimated, and the labels' `lean` taken out."""
+    return [replace(crop, shape=shapes.leaning(shapes.completed(crop.shape), -lean)) for crop in crops]

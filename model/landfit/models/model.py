@@ -2,32 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
-from landfit.fitting.crops import Crop
 from landfit.fitting.driver import Driver, Outcome
-from landfit.fitting.geometry import Pixels, extent
-from landfit.fitting.initialiser import Initialiser
-from landfit.fitting.linear import compact, evenly
-from landfit.fitting.locator import Locator
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
-from landfit.methods import Adaptable, Level, load_method
+from landfit.fitting.geometry import Pixels
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.threads import single_threaded_blas
+from landfit.methods import Level, load_method
 from landfit.models import storage
-from landfit.models.adaptation import Adaptation
-from landfit.models.labels import MAX_COORDINATE, Layout, completed, cut_crops, with_mirrored
-from landfit.models.threads import single_threaded_blas
+from landfit.models.adaptation import Adaptation, adapted
+from landfit.models.labels import MAX_COORDINATE, Layout, cut_crops
+from landfit.models.training import change_method, train_driver, update_driver
 from landfit.records import Box, Dataset, Fit, PointState, Scheme, Shape
 from landfit.schemes import load_scheme
 
 STARTERS = Path(__file__).parent.parent / "starters"
-MAX_ADAPTED_SHAPES = 200
-MAX_TURN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +34,6 @@ class Model:
     driver: Driver
     label_count: int
     """How many shapes it was trained on."""
-
-    @property
-    def mean_shape(self) -> Shape:
-        """Upright, centred on (0, 0) and about 1 across. A point that was never labelled is NaN."""
-        mean = self.layout.outward(self.driver.shapes.mean, len(self.scheme))
-        return np.asarray((mean - np.nanmean(mean, axis=0)) / (extent(mean) or 1))
 
     @single_threaded_blas()
     def fit(
@@ -90,39 +78,23 @@ class Model:
         if not np.array_equal(Layout.of(dataset, self.scheme).points, self.layout.points):
             return train(dataset, self.method, scheme=self.scheme, cache=cache)
         labels = self.layout.labels(dataset, self.scheme)
-        crops = with_mirrored(cut_crops(labels, cache), self.layout.mirror_order(self.scheme))
-        shapes = ShapeModel.train(np.array([crop.shape for crop in crops]), self.driver.shapes.mean)
-        levels = _train_levels(self.method, completed(crops, shapes), shapes)
+        crops, order = cut_crops(labels, cache), self.layout.mirror_order(self.scheme)
         return replace(
-            self, driver=replace(self.driver, shapes=shapes, levels=levels), label_count=len(labels)
+            self, driver=update_driver(self.driver, crops, order, self.method), label_count=len(labels)
         )
 
     @single_threaded_blas()
     def with_method(self, method: str, dataset: Dataset) -> "Model":
         """Train another method on this model's dataset, sharing the shape model, locator and initialiser."""
-        shapes, labels = self.driver.shapes, self.layout.labels(dataset, self.scheme)
-        crops = with_mirrored(cut_crops(labels, None), self.layout.mirror_order(self.scheme))
-        crops = completed(crops, shapes)
-        levels, rough_levels = _train_levels(method, crops, shapes), load_method(method).rough_levels
-        driver = replace(self.driver, levels=levels, rough_levels=rough_levels, corrections=())
-        return replace(self, method=method, driver=driver.corrected(crops))
+        crops = cut_crops(self.layout.labels(dataset, self.scheme), None)
+        driver = change_method(self.driver, crops, self.layout.mirror_order(self.scheme), method)
+        return replace(self, method=method, driver=driver)
 
     @single_threaded_blas()
     def adapt(self, dataset: Dataset, *, cache: Path | None = None) -> Adaptation:
         """Learn what is particular to one person's or one subset's images."""
-        shapes = self.driver.shapes
-        crops = completed(cut_crops(self.layout.labels(dataset, self.scheme), cache), shapes)
-        levels = [
-            level for level in self.driver.levels[self.driver.rough_levels :] if isinstance(level, Adaptable)
-        ]
-        return Adaptation(
-            self.method,
-            self.scheme.points,
-            self.layout.points,
-            len(crops),
-            compact(np.array([shapes.aligned(crop.shape) for crop in evenly(crops, MAX_ADAPTED_SHAPES)])),
-            tuple(level.summarise(crops, shapes) for level in levels),
-        )
+        crops = cut_crops(self.layout.labels(dataset, self.scheme), cache)
+        return Adaptation.train(self.driver, crops, self.method, self.scheme.points, self.layout.points)
 
     def save(self, path: Path | str) -> None:
         header = {"scheme": self.scheme.to_json(), "method": self.method, "labels": self.label_count}
@@ -135,7 +107,7 @@ class Model:
             raise LandfitError("The adaptation was made for another scheme or method than this model's.")
         if not np.array_equal(adaptation.points, self.layout.points):
             return self.driver  # Points have been labelled since; the next adaptation will have them.
-        return _adapted(self.driver, adaptation)
+        return adapted(self.driver, adaptation)
 
     def _checked_shape(self, shape: Shape, what: str) -> Shape:
         points = np.array(shape, np.float64)
@@ -164,19 +136,6 @@ class Model:
         )
 
 
-@lru_cache(maxsize=8)
-def _adapted(driver: Driver, adaptation: Adaptation) -> Driver:
-    shapes = np.array([driver.shapes.aligned(shape) for shape in adaptation.shapes.astype(np.float64)])
-    levels = list(driver.levels)
-    # Objects that lie at any angle have no steady upright, and patches from a turned frame would mislead.
-    turned = abs(np.angle(driver.shapes.pose_of(adaptation.shapes[0].astype(np.float64)).turn)) > MAX_TURN
-    for index, summary in enumerate(() if turned else adaptation.summaries, driver.rough_levels):
-        if isinstance(level := levels[index], Adaptable):
-            levels[index] = level.adapted(summary, adaptation.count)
-    narrowed = replace(driver.shapes, family=driver.shapes.family.narrowed(shapes))
-    return replace(driver, shapes=narrowed, levels=tuple(levels))
-
-
 def _checked_box(box: Box) -> Box:
     box = Box(*map(float, box))
     if not (np.abs(box) <= MAX_COORDINATE).all() or min(box[2:]) < 0 or max(box[2:]) < 1:
@@ -203,29 +162,14 @@ def train(
         if progress:
             progress(step, start + (end - start) * done)
 
-    rough_levels = load_method(method).rough_levels
+    load_method(method)  # Refuse an unknown one before any work.
     scheme = load_scheme(scheme) if isinstance(scheme, str) else scheme or dataset.scheme
     layout = Layout.of(dataset, scheme).steadied(dataset, scheme)
     labels = layout.labels(dataset, scheme)
     crops = cut_crops(labels, cache, partial(report, "Reading images", 0, 0.2))
-    crops = with_mirrored(crops, layout.mirror_order(scheme))
-    shapes = ShapeModel.train(np.array([crop.shape for crop in crops]))
-    crops = completed(crops, shapes)
-    report("Training the locator", 0.2, 0.3)
-    locator = Locator.train(crops, shapes, len(layout.points))
-    initialiser = Initialiser.train(crops, shapes, partial(report, "Training the initialiser", 0.3, 0.8))
-    report(f"Training {method}", 0.8, 1)
-    levels = _train_levels(method, crops, shapes)
-    driver = Driver(shapes, locator, initialiser, levels, rough_levels, layout.normaliser(scheme)).corrected(
-        crops
-    )
+    driver = train_driver(crops, layout, scheme, method, partial(report, "Training", 0.2, 0.9))
     report("Trained", 1, 1)
     return Model(scheme, method, layout, driver, len(labels))
-
-
-def _train_levels(name: str, crops: Sequence[Crop], shapes: ShapeModel) -> tuple[Level, ...]:
-    method = load_method(name)
-    return tuple(method.level.train(crops, shapes, size) for size in method.sizes)
 
 
 def load_model(source: Path | str) -> Model:

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from landfit.errors import LandfitError
 from landfit.files import atomic_write
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks `Driver.lean`, whose default it reads with."""
 DOCUMENT = "document.json"
 MAX_BYTES = 1 << 30
 
@@ -84,10 +85,10 @@ def read(path: Path, kind: str, build: Callable[[dict[str, Any], Archive], Store
             document = json.loads(members.read(DOCUMENT))
             if document["format"] != f"landfit-{kind}":
                 raise LandfitError(f"{path} is a {document['format']} file, not a landfit-{kind} file.")
-            if document["version"] != VERSION:
+            if document["version"] not in range(1, VERSION + 1):
                 raise LandfitError(
-                    f"{path} has format version {document['version']} and this release reads version "
-                    f"{VERSION}; train it again, or use the release that wrote it."
+                    f"{path} has format version {document['version']} and this release reads up to "
+                    f"version {VERSION}; use the release that wrote it, or train it again."
                 )
             names = set(members.namelist()) - {DOCUMENT}
             arrays = {name: np.load(io.BytesIO(members.read(name)), allow_pickle=False) for name in names}

@@ -1,8 +1,9 @@
 import numpy as np
 
-from landfit.fitting import correction, experts
+from landfit.fitting import correction
 from landfit.fitting.correction import Correction
-from landfit.fitting.picture import Picture
+from landfit.fitting.initialising import experts
+from landfit.fitting.pixels.picture import Picture
 from landfit.models import load_model, train
 from support.patterns import POINTS, bent, bent_dataset, crops_and_shapes, gap
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from landfit.errors import ImageError
-from landfit.fitting import picture
-from landfit.fitting.crops import Label, cut_crop
+from landfit.fitting.pixels import picture
+from landfit.fitting.pixels.crops import Label, cut_crop
 from landfit.records import Box
 from support.patterns import PATTERN, POINTS
 

@@ -3,17 +3,16 @@ import numpy as np
 import pytest
 
 from landfit.errors import ImageError
-from landfit.fitting.features import OrientationMap
 from landfit.fitting.geometry import Pose
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.features import inverted, mirrored, patches_at
+from landfit.fitting.pixels.picture import Picture
 from support.patterns import PATTERN
 
 GRID = np.add.outer(1j * np.arange(100), np.arange(100))
 
 
 def describe(picture, points, pose=Pose(1, 0), grid=3):  # noqa: B008
-    points = np.array(points, float)
-    return OrientationMap.around(picture, pose, points, grid).describe(points, grid)
+    return patches_at(picture.frame(pose), np.array(points, float), grid)
 
 
 @pytest.mark.parametrize("channel", range(8))
@@ -40,6 +39,13 @@ def test_features_follow_the_pose():
     seen = describe(Picture.of(turned), points, Pose(1j, len(PATTERN) - 1))
     # A pixel that falls between two grey levels may be rounded either way.
     np.testing.assert_allclose(seen, describe(Picture.of(PATTERN), points), atol=0.01)
+
+
+def test_patches_are_mirrored_and_inverted_as_their_image_is():
+    seen, width = describe(Picture.of(PATTERN), [[80, 90]]), PATTERN.shape[1]
+    in_mirror = describe(Picture.of(np.ascontiguousarray(PATTERN[:, ::-1])), [[width - 81, 90]])
+    np.testing.assert_allclose(mirrored(seen, 3), in_mirror, atol=0.01)
+    np.testing.assert_allclose(inverted(seen), describe(Picture.of(255 - PATTERN), [[80, 90]]), atol=0.01)
 
 
 @pytest.mark.parametrize("step", [1, 2.5, 7, 20])

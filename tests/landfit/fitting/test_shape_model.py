@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
 from landfit.fitting.geometry import Pose, extent
-from landfit.fitting.shape_model import ShapeModel
-from landfit.fitting.solver import Prior
+from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.shapes.solver import Prior, likeliest
 from support.patterns import POINTS
 
 BEND = np.c_[np.zeros(16), ((POINTS[:, 0] - 110) / 50) ** 2 - 0.55]
@@ -31,7 +31,7 @@ def test_the_solver_gives_the_dense_gaussian_posterior(count, size, seed):
     )
     step = np.linalg.solve(precision + data, pull.ravel() + precision @ (mean - points).ravel())
     clues = np.c_[blocks[:, 0, 0], blocks[:, 0, 1], blocks[:, 1, 1], pull]
-    np.testing.assert_allclose(prior.likeliest(points, clues), points + step.reshape(-1, 2), atol=1e-3)
+    np.testing.assert_allclose(likeliest(prior, points, clues), points + step.reshape(-1, 2), atol=1e-3)
 
 
 def test_a_pose_is_recovered():

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
-from landfit.fitting.kernels import warp_affine
-from landfit.fitting.solver import inverse
+from landfit.fitting.pixels.warping import Frame, warp
+from landfit.fitting.shapes.solver import inverse
 
 steps = st.complex_numbers(max_magnitude=3)
 
@@ -12,8 +12,7 @@ steps = st.complex_numbers(max_magnitude=3)
 @given(st.integers(1, 20), st.integers(1, 20), st.complex_numbers(max_magnitude=30), steps, steps)
 def test_a_warp_is_bilinear_and_repeats_the_edges(height, width, corner, across, down):
     source = np.random.default_rng(0).integers(0, 256, (height, width), np.uint8)
-    warped = np.empty((7, 37), np.uint8)
-    warp_affine(source, corner, across, down, warped)
+    warped = warp(Frame(source, corner, across, down), 0.0, 0.0, 37, 7)
     places = corner + np.arange(37) * across + np.arange(7)[:, None] * down
     expected = map_coordinates(source.astype(float), [places.imag, places.real], order=1, mode="nearest")
     np.testing.assert_allclose(warped, expected, atol=0.51)

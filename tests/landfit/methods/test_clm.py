@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.picture import Picture
 from landfit.methods.clm import WINDOW, Level, settle
 from support.patterns import bent, bent_dataset, crops_and_shapes
 

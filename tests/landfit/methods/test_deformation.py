@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from landfit.fitting.geometry import Pose
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods.deformation import POSE_AXES, Deformation
 from support.patterns import POINTS
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.picture import Picture
 from landfit.methods.holistic import SIZES, Level
 from landfit.methods.holistic.solvers import orientations
 from landfit.methods.view import View

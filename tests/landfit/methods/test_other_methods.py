@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from landfit import Box, load_model, train
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.picture import Picture
 from support.patterns import POINTS, bent, bent_dataset, dataset_of, gap, refine, train_levels
 
 WARP = {"turn": 1.03 * np.exp(0.03j), "shift": 3 - 2j}

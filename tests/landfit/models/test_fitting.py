@@ -50,7 +50,6 @@ def test_a_fit_describes_itself(model, face):
     assert 0 <= blind.score < 0.05 < 0.5 < good.score <= 1
     assert 0.3 < good.uncertainty.mean() / distances(good.shape, truth).mean() < 3
     assert len(good.evidence) == len(blind.evidence) and np.isfinite(blind.evidence).all()
-    assert extent(model.mean_shape) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(0.65, 0), (1.7, 0), (1.2, -0.2)])

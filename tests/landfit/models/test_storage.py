@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -62,3 +63,13 @@ def test_other_versions_kinds_and_names_are_explained(saved, tmp_path):
         load_adaptation(saved)
     with pytest.raises(LandfitError, match="neither a file nor a starter"):
         load_model("face69")
+
+
+def test_a_file_of_version_1_fits_as_it_did(model, saved, strangers, tmp_path):
+    def edit(document, _):
+        document["version"] = 1
+        del document["content"][1]["lean"]
+
+    image, upright = strangers.samples[0].image, replace(model, driver=replace(model.driver, lean=0))
+    loaded = load_model(edited(saved, tmp_path / "old", edit))
+    np.testing.assert_array_equal(loaded.fit(image).shape, upright.fit(image).shape)

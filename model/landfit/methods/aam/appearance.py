@@ -7,10 +7,10 @@ from typing import Self
 import cv2
 import numpy as np
 
-from landfit.fitting.crops import Crop
 from landfit.fitting.geometry import Doubles, Floats, Pose
 from landfit.fitting.linear import compact, principal_axes
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
 from landfit.methods.deformation import POSE_AXES, Deformation
 from landfit.methods.view import View
 from landfit.methods.warp import Mesh

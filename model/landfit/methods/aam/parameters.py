@@ -5,12 +5,12 @@ import numpy as np
 from landfit.errors import LandfitError
 from landfit.fitting.geometry import Doubles
 from landfit.fitting.linear import evenly
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.threads import single_threaded_blas
 from landfit.methods.aam.appearance import Appearance
 from landfit.methods.aam.search import MAX_CROPS, MODES, SIZES
 from landfit.methods.deformation import Deformation
 from landfit.models.labels import Layout, completed, cut_crops
-from landfit.models.threads import single_threaded_blas
 from landfit.records import Dataset
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg
 
-from landfit.fitting.crops import Crop
 from landfit.fitting.geometry import Doubles, Floats
 from landfit.fitting.linear import compact, evenly
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods import Estimate
 from landfit.methods.aam.appearance import Appearance, evenly_lit
 from landfit.methods.deformation import POSE_AXES, Deformation

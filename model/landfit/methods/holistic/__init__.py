@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
 from landfit.fitting.geometry import Floats, as_complex
 from landfit.fitting.linear import compact, evenly, principal_axes
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods import Estimate
 from landfit.methods.deformation import Deformation
 from landfit.methods.holistic.solvers import Alternating, ProjectOut, Solver, orientations

@@ -9,8 +9,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles, Floats, Indices
-from landfit.fitting.kernels import kernel
 from landfit.methods.deformation import Deformation
 from landfit.methods.view import View
 from landfit.methods.warp import Mesh

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
 from landfit.fitting.linear import evenly
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods import Estimate
 from landfit.methods.deformation import Deformation
 from landfit.methods.stasm.profiles import Profiles, find_whiskers

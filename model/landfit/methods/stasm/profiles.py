@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles, Floats, Indices, as_points
-from landfit.fitting.kernels import kernel
 from landfit.fitting.linear import compact
 from landfit.methods.view import View, bilinear
 from landfit.records import Shape

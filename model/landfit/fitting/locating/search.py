@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from landfit.fitting.geometry import Pose, distances
-from landfit.fitting.initialiser import Initialiser
-from landfit.fitting.locator import Locator, alike
-from landfit.fitting.picture import Picture
-from landfit.fitting.pins import Pins
-from landfit.fitting.shape_model import ShapeModel
-from landfit.fitting.template import Region
+from landfit.fitting.initialising.initialiser import Initialiser
+from landfit.fitting.locating.locator import Locator, alike
+from landfit.fitting.locating.template import Region
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.pins import Pins
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Box, Shape
 
 TRIES = 4

@@ -6,13 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
-from landfit.fitting.experts import GRID, Experts, Plan
-from landfit.fitting.features import OrientationMap
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles
-from landfit.fitting.picture import Picture
-from landfit.fitting.pins import Pins
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.initialising.experts import Experts
+from landfit.fitting.initialising.lessons import Plan
+from landfit.fitting.initialising.networks import GRID, Panel, consult
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.orientations import OrientationMap, map_around
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.pins import Pins
+from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.shapes.solver import Prior, likeliest
+from landfit.fitting.symmetry import Symmetry
+from landfit.fitting.threads import in_parallel
 from landfit.records import Shape
 
 PLANS = (
@@ -28,7 +34,7 @@ CORNERS = np.vstack([DIAGONAL, DIAGONAL * (1, -1)])
 ROUGH_STEPS = (CENTRE, CENTRE, DIAGONAL)
 FINE_STEPS = (CENTRE, DIAGONAL, CORNERS)
 """The glances of each step of a stage. More of them average out more of the networks' noise."""
-SLACK = 6
+SLACK = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +42,14 @@ class Initialiser:
     stages: tuple[Experts, ...]
 
     @classmethod
-    def train(cls, crops: Sequence[Crop], shapes: ShapeModel, progress: Callable[[float], None]) -> Self:
-        stages: list[Experts] = []
-        for plan in PLANS:
-            progress((len(stages) / len(PLANS)) ** 1.5)
-            stages.append(Experts.train(crops, shapes, plan))
+    def train(
+        cls,
+        crops: Sequence[Crop],
+        shapes: ShapeModel,
+        symmetry: Symmetry | None,
+        progress: Callable[[float], None],
+    ) -> Self:
+        stages = in_parallel(lambda plan: Experts.train(crops, shapes, plan, symmetry), PLANS, progress)
         return cls(tuple(stages))
 
     def rough(self, picture: Picture, shape: Shape, shapes: ShapeModel, pins: Pins | None = None) -> Shape:
@@ -57,8 +66,8 @@ class Initialiser:
         """The clues about a finished shape, in its aligned frame."""
         stage, pose = self.stages[-1], shapes.pose_of(shape)
         points = pose.undo(shape)
-        view = OrientationMap.around(picture, pose.zoomed(stage.size), points * stage.size, GRID, 2)
-        return stage.clues(view, points, DIAGONAL)
+        view = map_around(picture.frame(pose.zoomed(stage.size)), points * stage.size, GRID, 2.0)
+        return consult(stage.panel, view, points, DIAGONAL)
 
 
 def _advance(
@@ -66,9 +75,25 @@ def _advance(
 ) -> Shape:
     pose = shapes.pose_of(shape)
     points = pose.undo(shape)
-    view = OrientationMap.around(picture, pose.zoomed(stage.size), points * stage.size, GRID, SLACK)
+    view = map_around(picture.frame(pose.zoomed(stage.size)), points * stage.size, GRID, SLACK)
     prior = shapes.family.near(points) if local else shapes.family.overall
-    for glances in FINE_STEPS if local else ROUGH_STEPS:
-        clues = stage.clues(view, points, glances)
-        points = prior.likeliest(points, clues + pins.clues(points, pose) if pins else clues)
-    return pose.apply(points)
+    held = pins.clues(points, pose) if pins else np.zeros((len(points), 5))
+    return pose.apply(_step(stage.panel, view, prior, points, held, FINE_STEPS if local else ROUGH_STEPS))
+
+
+@kernel
+def _step(
+    panel: Panel, view: OrientationMap, prior: Prior, start: Shape, held: Doubles, steps: tuple[Shape, ...]
+) -> Shape:
+    """`held` is the pins' pull at `start`."""
+    points = start
+    for glances in steps:
+        clues = consult(panel, view, points, glances)
+        for point in range(len(points)):
+            stiffness = held[point, 0]
+            for axis in range(2):
+                moved = points[point, axis] - start[point, axis]
+                clues[point, 2 * axis] += stiffness
+                clues[point, 3 + axis] += held[point, 3 + axis] - stiffness * moved
+        points = likeliest(prior, points, clues)
+    return points

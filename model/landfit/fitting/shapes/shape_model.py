@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from landfit.fitting.family import Family
 from landfit.fitting.geometry import (
     Doubles,
     Floats,
@@ -18,7 +18,8 @@ from landfit.fitting.geometry import (
     middle,
 )
 from landfit.fitting.linear import compact, evenly, principal_axes
-from landfit.fitting.solver import pulls
+from landfit.fitting.shapes.family import Family
+from landfit.fitting.shapes.solver import likeliest, pulls
 from landfit.records import Box, Shape
 
 MAX_MODES = 80
@@ -67,11 +68,12 @@ class ShapeModel:
                 Family.of(mean, axes, evenly(offsets, MAX_EXAMPLES), generic, freedom),
             )
 
-        model = learn(np.zeros((1, mean.size)))
-        for _ in range(1 if known.all() else 3):
-            model = learn(
-                np.array([(model.aligned(model.completed(each)) - mean).ravel() for each in shapes])
-            )
+        def offsets(whole: Shape) -> Doubles:
+            return (_aligned(whole, mean)[0] - mean).reshape(len(whole), -1)
+
+        model = learn(offsets(shapes) if known.all() else np.zeros((1, mean.size)))
+        for _ in range(0 if known.all() else 3):
+            model = learn(offsets(np.array([model.completed(each) for each in shapes])))
         return model
 
     @cached_property
@@ -96,10 +98,20 @@ class ShapeModel:
 
     def pose_of(self, shape: Shape) -> Pose:
         """The pose that lays the mean over a complete shape."""
-        return Pose.between(self.mean, shape)
+        turn, shift = self._pose_gauge.dot(as_complex(shape)).tolist()
+        return Pose(turn if abs(turn) > 1e-12 else 1, shift)
+
+    @cached_property
+    def _pose_gauge(self) -> NDArray[np.complex128]:
+        """(2, N): `Pose.between` the mean and a shape is linear in the shape."""
+        return np.asarray(np.linalg.pinv(np.c_[as_complex(self.mean), np.ones(len(self.mean))]), complex)
 
     def aligned(self, shape: Shape) -> Shape:
         return self.pose_of(shape).undo(shape)
+
+    def leaning(self, shape: Shape, lean: float) -> Shape:
+        """A complete shape, moved to its own right by a share of its extent."""
+        return Pose(1, self.pose_of(shape).turn * lean).apply(shape)
 
     def pose_in(self, box: Box) -> Pose:
         """The upright pose whose mean shape has the centre and extent of a box."""
@@ -113,7 +125,9 @@ class ShapeModel:
         if known.all():
             return shape
         pose = Pose.between(self.mean[known], shape[known])
-        guess = self.family.overall.likeliest(self.mean, pulls(self.mean, pose.undo(shape), POINT_SPREAD**-2))
+        guess = likeliest(
+            self.family.overall, self.mean, pulls(self.mean, pose.undo(shape), POINT_SPREAD**-2)
+        )
         return np.where(known[:, None], shape, pose.apply(guess))
 
 
@@ -148,13 +162,21 @@ def _procrustes_mean(shapes: Shape, known: Mask) -> Shape:
     """The mean after alignment, turned as the shapes are on average."""
     mean = shapes[known.sum(axis=1).argmax()]
     for _ in range(4):
-        shared = known & np.isfinite(mean[:, 0])
-        poses = [
-            Pose.between(mean[both], shape[both]) if both.any() else Pose(1, 0)
-            for shape, both in zip(shapes, shared, strict=True)
-        ]
-        mean = np.nanmean([pose.undo(shape) for pose, shape in zip(poses, shapes, strict=True)], axis=0)
+        aligned, turns = _aligned(shapes, mean)
+        mean = np.nanmean(aligned, axis=0)
         mean = (mean - mean.mean(axis=0)) / extent(mean)
-    upright = np.exp(1j * np.angle(sum(pose.turn / pose.scale for pose in poses)))
-    mean = Pose(upright, 0).apply(mean)
+    mean = Pose(np.exp(1j * np.angle((turns / abs(turns)).sum())), 0).apply(mean)
     return mean / extent(mean)
+
+
+def _aligned(shapes: Shape, mean: Shape) -> tuple[Shape, NDArray[np.complex128]]:
+    """Many shapes in the mean's frame, and their turns: `Pose.between`, on the points that both have."""
+    points, reference = as_complex(shapes), as_complex(mean)
+    shared = np.isfinite(points) & np.isfinite(reference)
+    share = shared / shared.sum(axis=1, keepdims=True).clip(1)
+    start, end = np.where(shared, reference, 0), np.where(shared, points, 0)
+    origin, centre = ((share * each).sum(axis=1, keepdims=True) for each in (start, end))
+    start = (start - origin) * shared
+    products, energies = ((start.conj() * each).sum(axis=1, keepdims=True) for each in (end, start))
+    turns = np.divide(products, energies, out=np.ones_like(products), where=abs(products) > 1e-12)
+    return as_points((points - centre) / turns + origin), turns

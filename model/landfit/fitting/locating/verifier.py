@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
-from landfit.fitting.features import patches_at
 from landfit.fitting.geometry import Floats, Indices, spread_out
 from landfit.fitting.linear import compact, evenly
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
-from landfit.fitting.template import backgrounds
+from landfit.fitting.locating.template import backgrounds
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.features import patches_at
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Shape
 
 SIZE = 56
@@ -80,7 +80,7 @@ def _patches(picture: Picture, shape: Shape, shapes: ShapeModel, points: Indices
     where = pose.undo(shape[points])
     if len(points) < FEW_POINTS:
         where = np.vstack([where, LATTICE * SIZE])
-    return patches_at(picture, pose, where, GRID)
+    return patches_at(picture.frame(pose), where, GRID)
 
 
 def _cosine(first: Floats, second: Floats) -> float:

@@ -1,5 +1,8 @@
 """A linear template of orientation cells, which proposes places where an object may be."""
 
+import cmath
+import heapq
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -7,13 +10,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
-from landfit.fitting.features import BORDER, CELL, FLAT, orientations
-from landfit.fitting.geometry import Floats, Pose, extent, middle
-from landfit.fitting.kernels import CHANNELS, kernel
+from landfit.fitting.compiled import kernel
+from landfit.fitting.geometry import Doubles, Floats, Pose, extent, middle
 from landfit.fitting.linear import compact, evenly, ridge
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.orientations import CELL, CHANNELS, FLAT, map_of
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 
 SIZE = 32
 """The object's extent in the template's pixels."""
@@ -69,20 +72,16 @@ class Template:
     def scan(self, picture: Picture, region: Region, limit: int) -> list[Candidate]:
         """Up to `limit` peaks of the response at each scale."""
         found, weights = [], self.weights.reshape(SIDE, SIDE * CHANNELS)
-        cos, sin = abs(np.cos(region.angle)), abs(np.sin(region.angle))
+        upright = cmath.rect(1, region.angle)
+        cos, sin = abs(upright.real), abs(upright.imag)
         sides = (region.width * cos + region.height * sin, region.width * sin + region.height * cos)
-        steps = max(0, round(np.log(region.largest / region.smallest) / np.log(SCALE_STEP)))
-        for size in region.largest / SCALE_STEP ** np.arange(steps + 1):
-            frame = Pose(size * np.exp(1j * region.angle), region.centre)
+        for step in range(max(0, round(math.log(region.largest / region.smallest, SCALE_STEP))) + 1):
+            size = region.largest / SCALE_STEP**step
+            frame = Pose(size * upright, region.centre)
             columns, rows = (max(1, round((side / size - 0.5) * SIZE / CELL)) for side in sides)
-            peaks = np.empty((rows, columns), np.float32)
-            _correlate(_cells(picture, frame, columns + SIDE - 1, rows + SIDE - 1), weights, peaks)
-            strong = np.flatnonzero(peaks > FLOOR - self.bias)
-            for index in strong[np.argsort(-peaks.flat[strong])[:limit]].tolist():
-                place = complex(index % columns - (columns - 1) / 2, index // columns - (rows - 1) / 2)
-                found.append(
-                    Candidate(float(peaks.flat[index]) + self.bias, frame.moved(1, place * CELL / SIZE))
-                )
+            cells = _cells(picture, frame, columns + SIDE - 1, rows + SIDE - 1)
+            for response, x, y in heapq.nlargest(limit, _peaks(cells, weights, self.bias).tolist()):
+                found.append(Candidate(response, frame.moved(1, complex(x, y) * CELL / SIZE)))
         return found
 
 
@@ -108,17 +107,15 @@ def _window(picture: Picture, pose: Pose) -> Floats:
 
 def _cells(picture: Picture, pose: Pose, columns: int, rows: int) -> Floats:
     """(rows, columns * CHANNELS) normalised cells, centred on the pose."""
-    left, top = (-(count + 1) * CELL / 2 - BORDER for count in (columns, rows))
-    pixels = picture.warp(pose.zoomed(SIZE), left, top, CELL * (columns + 2) + 6, CELL * (rows + 2) + 6)
-    cells = np.empty((rows, columns * CHANNELS), np.float32)
-    _normalise(orientations(pixels), cells)
-    return cells
+    left, top = -(columns + 1) * CELL / 2, -(rows + 1) * CELL / 2
+    return _normalised(map_of(picture.frame(pose.zoomed(SIZE)), left, top, columns + 2, rows + 2).values)
 
 
 @kernel
-def _normalise(blurred: Floats, cells: Floats) -> None:
+def _normalised(blurred: Floats) -> Floats:
     """Divide each cell by the mean sum of the 3x3 cells round it, and take roots. The border is dropped."""
-    rows, columns = cells.shape[0], cells.shape[1] // CHANNELS
+    rows, columns = len(blurred) // 2 - 2, blurred.shape[2] // CHANNELS - 2
+    cells = np.empty((rows, columns * CHANNELS), np.float32)
     sums = np.zeros((rows + 2, columns + 2), np.float32)
     for y in range(rows + 2):
         for x in range(columns + 2):
@@ -134,24 +131,28 @@ def _normalise(blurred: Floats, cells: Floats) -> None:
                 row[x * CHANNELS + channel] = np.float32(9) / total
         for index in range(len(row)):
             row[index] = np.sqrt(row[index] * source[index])
+    return cells
 
 
 @kernel
-def _correlate(cells: Floats, weights: Floats, peaks: Floats) -> None:
-    """The template's response where no neighbour's is higher, and a very low number elsewhere."""
-    rows, columns = peaks.shape
-    responses = np.empty((rows, columns), np.float32)
+def _peaks(cells: Floats, weights: Floats, bias: float) -> Doubles:
+    """Rows of (response, x, y), in cells from the middle, wherever no neighbour's response is higher."""
+    rows, columns = len(cells) - SIDE + 1, cells.shape[1] // CHANNELS - SIDE + 1
+    responses = np.full((rows + 2, columns + 2), -1e9, np.float32)
     for y in range(rows):
         for x in range(columns):
-            total, start = np.float32(0), np.uint64(x * CHANNELS)
+            total, start = np.float32(bias), np.uint64(x * CHANNELS)
             for line in range(SIDE):
                 for index in range(SIDE * CHANNELS):
                     total += cells[y + line, start + np.uint64(index)] * weights[line, index]
-            responses[y, x] = total
+            responses[y + 1, x + 1] = total
+    peaks, count = np.empty((rows * columns, 3)), 0
     for y in range(rows):
         for x in range(columns):
-            peaks[y, x] = responses[y, x]
-            for near_y in range(max(y - 1, 0), min(y + 2, rows)):
-                for near_x in range(max(x - 1, 0), min(x + 2, columns)):
-                    if responses[near_y, near_x] > responses[y, x]:
-                        peaks[y, x] = -1e9
+            highest = np.float32(FLOOR)
+            for near in range(9):
+                highest = max(highest, responses[y + near // 3, x + near % 3])
+            if responses[y + 1, x + 1] == highest:
+                peak, count = peaks[count], count + 1
+                peak[0], peak[1], peak[2] = highest, x - (columns - 1) / 2, y - (rows - 1) / 2
+    return peaks[:count]

@@ -11,7 +11,7 @@ import numpy as np
 
 from landfit.errors import ImageError
 from landfit.fitting.geometry import Doubles, Pixels, Pose
-from landfit.fitting.kernels import warp_affine
+from landfit.fitting.pixels.warping import Frame, warp
 from landfit.images import image_size, load_image
 
 FIRST_DECODE = 640
@@ -56,7 +56,7 @@ class Picture:
         return view
 
     def _source(self, point: complex) -> complex:
-        return point.real * self._axes[0] + point.imag * self._axes[1]
+        return self._axes[0] * float(point.real) + self._axes[1] * float(point.imag)
 
     def octave(self, index: int) -> Pixels:
         if index not in self._octaves:
@@ -65,15 +65,20 @@ class Picture:
             )
         return self._octaves[index]
 
-    def warp(self, pose: Pose, left: float, top: float, width: int, height: int) -> Pixels:
-        """The pixels of a frame: row r, column c shows the image at `pose` of (left + c, top + r)."""
+    def frame(self, pose: Pose) -> Frame:
+        """The picture as seen from `pose`, in the octave that suits its scale."""
         octave = min(max(0, math.ceil(math.log2(pose.scale / MAX_STEP))), 16)
         shrink = 0.5**octave
-        across, down = self._source(pose.turn) * shrink, self._source(pose.turn * 1j) * shrink
-        corner = self._source(pose.shift) * shrink + across * left + down * top + (shrink - 1) / 2 * (1 + 1j)
-        warped = np.empty((height, width), np.uint8)
-        warp_affine(self.octave(octave), complex(corner), complex(across), complex(down), warped)
-        return warped
+        return Frame(
+            self.octave(octave),
+            self._source(pose.shift * shrink) + (shrink - 1) / 2 * (1 + 1j),
+            self._source(pose.turn * shrink),
+            self._source(pose.turn * shrink * 1j),
+        )
+
+    def warp(self, pose: Pose, left: float, top: float, width: int, height: int) -> Pixels:
+        """Row r, column c shows the image at `pose` of (left + c, top + r)."""
+        return warp(self.frame(pose), float(left), float(top), width, height)
 
 
 def _grey(pixels: Pixels) -> Pixels:

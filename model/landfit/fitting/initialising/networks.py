@@ -1,11 +1,19 @@
 """The compiled loops that train and run the small networks of `experts`."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles, Floats, Indices
-from landfit.fitting.kernels import kernel
+from landfit.fitting.pixels.features import describe_around
+from landfit.fitting.pixels.orientations import OrientationMap
+from landfit.records import Shape
 
+GRID = 5
+STRIDE = 3.5
+"""The typical step from the truth in training, in frame pixels, and the unit of the networks' moves."""
 LINEAR_UNITS = 8
 """The first hidden units are not rectified, so the network includes a linear regression."""
 OUTPUTS = 5
@@ -22,19 +30,19 @@ TAIL = 6.0
 def train_network(
     inputs: NDArray[np.int8],
     moves: Floats,
-    batches: Indices,
+    batches: NDArray[np.int32],
     rate: float,
     decay: float,
-    weights: Floats,
-    hidden: int,
-) -> None:
+    first: Floats,
+    second: Floats,
+) -> tuple[Floats, Floats]:
     """Minimise the moves' negative log likelihood by Adam, one row of `batches` a step.
 
-    `weights` holds the (hidden, width) first layer and then the (OUTPUTS, hidden) second. The last input
-    and the first hidden unit stand for the biases.
+    It starts from a (hidden, width) first layer and an (OUTPUTS, hidden) second, and returns new ones. The
+    last input and the first hidden unit stand for the biases.
     """
-    (steps, batch), width = batches.shape, inputs.shape[1]
-    split = hidden * width
+    (steps, batch), (hidden, width), split = batches.shape, first.shape, first.size
+    weights = np.concatenate((first.ravel(), second.ravel()))
     gradient = np.empty(len(weights), np.float32)
     momentum, energy = np.zeros(len(weights), np.float32), np.zeros(len(weights), np.float32)
     first, second = weights[:split].reshape(hidden, width), weights[split:].reshape(OUTPUTS, hidden)
@@ -81,32 +89,66 @@ def train_network(
             energy[index] += np.float32(0.02) * (slope * slope - energy[index])
             change = momentum[index] / (np.sqrt(energy[index]) + np.float32(1e-6))
             weights[index] = weights[index] * (kept if index < split else one) - stride * change
+    return first, second
+
+
+class Panel(NamedTuple):
+    """The networks of one stage, as the kernels take them. `Experts` describes the fields."""
+
+    points: Indices
+    size: float
+    scales: Doubles
+    """From each network's answer, in strides, to its weighted clue."""
+    basis: Floats
+    """With a column of zeros, since a product is quicker when its width is a round number."""
+    centres: Floats
+    modes: Doubles
+    mode_centres: Doubles
+    first: Floats
+    second: Floats
 
 
 @kernel
-def consult_networks(
-    features: Floats,
-    centres: Floats,
-    context: Doubles,
-    first: Floats,
-    second: Floats,
-    glances: Doubles,
-    clues: Doubles,
-) -> None:
-    """Add each network's mean answer over the glances to its row of `clues`.
+def consult(panel: Panel, view: OrientationMap, shape: Shape, glances: Shape) -> Doubles:
+    """What the image says of an aligned shape's points, as clues for `likeliest`.
+
+    Each point is looked for from each of `glances` (offsets in frame pixels); the answers are averaged.
+    """
+    asked, clues = np.empty((len(panel.points), 2)), np.zeros((len(shape), 5))
+    for index, point in enumerate(panel.points):
+        if not 0 <= point < len(shape):
+            raise ValueError("The networks are for another shape.")
+        asked[index, 0], asked[index, 1] = shape[point, 0], shape[point, 1]
+    features = describe_around(view, asked, panel.size, glances, GRID) @ panel.basis
+    context = panel.modes @ shape.ravel()
+    for index in range(len(context)):
+        context[index] = min(max(context[index] - panel.mode_centres[index], -4.0), 4.0)
+    answers = answer(features, panel.centres, context, panel.first, panel.second, glances)
+    for index, point in enumerate(panel.points):
+        for column in range(5):
+            clues[point, column] = answers[index, column] * panel.scales[index, column]
+    return clues
+
+
+@kernel
+def answer(
+    features: Floats, centres: Floats, context: Doubles, first: Floats, second: Floats, glances: Shape
+) -> Doubles:
+    """Each network's mean answer over the glances, as a clue in strides. `features` has a row for each.
 
     A network gives a posterior under the unit Gaussian of its training moves; that prior is divided out.
     The layers are the transposes of those in training.
     """
     count, hidden = centres.shape[1], first.shape[2]
+    clues = np.zeros((len(first), 5))
     x = np.empty((len(glances), first.shape[1]), np.float32)
     units, out = np.empty((len(glances), hidden), np.float32), np.empty((len(glances), OUTPUTS), np.float32)
-    for index in range(len(features)):
+    for index in range(len(first)):
         for glance in range(len(glances)):
             for column in range(count):
-                x[glance, column] = features[index, glance, column] - centres[index, column]
+                x[glance, column] = features[index * len(glances) + glance, column] - centres[index, column]
             for column in range(len(context)):
-                x[glance, count + column] = min(max(context[column], -4.0), 4.0)
+                x[glance, count + column] = context[column]
             x[glance, -1] = 1
             np.dot(x[glance], first[index], units[glance])  # So few rows are quicker one by one.
             units[glance, 0] = 1
@@ -118,9 +160,10 @@ def consult_networks(
             move_x, move_y = out[glance, 0], out[glance, 1]
             a, b, c = out[glance, 2], out[glance, 3], out[glance, 4]
             xx, xy, yy = a * a + b * b, b * (a + c), b * b + c * c
-            to_x, to_y = move_x + glances[glance, 0], move_y + glances[glance, 1]
+            to_x, to_y = move_x + glances[glance, 0] / STRIDE, move_y + glances[glance, 1] / STRIDE
             clue[0] += (xx + DAMPING) * weight
             clue[1] += xy * weight
             clue[2] += (yy + DAMPING) * weight
             clue[3] += (xx * to_x + xy * to_y + move_x) * weight
             clue[4] += (xy * to_x + yy * to_y + move_y) * weight
+    return clues

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles
-from landfit.fitting.kernels import kernel
 from landfit.records import Shape
 
 
@@ -19,21 +19,6 @@ class Prior(NamedTuple):
     """(K, K), of the coefficients."""
     freedom: Doubles
     """(N,): the variance of each point's own noise."""
-
-    def likeliest(self, points: Shape, clues: Doubles) -> Shape:
-        """The most probable shape.
-
-        A row of `clues` is (xx, xy, yy, x, y): moving that point by d costs d' [[xx, xy], [xy, yy]] d / 2
-        and gains (x, y) . d.
-        """
-        count, _, size = self.axes.shape
-        if {len(each) for each in (self.mean, self.freedom, points, clues)} != {
-            count
-        } or self.precision.shape != (size, size):
-            raise ValueError("The prior's arrays do not agree.")  # The kernel checks no index.
-        result = np.empty_like(self.mean)
-        _solve(self.mean, self.axes, self.precision, self.freedom, points, clues, result)
-        return result
 
     def variances(self, clues: Doubles) -> Doubles:
         """For each point, the expected squared distance between the truth and the likeliest shape."""
@@ -51,16 +36,10 @@ def pulls(points: Shape, targets: Shape, precision: Doubles | float) -> Doubles:
     return clues
 
 
+@kernel
 def inverse(matrix: Doubles) -> Doubles:
     """Of a small positive definite matrix, in half the time that a general inverse takes."""
-    root = np.zeros(matrix.shape)
-    _invert_factor(np.asarray(matrix, np.float64), root)
-    return root.T @ root
-
-
-@kernel
-def _invert_factor(matrix: Doubles, root: Doubles) -> None:
-    factor = np.linalg.cholesky(matrix)
+    factor, root = np.linalg.cholesky(matrix), np.zeros(matrix.shape)
     for row in range(len(root)):
         line = root[row]
         line[row] = 1
@@ -68,21 +47,23 @@ def _invert_factor(matrix: Doubles, root: Doubles) -> None:
             share, other = factor[row, above], root[above]
             for column in range(min((above | 15) + 1, len(line))):  # Its nonzero part, in whole vectors.
                 line[column] -= share * other[column]
-        line /= factor[row, row]
+        for column in range(row + 1):
+            line[column] /= factor[row, row]
+    return root.T @ root
 
 
 @kernel
-def _solve(
-    mean: Shape,
-    axes: Doubles,
-    precision: Doubles,
-    freedom: Doubles,
-    points: Shape,
-    clues: Doubles,
-    result: Shape,
-) -> None:
-    """Each point's own noise is integrated out first, which leaves a system of only K unknowns."""
+def likeliest(prior: Prior, points: Shape, clues: Doubles) -> Shape:
+    """The most probable shape.
+
+    A row of `clues` is (xx, xy, yy, x, y): moving that point by d costs d' [[xx, xy], [xy, yy]] d / 2 and
+    gains (x, y) . d. Each point's own noise is integrated out first, which leaves only K unknowns.
+    """
+    mean, axes, precision, freedom = prior
     count, _, size = axes.shape
+    if not count == len(mean) == len(freedom) == len(points) == len(clues) or precision.shape != (size, size):
+        raise ValueError("The prior's arrays do not agree.")
+    result = np.empty((count, 2))
     pull, softened = np.zeros(size), np.empty((count, 5))
     seen, weighted, used = np.empty((2 * count, size), np.float32), np.empty((2 * count, size), np.float32), 0
     for point in range(count):
@@ -103,9 +84,13 @@ def _solve(
                 weighted[used, row] = across[row] * xx + down[row] * xy
                 weighted[used + 1, row] = across[row] * xy + down[row] * yy
             used += 2
-    system = precision + seen[:used].T @ weighted[:used] if used else precision.copy()
-    for row in range(size):  # More than single precision can have rounded away, so that it stays positive.
-        system[row, row] *= 1 + 2e-6
+    system, evidence = np.empty((size, size)), np.zeros((size, size), np.float32)
+    if used:
+        np.dot(seen[:used].T, weighted[:used], evidence)
+    for row in range(size):
+        for column in range(size):
+            system[row, column] = precision[row, column] + evidence[row, column]
+        system[row, row] *= 1 + 2e-6  # More than single precision can have rounded away, to stay positive.
     factor = np.linalg.cholesky(system)
     for row in range(size):  # Forward substitution, then backward.
         line = factor[row]
@@ -123,3 +108,4 @@ def _solve(
             y += axes[point, 1, row] * pull[row]
         result[point, 0] = mean[point, 0] + x + freedom[point] * (soft[3] - soft[0] * x - soft[1] * y)
         result[point, 1] = mean[point, 1] + y + freedom[point] * (soft[4] - soft[1] * x - soft[2] * y)
+    return result

@@ -3,19 +3,22 @@
 import contextlib
 import hashlib
 import math
+import struct
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
-from zipfile import BadZipFile
 
 import numpy as np
 
 from landfit.files import atomic_write
 from landfit.fitting.geometry import Floats, Indices, Mask, Pixels, Pose, extent, middle
-from landfit.fitting.picture import Picture
+from landfit.fitting.pixels.picture import Picture
 from landfit.records import Box, Shape
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2
+SCENE_HEADER = struct.Struct("<dI")
+"""An entry is a checksum, the scene's step and width, then the crop's pixels and the scene's."""
 CROP_SIZE = 200
 """A crop is the finest octave in which the object's extent is at most this many pixels, times root two."""
 MARGIN = 0.6
@@ -118,11 +121,19 @@ def _cached(image: Path, region: tuple[int, int, int, int, int], cache: Path) ->
     except OSError:
         return _cut(image, region)  # This says what is wrong with the image.
     key = repr((CACHE_VERSION, str(image), status.st_size, status.st_mtime_ns, status.st_ctime_ns, region))
-    entry = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
-    damaged = (OSError, ValueError, KeyError, EOFError, BadZipFile, RuntimeError)
-    with contextlib.suppress(*damaged), entry.open("rb") as source, np.load(source) as stored:
-        return stored["pixels"], stored["scene"], float(stored["scene_step"])
+    entry, (width, height) = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.crop", region[3:]
+    with contextlib.suppress(OSError):
+        stored = bytearray(entry.read_bytes())
+        if len(stored) > 4 and stored[:4] == _checksum(stored[4:]):
+            scene_step, scene_width = SCENE_HEADER.unpack_from(stored, 4)
+            both, size = np.frombuffer(stored, np.uint8, offset=4 + SCENE_HEADER.size), width * height
+            return both[:size].reshape(height, width), both[size:].reshape(-1, scene_width), scene_step
     pixels, scene, scene_step = _cut(image, region)
+    content = SCENE_HEADER.pack(scene_step, scene.shape[1]) + pixels.tobytes() + scene.tobytes()
     with atomic_write(entry) as stream:
-        np.savez(stream, pixels=pixels, scene=scene, scene_step=scene_step)
+        stream.write(_checksum(content) + content)
     return pixels, scene, scene_step
+
+
+def _checksum(content: bytes | bytearray) -> bytes:
+    return zlib.crc32(content).to_bytes(4)

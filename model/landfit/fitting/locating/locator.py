@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from landfit.fitting.crops import Crop
 from landfit.fitting.geometry import Pose, extent
-from landfit.fitting.picture import Picture
-from landfit.fitting.shape_model import ShapeModel
-from landfit.fitting.template import Candidate, Region, Template
-from landfit.fitting.verifier import Verifier
+from landfit.fitting.locating.template import Candidate, Region, Template
+from landfit.fitting.locating.verifier import Verifier
+from landfit.fitting.pixels.crops import Crop
+from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Box, Shape
 
 ANGLES = tuple(np.radians(np.arange(-150, 181, 30)).tolist())

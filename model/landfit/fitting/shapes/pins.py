@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landfit.fitting.geometry import Doubles, Mask, Pose
-from landfit.fitting.solver import Prior, pulls
+from landfit.fitting.shapes.solver import Prior, likeliest, pulls
 from landfit.records import Shape
 
 NOISE = 3.0
@@ -19,6 +19,8 @@ class Pins(NamedTuple):
     """NaN where points are free."""
     freedom: Doubles
     """For each point, the variance that is a label's own and says nothing of its neighbours."""
+    lean: float
+    """How far labels lie from the model's own points, as in `Symmetry.lean`."""
 
     @property
     def known(self) -> Mask:
@@ -26,10 +28,10 @@ class Pins(NamedTuple):
 
     def clues(self, points: Shape, pose: Pose) -> Doubles:
         """The pins' pull on aligned points."""
-        return pulls(points, pose.undo(self.shape), 1 / (NOISE * self.freedom))
+        return pulls(points, pose.undo(self.shape) - (self.lean, 0), 1 / (NOISE * self.freedom))
 
     def settle(self, shape: Shape, pose: Pose, prior: Prior, opinion: Doubles) -> Shape:
         """Move a fitted shape toward the pins, most where the image's `opinion` holds it least."""
         still = np.zeros_like(shape)
         clues = opinion * (STIFFNESS, STIFFNESS, STIFFNESS, 0, 0) + self.clues(pose.undo(shape), pose)
-        return pose.apply(pose.undo(shape) + prior._replace(mean=still).likeliest(still, clues))
+        return pose.apply(pose.undo(shape) + likeliest(prior._replace(mean=still), still, clues))

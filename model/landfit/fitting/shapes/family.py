@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Doubles, Floats
 from landfit.fitting.linear import compact
-from landfit.fitting.solver import Prior, inverse
+from landfit.fitting.shapes.solver import Prior, inverse
 from landfit.records import Shape
 
 LOCALITY = 3.0
@@ -37,6 +38,10 @@ class Family:
     freedom: Doubles
     """For each point, the variance of its own noise."""
 
+    def __post_init__(self) -> None:
+        if self.extra.shape != (len(self.axes),) * 2 or self.axes.shape[1] != self.centre.size:
+            raise ValueError("The family's arrays do not agree.")
+
     @classmethod
     def of(
         cls, mean: Shape, axes: Floats, offsets: Sequence[Doubles], generic: Doubles, freedom: Doubles
@@ -62,16 +67,16 @@ class Family:
 
     def near(self, shape: Shape) -> Prior:
         """The prior of the examples that resemble an aligned shape, such as those in the same pose."""
-        gaps = ((self.examples - self._along(shape).astype(np.float32)) ** 2).sum(axis=1)
-        typical = np.partition(gaps, len(gaps) // 5)[len(gaps) // 5] + 1e-9
+        along = self._along(shape)
+        gaps = self._lengths - self.examples.dot(2 * along) + along.dot(along)
+        typical = abs(np.partition(gaps, len(gaps) // 5)[len(gaps) // 5]) + 1e-9
         weights = np.exp(np.maximum((gaps.min() - gaps) * (LOCALITY / typical), -20))
         weights = weights * ((1 - EVEN_SHARE) / weights.sum()) + EVEN_SHARE / len(weights)
-        middle = weights @ self.examples
-        spread = (self.examples - middle) * np.sqrt(weights)[:, None]
-        return self.overall._replace(
-            mean=self.centre + (middle @ self.axes).reshape(-1, 2),
-            precision=inverse(spread.T @ spread + self.extra),
-        )
+        return _weighted(self.overall, self.axes, self.examples, self.extra, weights)
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return np.asarray((self.examples**2).sum(axis=1))
 
     def varied(self, count: int) -> Shape:
         """Up to `count` of the aligned shapes. A narrowed family's own members come first."""
@@ -108,5 +113,23 @@ class Family:
             freedom=self.freedom * (1 + belief.mean()),
         )
 
-    def _along(self, shape: Shape) -> Doubles:
-        return np.asarray(self.axes @ (shape - self.centre).ravel())
+    def _along(self, shape: Shape) -> Floats:
+        return np.asarray(self.axes.dot((shape - self.centre).ravel().astype(np.float32)))
+
+
+@kernel
+def _weighted(overall: Prior, axes: Floats, examples: Floats, extra: Doubles, weights: Floats) -> Prior:
+    """The prior of the examples under `weights`, which sum to 1."""
+    (count, size), mean, covariance = examples.shape, overall.mean.copy(), extra.copy()
+    middle, spread = weights @ examples, np.empty((count, size), np.float32)
+    for row in range(count):
+        root = np.sqrt(weights[row])
+        for column in range(size):
+            spread[row, column] = (examples[row, column] - middle[column]) * root
+    scatter = spread.T @ spread
+    for row in range(size):
+        for column in range(size):
+            covariance[row, column] += scatter[row, column]
+    for index, shift in enumerate(middle @ axes):
+        mean[index // 2, index % 2] += shift
+    return Prior(mean, overall.axes, inverse(covariance), overall.freedom)

@@ -1,0 +1,1 @@
+"""Images as fitting reads them: pyramids, warps, orientation features and training crops."""

@@ -1,0 +1,59 @@
+"""Our threads span images and parts of a model. The arrays are small, so BLAS and OpenCV keep to one."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+import cv2
+from threadpoolctl import ThreadpoolController
+
+MAX_THREADS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_limit = ExitStack()
+_users = 0
+_controller = cache(ThreadpoolController)
+
+
+def thread_pool() -> ThreadPoolExecutor:
+    """With a thread for each core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return ThreadPoolExecutor(min(cores, MAX_THREADS))
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Callable[[float], None] = lambda _: None
+) -> list[Result]:
+    """The results in order. `progress` is told the share that is done, on the calling thread."""
+    results = []
+    with thread_pool() as pool:
+        for result in pool.map(work, items):
+            results.append(result)
+            progress(len(results) / len(items))
+    return results
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """The limit is process-wide, so the first thread in sets it and the last one out lifts it."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limit.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
