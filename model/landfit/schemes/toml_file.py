@@ -34,8 +34,9 @@ class SchemeFile(BaseModel, extra="forbid", coerce_numbers_to_str=True):
 def read_scheme(path: Path) -> Scheme:
     if path.stat().st_size > MAX_BYTES:
         raise LandfitError(f"{path} is over {MAX_BYTES // 10**6} MB, which is too large for a scheme.")
+    text = read_text(path)
     try:
-        return _resolve(SchemeFile.model_validate(tomllib.loads(read_text(path))), path.stem)
+        return _resolve(SchemeFile.model_validate(tomllib.loads(text)), path.stem)
     except tomllib.TOMLDecodeError as error:
         raise LandfitError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:

@@ -55,10 +55,11 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
 
 def render(dataset: Dataset) -> str:
     boxes = any(len(s.instances) > 1 or any(each.box for each in s.instances) for s in dataset)
-    tasks = [_task(sample, dataset.scheme, boxes) for sample in dataset]
-    for task in tasks[:1]:
-        task["meta"] = {"landloop": 1, "points": dataset.scheme.points}
-    return json.dumps(tasks) + "\n"
+    first = {"meta": {"landloop": 1, "points": dataset.scheme.points}}
+    tasks = (
+        _task(sample, dataset.scheme, boxes) | ({} if at else first) for at, sample in enumerate(dataset)
+    )
+    return "[" + ",\n".join(map(json.dumps, tasks)) + "]\n"  # One by one, since their dicts are large.
 
 
 def _task(sample: Sample, scheme: Scheme, boxes: bool) -> dict[str, Any]:
@@ -70,7 +71,7 @@ def _task(sample: Sample, scheme: Scheme, boxes: bool) -> dict[str, Any]:
         instances = [each.replace(id=str(index)) for index, each in enumerate(instances)]
     scores = {each.id: round(float(each.score), 4) for each in instances if each.score is not None}
     result = to_regions(instances, scheme, image_size(sample.image), boxes=boxes)
-    for region in result:
+    for region in result if scores else ():
         if (owner := owner_of(region)) in scores:
             region["score"] = scores[owner or ""]
     task: dict[str, Any] = {"data": {**sample.fields, "image": f"/data/local-files/?d={quote(name)}"}}
@@ -134,9 +135,10 @@ def _scheme(tasks: list[Any], results: list[list[Any]], given: Scheme | None, pa
 
 def _instances(result: list[Any], scheme: Scheme) -> tuple[Instance, ...]:
     boxes = [each["from_name"] for each in result if each.get("type") in ("rectanglelabels", "rectangle")]
-    by_hand = Counter(_labels([each for each in result if owner_of(each) is None]))
+    owners = list(map(owner_of, result))
+    by_hand = Counter(_labels([each for each, owner in zip(result, owners, strict=True) if owner is None]))
     for name, count in by_hand.most_common(1):
-        if count > max(1, len(boxes), len(set(map(owner_of, result)) - {None})):
+        if count > max(1, len(boxes), len(set(owners) - {None})):
             raise ValueError(
                 f"{count} points are labelled {name}; each object needs a box and each point a label"
             )

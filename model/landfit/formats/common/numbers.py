@@ -23,7 +23,7 @@ def parse_lines(lines: Sequence[tuple[int, str]], width: int, path: Path) -> NDA
     """Numbered lines, each of `width` numbers, as an array."""
     rows = []
     for line, text in lines:
-        cells = re.split(r",?[\s;]+", text.rstrip(";"))
+        cells = re.split(r",?[\s;]+", text.rstrip(";")) if "," in text or ";" in text else text.split()
         rows.append(cells[0].split(",") if len(cells) == 1 else cells)
         if len(rows[-1]) != width:
             raise fault(path, line, f"expected {width} numbers, but found {text[:40]!r}")

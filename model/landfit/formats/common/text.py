@@ -1,7 +1,6 @@
 """A file's content as text, lines or JSON."""
 
 import json
-import math
 import re
 from pathlib import Path
 from typing import Any
@@ -22,13 +21,13 @@ def read_text(path: Path) -> str:
     """The file's text, in whichever of the usual encodings it was saved."""
     from charset_normalizer import from_bytes
 
-    # Bytes that are valid Unicode are that, however odd the text: guessing by language garbles names.
-    readings = from_bytes(
-        _read_bytes(path), threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    if not readings:
+    # With no sample to judge, validity alone decides: guessing by language garbles names.
+    text = from_bytes(
+        _read_bytes(path), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if text is None:
         raise fault(path, None, "this is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(min(readings, key=lambda each: each.encoding == "cp1252")).lstrip("\ufeff")
+    return str(text)
 
 
 def read_json(path: Path) -> Any:

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
@@ -63,7 +64,7 @@ class _Object:
 
 
 def _gather(regions: list[Region], scheme: Scheme, size: Size | None, tags: Tags) -> tuple[Instance, ...]:
-    objects: dict[str, _Object] = {}
+    objects = defaultdict[str, _Object](_Object)
     owners = {}
     for index, region in enumerate(regions):
         if region.get("type") in ("rectanglelabels", "rectangle") and region.get("from_name") == tags.box:
@@ -76,11 +77,11 @@ def _gather(regions: list[Region], scheme: Scheme, size: Size | None, tags: Tags
         if parent and parent not in present:
             continue  # Its box was deleted.
         if id := (parent and owners.get(parent)) or owner_of(region):
-            objects.setdefault(id, _Object()).marks.update(marks)
+            objects[id].marks.update(marks)
         else:
             loose.append(marks)
     for marks in loose:
-        candidates = list(objects.values()) or [objects.setdefault("0", _Object())]
+        candidates = list(objects.values()) or [objects["0"]]
         claims = [each.claim(marks) for each in candidates] if len(candidates) > 1 else [(False, False, 0.0)]
         candidates[claims.index(min(claims))].marks.update(marks)
     return tuple(found.instance(id, len(scheme)) for id, found in objects.items())
