@@ -19,7 +19,7 @@ from landloop.ledger.database import Database
 from landloop.ledger.lineup import Lineup
 from landloop.ledger.models import ModelEntry
 from landloop.loop.records import Kind, Offer, Review, Task, Verdict
-from landloop.projects.status import report
+from landloop.reports.status import report
 from landloop.studio.config import label_config
 
 SIZES = (15_000, 750_000)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
@@ -17,7 +17,9 @@ from landloop.jobs.store import Store
 from landloop.ledger import Ledger
 from landloop.ledger.database import Database
 from landloop.settings import address
-from landloop.studio.client import Studio
+
+if TYPE_CHECKING:
+    from landloop.studio.client import Studio
 
 FORMAT = 1
 STUDIO_USER = "owner@landloop.local"
@@ -84,8 +86,10 @@ class Workspace:
         """The backend's login."""
         return os.environ.get("LANDLOOP_PASSWORD") or self.access.backend_password
 
-    def studio(self) -> Studio:
+    def studio(self) -> "Studio":
         """The Label Studio that the environment names, or else the one that this workspace last used."""
+        from landloop.studio.client import Studio  # Commands that only read the ledger need no HTTP client.
+
         url, token = studio_from_environment() or (self.access.studio_url, self.access.studio_token)
         if not url:
             raise LandfitError("Set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, or run `landloop up`.")

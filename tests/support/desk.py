@@ -8,9 +8,8 @@ import pytest
 from landfit.images import image_size
 from landloop.errors import StudioError
 from landloop.ledger import ProjectSettings
-from landloop.ledger.checks import Checks
-from landloop.ledger.piles import Pile, Piles, Wanted
-from landloop.ledger.sheets import Mark, Sheets
+from landloop.ledger.sheet.piles import Pile, Wanted
+from landloop.ledger.sheet.sheets import Mark
 from landloop.loop.records import Kind, Offer, Review, Task, Verdict
 from landloop.service import Service
 from landloop.sheet.dealing import Dealer, decide
@@ -43,9 +42,7 @@ class Desk:
         self.book = self.ledger.save_project(
             1, title, faces.scheme, config, ProjectSettings(second_look=second_look)
         )
-        self.sheets, self.checks, self.piles = (
-            table(self.book.db, self.book.project) for table in (Sheets, Checks, Piles)
-        )
+        self.sheets, self.checks, self.piles = self.book.sheets, self.book.checks, self.book.piles
         self.dealer = Dealer(self.service.engine.proposer, self.service.sync.images)
         self.face = faces.samples[0]
         self.workspace.store.write("images/face.jpg", self.face.image.read_bytes())

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 import landfit
-from landloop.projects.status import report
+from landloop.reports.status import report
 from landloop.workspace import Workspace
 from support.annotator import Annotator
 from support.servers import wait_for

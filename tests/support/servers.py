@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from landloop.launch import programs
+from landloop.studio.client import answers
 
 LANDLOOP = [sys.executable, "-m", "landloop"]
 _INHERITED = ("LABEL_STUDIO_", "LANDLOOP_", "REDIS_URL")
@@ -49,7 +50,7 @@ def migrate_studio(folder):
 def running_studio(workspace, port=None):
     """A workspace's own Label Studio, without the rest of `up`."""
     with programs.label_studio(workspace, "127.0.0.1", port or free_port()) as child:
-        child.wait_until(lambda: programs.answers(workspace.access.studio_url), 600)
+        child.wait_until(lambda: answers(workspace.access.studio_url), 600)
         yield child
 
 

@@ -78,15 +78,23 @@ def connect(
     workspace: o.WorkspaceOption = o.WORKSPACE,
 ) -> None:
     """Attach the running backend to a Label Studio project."""
-    from landloop.projects.opening import backend_address, new_project, open_project
-    from landloop.projects.wishes import Wishes
+    from landloop.intake.opening import backend_address, new_project, open_project
+    from landloop.intake.wishes import Wishes
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
 
     start_logging()
     wishes = Wishes(
-        *(scheme, parts, annotated, model, method, None, None, None),
-        *(several, vectors, starter, replace_config, second_look),
+        scheme=scheme,
+        parts=parts,
+        annotated=annotated,
+        model=model,
+        method=method,
+        several=several,
+        vectors=vectors,
+        starter=starter,
+        replace_config=replace_config,
+        second_look=second_look,
     )
     wishes.check()
     place = Workspace(workspace, create=True)

@@ -12,7 +12,7 @@ commands = typer.Typer()
 def doctor(workspace: o.WorkspaceOption = o.WORKSPACE, project: o.ProjectOption = None) -> None:
     """Check every link from Label Studio to the workers, and name the fix for each that fails."""
     from landfit.errors import LandfitError
-    from landloop.projects.doctor import examine
+    from landloop.reports.doctor import examine
     from landloop.workspace import Workspace
 
     failures = 0

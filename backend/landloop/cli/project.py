@@ -27,7 +27,7 @@ def status(
     import json
     from dataclasses import asdict
 
-    from landloop.projects.status import report
+    from landloop.reports.status import report
     from landloop.workspace import Workspace
 
     ledger = Workspace(workspace).ledger
@@ -68,9 +68,9 @@ def prelabel(
 ) -> None:
     """Add a batch of images, and fit every task that has no fit."""
     from landfit.formats import read_images
+    from landloop.intake.batches import follow_batch
+    from landloop.intake.tasks import add_images
     from landloop.loop.records import Status
-    from landloop.projects.batches import follow_batch
-    from landloop.projects.intake import add_images
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
 
@@ -112,8 +112,8 @@ def export(
 ) -> None:
     """Write the project's accepted and corrected work as a dataset."""
     from landfit.export import parse_splits
-    from landloop.projects.exporting import catch_up, export_project
-    from landloop.projects.gathering import Selection
+    from landloop.export.exporting import catch_up, export_project
+    from landloop.export.gathering import Selection
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
 

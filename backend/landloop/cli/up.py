@@ -50,18 +50,29 @@ def up(
     import webbrowser
 
     from landfit.formats import read_images
+    from landloop.intake.opening import open_project
+    from landloop.intake.tasks import add_images
+    from landloop.intake.wishes import Wishes
     from landloop.launch.stack import whole_stack
-    from landloop.projects.intake import add_images
-    from landloop.projects.opening import open_project
-    from landloop.projects.welcome import welcome
-    from landloop.projects.wishes import Wishes
+    from landloop.launch.welcome import welcome
     from landloop.workspace import Workspace
 
     start_logging()
     stop_on_signals()
     wishes = Wishes(
-        *(scheme, parts, annotated, model, method, person, subset, split),
-        *(several, vectors, starter, replace_config, second_look),
+        scheme=scheme,
+        parts=parts,
+        annotated=annotated,
+        model=model,
+        method=method,
+        person=person,
+        subset=subset,
+        split=split,
+        several=several,
+        vectors=vectors,
+        starter=starter,
+        replace_config=replace_config,
+        second_look=second_look,
     )
     wishes.check()
     samples = read_images(images, person, subset)

@@ -7,7 +7,7 @@ import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
 from landfit.records import Box, Instance, PointState, Scheme, Shape
-from landloop.jobs.manifests import FitManifest, FitOrder, FitOutcome, FitResult, ModelChoice
+from landloop.jobs.manifests import FitOrder, FitOutcome, ModelChoice
 from landloop.jobs.store import Store
 from landloop.jobs.template import TemplateFitter
 from landloop.loop.records import Instances
@@ -35,10 +35,6 @@ class ModelFitter:
 
     def fit_all(self) -> Sequence[Instance]:
         return self.model.fit_all(self.image, adaptation=self.adaptation)
-
-
-def fit_tasks(store: Store, manifest: FitManifest) -> FitResult:
-    return FitResult(outcomes=[fit_task(store, manifest.scheme, order) for order in manifest.orders])
 
 
 def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitOutcome:

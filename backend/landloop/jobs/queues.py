@@ -124,6 +124,8 @@ class RedisQueue:
 class InlineQueue:
     """Runs each job at once, in the caller's thread."""
 
+    _threaded = False
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._endings: dict[str, Ending | None] = {}
@@ -132,10 +134,10 @@ class InlineQueue:
         self._run(job)
 
     def _run(self, job: str) -> None:
-        from landloop.jobs.worker import run_job
+        from landloop.jobs.running import run_job
 
         try:
-            self._endings[job] = Ending("done", run_job(self._store, job))
+            self._endings[job] = Ending("done", run_job(self._store, job, threaded=self._threaded))
         except Exception as error:
             log.warning("A job failed: %s", error, exc_info=not isinstance(error, LandfitError | OSError))
             self._endings[job] = Ending("failed", reason=str(error))
@@ -151,7 +153,9 @@ class InlineQueue:
 
 
 class ThreadQueue(InlineQueue):
-    """For a machine with no Redis: the same jobs, most urgent first, on one background thread."""
+    """For a machine with no Redis: the same jobs, most urgent first, one at a time in the background."""
+
+    _threaded = True
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)

@@ -7,10 +7,7 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +15,18 @@ from redis import Redis, RedisError
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
-from landfit.models.batch import MAX_THREADS
-from landloop.jobs.fitting import fit_task, fit_tasks
-from landloop.jobs.manifests import MANIFEST, FitManifest, FitResult, manifest_name
 from landloop.jobs.queues import PRESENCE_SECONDS, connect, lane_queues, presence_key
+from landloop.jobs.running import run_job
 from landloop.jobs.store import Store
-from landloop.jobs.training import retrain
 
 RETRY_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
 
 
-def run_job(
-    store: Store, job: str, fit: Callable[[Store, FitManifest], FitResult] = fit_tasks
-) -> dict[str, Any]:
-    manifest = MANIFEST.validate_json(store.path(manifest_name(job)).read_bytes())
-    result = fit(store, manifest) if isinstance(manifest, FitManifest) else retrain(store, manifest)
-    return result.model_dump(mode="json")
-
-
-def _fit_on_threads(store: Store, manifest: FitManifest) -> FitResult:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        return FitResult(outcomes=list(pool.map(partial(fit_task, store, manifest.scheme), manifest.orders)))
-
-
 def perform(job: str) -> dict[str, Any]:
     """What RQ calls. Each worker may have the store at another path."""
-    return run_job(Store(Path(os.environ["LANDLOOP_STORE"])), job, _fit_on_threads)
+    return run_job(Store(Path(os.environ["LANDLOOP_STORE"])), job, threaded=True)
 
 
 def work(store: Store, redis_url: str) -> None:

@@ -71,13 +71,6 @@ def label_studio(
     return Child("Label Studio", command, workspace.root / "logs", environment)
 
 
-def answers(url: str) -> bool:
-    try:
-        return httpx.get(f"{url}/health", trust_env=False, verify=False).is_success
-    except httpx.HTTPError:
-        return False
-
-
 def redis_server(socket: Path, logs: Path) -> Child:
     """A Redis that only this user can reach, and that keeps nothing: the ledger has it all."""
     command = ["redis-server", "--port", "0", "--unixsocket", str(socket), "--unixsocketperm", "700"]

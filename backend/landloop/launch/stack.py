@@ -14,13 +14,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from landloop import settings
+from landloop.intake.batches import batch_left
 from landloop.jobs.manifests import Lane
 from landloop.launch import programs
 from landloop.launch.children import Child
 from landloop.launch.ports import listen, local_url, public_url
 from landloop.ledger import Book
-from landloop.projects.batches import batch_left
 from landloop.service import Service
+from landloop.studio.client import answers
 from landloop.web.app import serving
 from landloop.workspace import Workspace
 
@@ -118,5 +119,5 @@ def whole_stack(
         if redis_url:
             children.append(stack.enter_context(programs.worker(workspace, redis_url)))
         if studio:
-            studio.wait_until(lambda: programs.answers(workspace.access.studio_url), STUDIO_START_SECONDS)
+            studio.wait_until(lambda: answers(workspace.access.studio_url), STUDIO_START_SECONDS)
         yield Stack(stack.enter_context(_serve(workspace, listener, redis_url)), children)

@@ -8,14 +8,16 @@ from landloop.ledger.history import Offers, Reviews
 from landloop.ledger.jobs import Jobs
 from landloop.ledger.labels import Labels
 from landloop.ledger.models import Models
+from landloop.ledger.notes import BY_HAND, WAS_BLANK
 from landloop.ledger.project import Project, Table
+from landloop.ledger.sheet.checks import Checks
+from landloop.ledger.sheet.piles import Piles
+from landloop.ledger.sheet.sheets import Sheets
+from landloop.ledger.sheet.statistics import Statistics
 from landloop.ledger.tasks import Tasks
 from landloop.ledger.waiting import Stage, WaitingList
 from landloop.loop.records import Kind, Label, Offer, Review, Status, Task, Verdict
 from landloop.loop.reviews import Standing, judge, stand
-
-BY_HAND = "Please correct by hand"
-WAS_BLANK = "This came back because it was submitted blank. Place its points, or mark it unusable."
 
 
 class Book(Table):
@@ -28,6 +30,10 @@ class Book(Table):
         self.waiting = WaitingList(database, project)
         self.models = Models(database, project)
         self.jobs = Jobs(database, project)
+        self.sheets = Sheets(database, project)
+        self.piles = Piles(database, project)
+        self.checks = Checks(database, project)
+        self.statistics = Statistics(database, project)
 
     def standing(self, task: int) -> Standing:
         return stand(self.reviews.of(task))

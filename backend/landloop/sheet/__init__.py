@@ -1,1 +1,1 @@
-"""What our own pages do: the review sheet, quality control, the progress figures and the download."""
+"""The review sheet: dealing fits out, drawing them, and writing the verdicts to Label Studio."""

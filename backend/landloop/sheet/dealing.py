@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from landfit.errors import ImageError, LandfitError
 from landloop.engine.proposer import Images, Proposer
 from landloop.ledger import Book
-from landloop.ledger.checks import Checks
-from landloop.ledger.piles import Pile, Piles, Wanted
-from landloop.ledger.sheets import Mark, Sheets, Tile
+from landloop.ledger.sheet.piles import Pile, Wanted
+from landloop.ledger.sheet.sheets import Mark, Tile
 from landloop.loop.records import Instances, Kind, Status, Task
 from landloop.sheet.drawing import View, views
 from landloop.studio.config import read_layout
@@ -45,13 +44,12 @@ class Dealer:
 
     def deal(self, book: Book, wanted: Wanted, size: int, seat: str) -> Sheet:
         """Up to `size` cells, of tasks that no other sheet holds. A task is never split between sheets."""
-        piles = Piles(book.db, book.project)
         cards: list[Card] = []
         room = size
         with self._dealing:
-            line = [(task, wanted.pile) for task in piles.top(wanted, size + SPARE)]
+            line = [(task, wanted.pile) for task in book.piles.top(wanted, size + SPARE)]
             if wanted.pile is Pile.REVIEW:
-                owed = piles.top(wanted._replace(pile=Pile.SECOND), max(1, size // SECOND_LOOK_EVERY))
+                owed = book.piles.top(wanted._replace(pile=Pile.SECOND), max(1, size // SECOND_LOOK_EVERY))
                 line[:0] = [(task, Pile.SECOND) for task in owed]
             for task, pile in line:
                 card = self._card(book, task, pile)
@@ -63,9 +61,7 @@ class Dealer:
                 if room <= 0:
                     break
             tiles = [card.tile for card in cards]
-            return Sheet(
-                Sheets(book.db, book.project).add(seat, wanted.reviewer, tiles) if tiles else "", cards
-            )
+            return Sheet(book.sheets.add(seat, wanted.reviewer, tiles) if tiles else "", cards)
 
     def _card(self, book: Book, task_id: int, pile: Pile) -> Card | None:
         task = book.tasks.get(task_id)
@@ -82,7 +78,7 @@ class Dealer:
         return _drawn(book, tile, task, offer.instances, "refit" if returned else "")
 
     def _work(self, book: Book, task: Task, pile: Pile) -> Card | None:
-        work = Checks(book.db, book.project).work(task.id)
+        work = book.checks.work(task.id)
         if work is None:
             return None
         try:
@@ -102,9 +98,8 @@ def _drawn(book: Book, tile: Tile, task: Task, instances: Instances, badge: str)
 
 def decide(book: Book, sheet: str, marks: Mapping[int, Mark], seconds: float) -> None:
     """Keep a sheet's marks, made in `seconds`. Each of its tasks needs one: none is accepted by omission."""
-    sheets = Sheets(book.db, book.project)
-    tasks = sheets.offers(sheet).keys()
+    tasks = book.sheets.offers(sheet).keys()
     if not tasks or tasks != marks.keys():
         raise LandfitError("These marks are not those of a sheet that was dealt; reload the page.")
-    if not sheets.decide(sheet, marks, seconds / len(tasks)):
+    if not book.sheets.decide(sheet, marks, seconds / len(tasks)):
         raise LandfitError("This sheet has already been saved with other marks; reload the page.")

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from landloop.errors import StudioError
 from landloop.ledger import Book
-from landloop.ledger.checks import Checks
-from landloop.ledger.piles import VIA_SHEET
-from landloop.ledger.sheets import Mark, Outcome, Ruling, Sheets
+from landloop.ledger.sheet.piles import VIA_SHEET
+from landloop.ledger.sheet.sheets import Mark, Outcome, Ruling
 from landloop.service.duties import Duty
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
@@ -29,15 +28,10 @@ def duties(sync: Sync) -> dict[str, Duty]:
         return write_due(sync, book, book.db.now() - UNDO_SECONDS)
 
     def flag(book: Book) -> bool:
-        seen[book.id] = Checks(book.db, book.project).flag_late_rejections(seen[book.id])
+        seen[book.id] = book.checks.flag_late_rejections(seen[book.id])
         return False
 
     return {"saving the sheet's verdicts": save, "flagging": flag}
-
-
-def pending_verdicts(book: Book) -> int:
-    """How many verdicts are in the ledger only."""
-    return Sheets(book.db, book.project).count_pending()
 
 
 def write_verdicts(sync: Sync, book: Book) -> None:
@@ -49,14 +43,14 @@ def write_verdicts(sync: Sync, book: Book) -> None:
 
 def publish_shown(sync: Sync, book: Book, sheet: str, task_id: int) -> None:
     """Make a sheet's fit the task's newest prediction: opened by its link, a task is never refitted."""
-    shown = Sheets(book.db, book.project).offers(sheet).get(task_id)
+    shown = book.sheets.offers(sheet).get(task_id)
     if shown and (task := book.tasks.get(task_id)) and (offer := book.offers.get(task_id, shown)):
         sync.studio.call("POST", "/api/predictions/", prediction(book, task, offer))
 
 
 def write_due(sync: Sync, book: Book, decided_by: float) -> bool:
     """Write one batch. Cut short at any point, it can be run again. False if nothing was due."""
-    sheets, checks = Sheets(book.db, book.project), Checks(book.db, book.project)
+    sheets, checks = book.sheets, book.checks
     with sync.workspace.lock(f"sheet-{book.id}"):
         rulings = sheets.take_due(decided_by, BATCH)
         on_fits = []
@@ -91,7 +85,7 @@ def _annotate_all(sync: Sync, book: Book, rulings: Sequence[Ruling]) -> None:
     book = sync.refresh(book, tasks)
     with book.db.transaction():
         for ruling, ending in zip(rulings, endings, strict=True):
-            Sheets(book.db, book.project).settle(ruling, *ending)
+            book.sheets.settle(ruling, *ending)
 
 
 def _annotate(sync: Sync, book: Book, ruling: Ruling, taken: bool) -> Outcome:

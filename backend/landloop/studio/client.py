@@ -40,6 +40,13 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def answers(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", trust_env=False, verify=False).is_success
+    except httpx.HTTPError:
+        return False
+
+
 def updated_after(moment: float) -> Json:
     text = datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     return {"filter": "filter:tasks:updated_at", "operator": "greater", "type": "Datetime", "value": text}

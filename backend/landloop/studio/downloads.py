@@ -8,9 +8,7 @@ import time
 from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import chain
-from pathlib import PurePosixPath
 from ssl import SSLContext
-from urllib.parse import parse_qs, unquote, urlsplit
 
 import httpx
 
@@ -25,18 +23,6 @@ _CLOUD = ("s3", "gs", "azure-blob")
 _STUDIO_FILE = re.compile(
     r"/(data/upload/[^?#]+|data/local-files/?|storage-data/uploaded/?|tasks/\d+/(resolve|presign)/?)"
 )
-
-
-def file_name(address: str) -> str:
-    """The user's own name for the image at an address."""
-    try:
-        parts = urlsplit(address)
-    except ValueError:
-        return ""
-    if local := parse_qs(parts.query.replace("+", "%2B")).get("d"):
-        return local[0]
-    name = PurePosixPath(unquote(parts.path)).name
-    return re.sub(r"^[0-9a-f]{8}-", "", name) if "/data/upload/" in parts.path else name
 
 
 def download(studio: Studio, task: int, address: str, allowed: Collection[str]) -> bytes:

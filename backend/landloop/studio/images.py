@@ -1,9 +1,7 @@
 """Each task's image, as a readable file in the store."""
 
 import hashlib
-import re
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from landfit.errors import ImageError
 from landfit.images import image_size, load_image
@@ -12,24 +10,8 @@ from landloop.ledger import Book
 from landloop.loop.records import Task
 from landloop.settings import allowed_hosts
 from landloop.studio.client import Studio
-from landloop.studio.downloads import download, file_name
-from landloop.studio.results import FILE, KEY
-
-
-def key_of(task: Task) -> str:
-    """The key of an image that we added, for as long as the task still shows that image."""
-    key = str(task.data.get(KEY, ""))
-    return key if re.fullmatch("[0-9a-f]{20}", key) and key in task.address else ""
-
-
-def name_of(task: Task) -> str:
-    """The user's own name for a task's image."""
-    return str(task.data.get(FILE) if key_of(task) else file_name(task.address)) or f"task-{task.id}"
-
-
-def safe_name(name: str) -> str:
-    """The last part of a name, fit to be a file's on any system."""
-    return re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", PurePosixPath(name).name)[-60:].lstrip(".") or "image"
+from landloop.studio.downloads import download
+from landloop.studio.names import key_of, name_of, safe_name
 
 
 class TaskImages:

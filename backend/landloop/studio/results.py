@@ -16,9 +16,8 @@ from landloop.ledger import Book, Project
 from landloop.loop.records import Kind, Offer, Review, Task, Verdict
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
+from landloop.studio.names import BOXES
 
-KEY, FILE, BOXES = "landloop_key", "landloop_file", "landloop_boxes"
-"""Fields of the tasks that we add: the image's key in the store, the user's name for it, and its boxes."""
 BOX_FIELDS = ("box_x", "box_y", "box_w", "box_h")
 IMPORTED = "imported"
 

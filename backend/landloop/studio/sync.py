@@ -10,7 +10,8 @@ from landloop.ledger import Book
 from landloop.loop.records import Review, Task, Verdict
 from landloop.studio.client import Json, Studio, ids_between, updated_after
 from landloop.studio.config import NOTE, read_layout
-from landloop.studio.images import TaskImages, key_of
+from landloop.studio.images import TaskImages
+from landloop.studio.names import key_of
 from landloop.studio.results import read_submission, read_task, recover_offer, result_of, saved_at
 from landloop.workspace import Workspace
 

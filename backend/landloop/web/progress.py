@@ -8,12 +8,10 @@ from flask.typing import ResponseReturnValue
 
 from landfit.errors import LandfitError
 from landfit.formats import FORMATS
-from landloop.ledger.checks import Checks
-from landloop.projects.status import report
+from landloop.export.archive import write_archive
+from landloop.reports.progress import progress
+from landloop.reports.status import report
 from landloop.service import Service
-from landloop.sheet.download import write_archive
-from landloop.sheet.progress import progress
-from landloop.sheet.quality import flagged_tasks
 from landloop.web.charts import line_chart
 from landloop.web.site import book_of
 
@@ -22,17 +20,13 @@ def progress_pages(service: Service) -> Blueprint:
     routes = Blueprint("progress", __name__)
     exporting = threading.Lock()
 
-    def checks_of(project: int) -> Checks:
-        book = book_of(service, project)
-        return Checks(book.db, book.project)
-
     def back_to(project: int, section: str) -> ResponseReturnValue:
         return redirect(url_for(".page", project=project, _anchor=section), 303)
 
     @routes.get("/")
     def projects() -> str:
         books = map(service.ledger.book, service.ledger.project_ids())
-        reports = [(report(service.ledger, book), len(flagged_tasks(book))) for book in books]
+        reports = [(report(service.ledger, book), len(book.checks.flags())) for book in books]
         return render_template("projects.html", reports=reports)
 
     @routes.get("/projects/<id:project>")
@@ -45,17 +39,17 @@ def progress_pages(service: Service) -> Blueprint:
 
     @routes.post("/projects/<id:project>/reviewers/<id:reviewer>/reopen")
     def reopen(project: int, reviewer: int) -> ResponseReturnValue:
-        checks_of(project).reopen(reviewer)
+        book_of(service, project).checks.reopen(reviewer)
         return back_to(project, "reviewers")
 
     @routes.post("/projects/<id:project>/reviewers/<id:reviewer>/close")
     def close(project: int, reviewer: int) -> ResponseReturnValue:
-        checks_of(project).close(reviewer)
+        book_of(service, project).checks.close(reviewer)
         return back_to(project, "reviewers")
 
     @routes.post("/projects/<id:project>/tasks/<id:task>/dismiss")
     def dismiss(project: int, task: int) -> ResponseReturnValue:
-        checks_of(project).dismiss(task)
+        book_of(service, project).checks.dismiss(task)
         return back_to(project, "attention")
 
     @routes.post("/projects/<id:project>/export")

@@ -10,9 +10,8 @@ from pydantic import BaseModel, Field
 
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
-from landloop.ledger.piles import Pile, Piles, Wanted
-from landloop.ledger.sheets import Mark, Sheets
-from landloop.ledger.statistics import Statistics
+from landloop.ledger.sheet.piles import Pile, Wanted
+from landloop.ledger.sheet.sheets import Mark
 from landloop.loop.records import Task
 from landloop.service import Service
 from landloop.sheet.crops import crop
@@ -20,7 +19,7 @@ from landloop.sheet.dealing import LARGEST_SIZE, USUAL_SIZE, Dealer, decide
 from landloop.sheet.drawing import DENSE, Window
 from landloop.sheet.writing import UNDO_SECONDS, publish_shown
 from landloop.studio.config import read_layout
-from landloop.studio.images import name_of
+from landloop.studio.names import name_of
 from landloop.web.login import next_page
 from landloop.web.protocol import Id
 from landloop.web.site import book_of
@@ -64,10 +63,6 @@ def sheet_pages(service: Service) -> Blueprint:
     routes = Blueprint("sheet", __name__, url_prefix="/projects/<id:project>")
     dealer, ledger = Dealer(service.engine.proposer, service.sync.images), service.ledger
 
-    def sheets_of(project: int) -> Sheets:
-        book = book_of(service, project)
-        return Sheets(book.db, book.project)
-
     def known(reviewer: int | None) -> int:
         if reviewer is None or reviewer not in ledger.people():
             raise LandfitError("Choose one of Label Studio's users as the reviewer.")
@@ -99,7 +94,7 @@ def sheet_pages(service: Service) -> Blueprint:
             reviewer=name,
             change_reviewer=change_reviewer,
             subsets=book.tasks.subsets(),
-            people=Statistics(book.db, book.project).people(PEOPLE_SUGGESTED),
+            people=book.statistics.people(PEOPLE_SUGGESTED),
             can_reject=read_layout(book.project.config).can_reject,
             dense=len(book.project.scheme) > DENSE,
             undo_seconds=UNDO_SECONDS,
@@ -110,8 +105,8 @@ def sheet_pages(service: Service) -> Blueprint:
         book, body = book_of(service, project), Deal.model_validate(request.json)
         wanted = Wanted(body.pile, known(body.reviewer), body.subset, body.person)
         if body.first:
-            sheets_of(project).vacate(body.seat)
-        sheet, piles = dealer.deal(book, wanted, body.size, body.seat), Piles(book.db, book.project)
+            book.sheets.vacate(body.seat)
+        sheet, piles = dealer.deal(book, wanted, body.size, body.seat), book.piles
 
         def crop_address(task: Task, window: Window) -> str:
             image = zlib.crc32(task.image.encode())  # A task that gets another image gets other addresses.
@@ -139,7 +134,7 @@ def sheet_pages(service: Service) -> Blueprint:
 
     @routes.post("/sheets/<sheet>/undo")
     def undo(project: int, sheet: str) -> ResponseReturnValue:
-        if not sheets_of(project).undo(sheet):
+        if not book_of(service, project).sheets.undo(sheet):
             raise LandfitError("That sheet has been saved, so it can only be changed in Label Studio.")
         return "", 204
 
@@ -150,12 +145,12 @@ def sheet_pages(service: Service) -> Blueprint:
 
     @routes.post("/sheets/hold")
     def hold(project: int) -> ResponseReturnValue:
-        sheets_of(project).hold(Holding.model_validate(request.json).sheets)
+        book_of(service, project).sheets.hold(Holding.model_validate(request.json).sheets)
         return "", 204
 
     @routes.post("/sheets/release")
     def release(project: int) -> ResponseReturnValue:
-        sheets_of(project).hold(Holding.model_validate(request.json).sheets, 0)
+        book_of(service, project).sheets.hold(Holding.model_validate(request.json).sheets, 0)
         return "", 204
 
     @routes.get("/tasks/<id:task>/crop")

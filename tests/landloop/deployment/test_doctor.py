@@ -8,7 +8,7 @@ import pytest
 
 from landfit import Scheme
 from landloop.errors import StudioError
-from landloop.projects.doctor import examine
+from landloop.reports.doctor import examine
 from landloop.studio.client import Studio
 from landloop.studio.config import label_config
 from landloop.workspace import Workspace

@@ -13,7 +13,8 @@ import pytest
 
 from landfit.errors import ImageError
 from landloop.studio.client import Studio
-from landloop.studio.downloads import _is_public, download, file_name
+from landloop.studio.downloads import _is_public, download
+from landloop.studio.names import file_name
 from support.websites import website
 
 TOKEN = "the-token"

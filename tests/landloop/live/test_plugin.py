@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from landloop.launch.programs import answers
+from landloop.studio.client import answers
 from support.projects import LiveProject
 from support.servers import free_port, wait_for
 

@@ -7,12 +7,11 @@ from playwright.sync_api import expect
 
 from landloop.engine.proposer import Proposer
 from landloop.errors import StudioError
-from landloop.ledger.checks import FLAGGED
-from landloop.ledger.piles import Pile, Wanted
-from landloop.ledger.sheets import Mark, Outcome, Sheets
+from landloop.ledger.notes import FLAGGED
+from landloop.ledger.sheet.piles import Pile, Wanted
+from landloop.ledger.sheet.sheets import Mark, Outcome
 from landloop.sheet.dealing import Dealer, decide
-from landloop.sheet.quality import flagged_tasks
-from landloop.sheet.writing import pending_verdicts, publish_shown, write_verdicts
+from landloop.sheet.writing import publish_shown, write_verdicts
 from landloop.studio.sync import Sync
 from landloop.workspace import STUDIO_USER
 from support.annotator import sign_up
@@ -54,7 +53,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
         sheet.press("1", "ArrowRight", "u")
         page.screenshot(path=tmp_path / "sheet.png")
         sheet.turn()
-        assert pending_verdicts(book) == 6 and not annotations(project, rejected)
+        assert book.sheets.count_pending() == 6 and not annotations(project, rejected)
 
         project.wait_for(accepted=4, unusable=1, rejected=1, returning=0)
         for task in accepted:
@@ -92,7 +91,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
             "PATCH", f"/api/annotations/{annotation['id']}/", {"result": annotation["result"]}
         )
         expect(page.get_by_text("Finished.")).to_be_visible(timeout=120_000)
-        assert not flagged_tasks(book)
+        assert not sorted(book.checks.flags())
         with page.expect_download() as download:
             page.get_by_role("button", name="Download").click()
         assert download.value.suggested_filename == f"project-{project.id}-csv.zip"
@@ -102,7 +101,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
 
 def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project, reviewer, monkeypatch):
     project = new_project(new=6)
-    book, sheets = project.book, Sheets(project.book.db, project.book.project)
+    book, sheets = project.book, project.book.sheets
     sync, lapsed = deal(project, reviewer.id)
     sheets.hold([lapsed.id], 0)
     sync, sheet = deal(project, reviewer.id)
@@ -129,7 +128,7 @@ def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project,
         write_verdicts(sync, book)
     write_verdicts(sync, book)
 
-    assert pending_verdicts(book) == 0
+    assert book.sheets.count_pending() == 0
     assert [len(annotations(project, task)) for task in (corrected, drafted, *accepted)] == [1, 0, 1, 1, 1]
     assert [[review.offer for review in book.reviews.of(task)] for task in accepted] == [
         [offers[task]] for task in accepted
@@ -151,7 +150,7 @@ def test_the_shown_fit_opens_in_label_studio_and_a_refused_verdict_is_reported(n
 
     decide(project.book, sheet.id, marks_of(sheet), 1)
     write_verdicts(sync, project.book)
-    assert pending_verdicts(project.book) == 0
+    assert project.book.sheets.count_pending() == 0
     workspace = project.workspace
     address = f"{workspace.access.backend_url}/projects/{project.id}"
     page = httpx.get(address, auth=("landloop", workspace.password), trust_env=False, timeout=60)

@@ -2,12 +2,12 @@ import pytest
 
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
-from landloop.ledger.piles import ACTIVE_SECONDS, Pile, Wanted
-from landloop.ledger.sheets import ASIDE_SECONDS, HOLD_SECONDS, Mark
+from landloop.ledger.sheet.piles import ACTIVE_SECONDS, Pile, Wanted
+from landloop.ledger.sheet.sheets import ASIDE_SECONDS, HOLD_SECONDS, Mark
 from landloop.ledger.waiting import Return, Stage
 from landloop.loop.records import Verdict
 from landloop.sheet.dealing import decide
-from landloop.sheet.writing import pending_verdicts, write_verdicts
+from landloop.sheet.writing import write_verdicts
 from support.desk import FIRST, SECOND, marks_of, tasks_of, with_desk
 
 
@@ -71,7 +71,7 @@ def test_no_task_is_accepted_by_omission(desk):
     first, _ = desk.add(), desk.add()
     with pytest.raises(LandfitError, match="not those of a sheet"):
         decide(desk.book, desk.deal().id, {first: Mark.BAD}, 1)
-    assert pending_verdicts(desk.book) == 0
+    assert desk.book.sheets.count_pending() == 0
 
 
 def test_a_sheet_can_be_undone_until_its_writing_starts_and_outlasts_an_absent_label_studio(desk):
@@ -79,7 +79,7 @@ def test_a_sheet_can_be_undone_until_its_writing_starts_and_outlasts_an_absent_l
     sheet = desk.deal()
     decide(desk.book, sheet.id, marks_of(sheet), 1)
     assert desk.sheets.undo(sheet.id)
-    assert pending_verdicts(desk.book) == 0 and not desk.deal().cards
+    assert desk.book.sheets.count_pending() == 0 and not desk.deal().cards
 
     decide(desk.book, sheet.id, marks_of(sheet, [task]), 1)
     assert desk.sheets.take_due(desk.now - 1, 9) == []

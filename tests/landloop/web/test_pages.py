@@ -6,7 +6,7 @@ import pytest
 
 import landfit
 from landfit.formats import FORMATS
-from landloop.ledger.piles import Pile
+from landloop.ledger.sheet.piles import Pile
 from landloop.web.app import create_app
 from landloop.web.charts import HEIGHT, WIDTH, line_chart
 from support.desk import FIRST, SECOND, text_of, with_desk

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 from redis import Redis
 
-from landloop.launch import programs
+from landloop.studio.client import answers
 from support.servers import wait_for
 
 BEFORE_DELETION = (
@@ -88,7 +88,7 @@ def stop_label_studio(rig, witness):
     time.sleep(witness.random.uniform(0, 2))
     rig.studio.stop()
     rig.studio.start()
-    rig.studio.wait_until(lambda: programs.answers(rig.project.studio.url), 600)
+    rig.studio.wait_until(lambda: answers(rig.project.studio.url), 600)
 
 
 def mistreat_webhooks(treatment, rig, witness):

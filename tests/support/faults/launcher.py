@@ -13,7 +13,7 @@ from pathlib import Path
 
 from landfit.errors import LandfitError
 from landloop.cli.app import main
-from landloop.jobs import worker
+from landloop.jobs import running, worker  # noqa: F401 (So that no restart imports it.)
 from landloop.launch import stack  # noqa: F401 (It imports the whole server.)
 from landloop.ledger import Book
 from landloop.ledger.waiting import Stage, WaitingList
@@ -87,7 +87,7 @@ def set_traps():
     wrap(Requeueing, "clear", lambda _, __, returning: setattr(clearing, "task", returning.task))
     wrap(Studio, "find", after=lambda _, verb, *__: verb == "DELETE" and reach(clearing.task, "deleted"))
     wrap(Book, "record_removals", after=lambda _, gone: gone and reach(gone[0].task, "removal uncommitted"))
-    wrap(worker, "retrain", training)
+    wrap(running, "retrain", training)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from unittest import mock
 import psutil
 
 import landfit
-from landloop.launch import programs
 from landloop.launch.children import Child
+from landloop.studio.client import answers
 from landloop.workspace import Workspace
 from support.faults.relay import relaying
 from support.projects import LiveProject
@@ -52,7 +52,7 @@ class Rig:
             for command in (["serve", "--port", str(port)], ["worker"]):
                 launcher = [sys.executable, "-P", str(Path(__file__).with_name("launcher.py")), self.traps]
                 stack.enter_context(Child(command[0], launcher + command, folder / "logs"))
-        wait_for(lambda: programs.answers(self.relay.url), "the backend")
+        wait_for(lambda: answers(self.relay.url), "the backend")
         annotated = folder / "annotated.csv"
         landfit.write_dataset(self.faces.with_samples(self.faces.samples[:ANNOTATED]), annotated)
         landloop.run(

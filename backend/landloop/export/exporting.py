@@ -7,9 +7,9 @@ from landfit.export.splitting import Shares
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.writing.writer import ImageMode
 from landloop.errors import StudioError
+from landloop.export.gathering import Selection, gather
 from landloop.ledger import Book
-from landloop.projects.gathering import Selection, gather
-from landloop.sheet.quality import quality_card
+from landloop.reports.quality import quality_card
 from landloop.sheet.writing import write_verdicts
 from landloop.studio.sync import Sync
 
@@ -41,12 +41,12 @@ def export_project(
     """Write the dataset and its card, and say what was written."""
     kind = format_to_write(out, format)
     dataset = gather(sync, book, selection)
-    card = quality_card(sync.workspace.ledger, book)
+    card = quality_card(book)
     said = []
     if stale:
         card["Not up to date"] = "Label Studio could not be read, so the latest reviews may be missing."
     if refined:
-        from landloop.projects.refining import refine
+        from landloop.export.refining import refine
 
         dataset, refinement = refine(sync.workspace.store, book, dataset)
         card["Refinement"] = "Points that no person placed were moved toward a refit by their person's model."

@@ -14,10 +14,9 @@ from landfit.images import image_size
 from landloop.errors import StudioError
 from landloop.jobs.manifests import Lane
 from landloop.jobs.queues import RedisQueue
-from landloop.launch.programs import answers
 from landloop.ledger import Book
 from landloop.settings import allowed_hosts
-from landloop.studio.client import Json, Studio
+from landloop.studio.client import Json, Studio, answers
 from landloop.studio.downloads import download
 from landloop.studio.results import read_task
 from landloop.studio.setup import check_config

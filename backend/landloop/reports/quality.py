@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from landloop.ledger import Book, Ledger
-from landloop.ledger.checks import Checks
+from landloop.ledger import Book
 from landloop.loop.records import Status
 
 _Z = 1.959964
@@ -32,14 +31,9 @@ class Disagreement(NamedTuple):
         return f"{self.share:.1%} (95% interval {low:.1%} to {high:.1%})"
 
 
-def flagged_tasks(book: Book) -> list[int]:
-    """The finished tasks that a check has flagged, and that nobody has corrected yet."""
-    return sorted(Checks(book.db, book.project).flags())
-
-
-def quality_card(ledger: Ledger, book: Book) -> dict[str, str]:
+def quality_card(book: Book) -> dict[str, str]:
     """The dataset card's section on quality control: its heading and its Markdown."""
-    checks, counts = Checks(ledger.db, book.project), book.tasks.counts()
+    checks, counts = book.checks, book.tasks.counts()
     sample = Disagreement(*checks.of_sample())
     lines = [
         f"A second reviewer looked at {sample.checked:,} finished images, from an evenly spread sample of "
@@ -50,7 +44,7 @@ def quality_card(ledger: Ledger, book: Book) -> dict[str, str]:
         f"Finished images that were checked in their final form: {checks.count_checked():,} of "
         f"{counts[Status.ACCEPTED] + counts[Status.CORRECTED]:,}.",
     ]
-    if flagged := flagged_tasks(book):
+    if flagged := sorted(book.checks.flags()):
         named = ", ".join(map(str, flagged[:NAMED_FLAGS])) + " and more" * (len(flagged) > NAMED_FLAGS)
         lines.append(f"Flagged and not yet corrected, but included: {len(flagged):,} (tasks {named}).")
     return {"Quality control": "\n".join(f"- {line}" for line in lines)}

@@ -3,11 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from landloop.ledger.checks import FLAGGED, sampled
-from landloop.ledger.piles import Pile
+from landloop.ledger.notes import FLAGGED
+from landloop.ledger.sheet.checks import sampled
+from landloop.ledger.sheet.piles import Pile
 from landloop.loop.records import Status, Verdict
-from landloop.sheet.progress import progress
-from landloop.sheet.quality import Disagreement, flagged_tasks, quality_card
+from landloop.reports.progress import progress
+from landloop.reports.quality import Disagreement, quality_card
 from support.desk import FIRST, SECOND, tasks_of, with_desk
 
 
@@ -29,7 +30,7 @@ def test_the_sample_is_the_share_asked_for(desk, share):
 def test_sampled_work_goes_once_to_someone_else_and_the_card_reports_it(desk):
     desk.finish(16)
     desk.finish(8, via="imported")
-    assert "not known" in quality_card(desk.ledger, desk.book)["Quality control"]
+    assert "not known" in quality_card(desk.book)["Quality control"]
     assert not desk.deal(Pile.SECOND, FIRST).cards
     new = desk.add()
     mixed = desk.deal(reviewer=SECOND)
@@ -41,7 +42,7 @@ def test_sampled_work_goes_once_to_someone_else_and_the_card_reports_it(desk):
     assert len(desk.check(Pile.SECOND, SECOND, [bad])) == 4
     assert not desk.deal(Pile.SECOND, SECOND).cards
     desk.check(Pile.FINAL, FIRST)  # A look at one's own work is no second opinion.
-    card = quality_card(desk.ledger, desk.book)["Quality control"]
+    card = quality_card(desk.book)["Quality control"]
     assert "looked at 4 finished images" in card and "25.0% (95% interval 4.6% to 69.9%)" in card
     assert "24 of 24" in card and f"1 (tasks {bad})" in card
     assert progress(desk.ledger, desk.book).reviewers[0].disagreement == (1, 4)
@@ -58,11 +59,11 @@ def test_a_flag_keeps_the_annotation_and_lasts_until_the_shapes_change(desk):
 
     desk.review(bad, annotation=review.annotation)  # Updated with nothing moved.
     desk.checks.flag_late_rejections(0)
-    assert (flagged_tasks(desk.book), desk.book.tasks.column(bad, "note")) == ([bad], FLAGGED)
+    assert (sorted(desk.book.checks.flags()), desk.book.tasks.column(bad, "note")) == ([bad], FLAGGED)
 
     desk.review(bad, annotation=review.annotation, drags=2)
     desk.checks.flag_late_rejections(0)
-    assert (flagged_tasks(desk.book), desk.book.tasks.column(bad, "note")) == ([], "")
+    assert (sorted(desk.book.checks.flags()), desk.book.tasks.column(bad, "note")) == ([], "")
     assert progress(desk.ledger, desk.book).finished
     assert tasks_of(desk.deal(Pile.FINAL)) == [bad]
 
@@ -78,7 +79,7 @@ def test_a_rejection_of_finished_work_in_label_studio_flags_it_once(desk):
 
     desk.checks.dismiss(late)
     desk.checks.flag_late_rejections(0)  # As after a restart.
-    assert (flagged_tasks(desk.book), desk.book.tasks.column(late, "note")) == ([], "")
+    assert (sorted(desk.book.checks.flags()), desk.book.tasks.column(late, "note")) == ([], "")
 
 
 def test_reopening_sends_one_reviewers_work_so_far_to_the_others(desk):

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from landloop.jobs.manifests import Lane
 from landloop.ledger import Book, Ledger
 from landloop.loop.records import DONE, Kind, Status
-from landloop.sheet.quality import flagged_tasks
-from landloop.studio.images import name_of
+from landloop.studio.names import name_of
 
 COUNTED = tuple(status for status in Status if status not in (Status.BLANK, Status.DELETED))
 LISTED = 100
@@ -61,7 +60,7 @@ def report(ledger: Ledger, book: Book) -> Report:
     total = sum(counts[status] for status in COUNTED)
     model = book.models.newest(Kind.PROJECT)
     workers = ledger.workers()
-    flagged = map(book.tasks.get, flagged_tasks(book)[:LISTED])
+    flagged = map(book.tasks.get, sorted(book.checks.flags())[:LISTED])
     jobs = [job for lane in Lane for job in book.jobs.running(lane) + book.jobs.failures(lane)[:1]]
     warnings = [f"{duty[0].upper()}{duty[1:]}: {message}" for duty, message in book.problems().items()]
     if workers is None:

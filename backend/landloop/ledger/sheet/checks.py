@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
+from landloop.ledger.notes import FLAGGED
 from landloop.ledger.project import Table
 from landloop.loop.records import Instances
-
-FLAGGED = "Flagged in a check. Please correct it and press Update."
 
 FINISHED = "status IN ('accepted', 'corrected')"
 AUTHOR = """(SELECT reviewer FROM reviews INDEXED BY reviews_figures WHERE reviews.project = tasks.project

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from landloop.ledger.book import BY_HAND
+from landloop.ledger.notes import BY_HAND
 from landloop.ledger.project import Table
 from landloop.loop.records import Status
 

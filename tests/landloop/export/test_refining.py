@@ -8,7 +8,7 @@ from landfit.formats import MODEL_LABELLED
 from landfit.metrics import object_size, shape_error
 from landfit.records import Instance
 from landfit.synthetic import draw_faces
-from landloop.projects.refining import refine
+from landloop.export.refining import refine
 from landloop.simulation.desk import Desk
 
 PLACED, ABSENT = 5, 9

@@ -1,7 +1,7 @@
 import pytest
 
 from landloop.loop.records import Status, Verdict
-from landloop.sheet.progress import GROUPS_SHOWN, LONGEST_REVIEW_SECONDS, progress
+from landloop.reports.progress import GROUPS_SHOWN, LONGEST_REVIEW_SECONDS, progress
 from support.desk import FIRST, SECOND
 
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from landloop.ledger import Book, Ledger
-from landloop.ledger.checks import Checks
 from landloop.ledger.models import ModelEntry
-from landloop.ledger.sheets import Outcome, Sheets
-from landloop.ledger.statistics import Habits, Statistics, Stretch
+from landloop.ledger.sheet.sheets import Outcome
+from landloop.ledger.sheet.statistics import Habits, Stretch
 from landloop.loop.records import DONE, Status
-from landloop.projects.status import LISTED, Report, TaskLine, report
-from landloop.sheet.quality import Disagreement
-from landloop.studio.images import name_of
+from landloop.reports.quality import Disagreement
+from landloop.reports.status import LISTED, Report, TaskLine, report
+from landloop.studio.names import name_of
 
 GROUPS_SHOWN = 8
 MODELS_SHOWN = 5
@@ -72,8 +71,8 @@ class Progress:
 
 def progress(ledger: Ledger, book: Book, in_full: str = "") -> Progress:
     """`in_full` is `subset` or `person`, to list every one and not only those with the most left to do."""
-    sheets, checks = Sheets(book.db, book.project), Checks(book.db, book.project)
-    statistics = Statistics(book.db, book.project)
+    sheets, checks = book.sheets, book.checks
+    statistics = book.statistics
     people, found = ledger.people(), report(ledger, book)
     disagreements, reopened = checks.by_author(), checks.count_reopened()
 

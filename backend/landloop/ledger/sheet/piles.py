@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from landloop.ledger.book import BY_HAND
-from landloop.ledger.checks import BY_ANOTHER, CURRENT, FINISHED, sampled
+from landloop.ledger.notes import BY_HAND
 from landloop.ledger.project import Table
+from landloop.ledger.sheet.checks import BY_ANOTHER, CURRENT, FINISHED, sampled
 
 VIA_SHEET = "sheet"
 ACTIVE_SECONDS = 120.0

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from landfit import Sample
-from landloop.projects.files import is_readable, keep_all, own_file
+from landloop.intake.files import is_readable, keep_all, own_file
 from landloop.workspace import Workspace
 
 

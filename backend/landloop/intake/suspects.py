@@ -4,11 +4,12 @@ from pathlib import Path
 
 from landfit.errors import LandfitError
 from landfit.records import Dataset
+from landloop.intake.opening import backend_address, new_project, open_project
+from landloop.intake.starting import add_annotated
+from landloop.intake.tasks import add_images
+from landloop.intake.wishes import Wishes
 from landloop.loop.records import Kind, Status
 from landloop.loop.selection import SAMPLE_SIZE
-from landloop.projects.intake import add_annotated, add_images
-from landloop.projects.opening import backend_address, new_project, open_project
-from landloop.projects.wishes import Wishes
 from landloop.studio.sync import Sync
 from landloop.workspace import Workspace
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from landfit.errors import LandfitError
 from landfit.formats import MODEL_LABELLED
 from landfit.records import Dataset, Sample
+from landloop.intake.files import own_file
 from landloop.ledger import Book
 from landloop.loop.records import Instances, Status, Task, Verdict
-from landloop.projects.files import own_file
 from landloop.studio.config import read_layout
-from landloop.studio.images import key_of, name_of
+from landloop.studio.names import key_of, name_of
 from landloop.studio.results import BOX_FIELDS, IMPORTED
 from landloop.studio.sync import Sync
 

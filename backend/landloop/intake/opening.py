@@ -10,9 +10,9 @@ from landfit.models import Model, load_model
 from landfit.records import Scheme
 from landfit.schemes import BUILT_IN
 from landloop.errors import ConfigError
+from landloop.intake.starting import add_annotated, set_start_model
+from landloop.intake.wishes import Wishes
 from landloop.ledger import Book, ProjectSettings
-from landloop.projects.intake import add_annotated, set_start_model
-from landloop.projects.wishes import Wishes
 from landloop.studio.client import Json
 from landloop.studio.config import image_field, label_config, read_layout
 from landloop.studio.setup import attach, check_config, create_project

@@ -13,7 +13,7 @@ from landfit.records import Dataset, Scheme
 from landfit.schemes import load_scheme, restrict
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Wishes:
     scheme: str | None = None
     parts: str | None = None

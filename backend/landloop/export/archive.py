@@ -6,9 +6,9 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from landfit.images import is_image
+from landloop.export.exporting import catch_up, export_project
+from landloop.export.gathering import Selection
 from landloop.ledger import Book
-from landloop.projects.exporting import catch_up, export_project
-from landloop.projects.gathering import Selection
 from landloop.studio.sync import Sync
 
 

@@ -11,7 +11,7 @@ from landfit.files import atomic_write
 from landfit.images import display_copy, load_image
 from landfit.records import Sample
 from landloop.ledger.ledger import KeptFile
-from landloop.studio.images import safe_name
+from landloop.studio.names import safe_name
 from landloop.workspace import Workspace
 
 

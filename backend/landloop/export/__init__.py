@@ -1,0 +1,1 @@
+"""A project's finished work as a dataset."""

@@ -1,0 +1,1 @@
+"""Setting a project up, and adding images, labels and models to it."""

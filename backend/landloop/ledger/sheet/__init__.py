@@ -1,0 +1,1 @@
+"""The tables and queries behind the review sheet and the progress page."""

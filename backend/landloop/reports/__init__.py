@@ -1,0 +1,1 @@
+"""Where a project and its deployment stand, for the commands, the pages and the dataset card."""
