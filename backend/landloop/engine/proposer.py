@@ -37,11 +37,14 @@ def model_choices(book: Book, task: Task) -> tuple[dict[Kind, ModelChoice], Kind
     rivals = {
         kind: entry.labels for kind, entry in entries.items() if kind is base or kind not in WHOLE_MODELS
     }
+    wider = choose({kind: labels for kind, labels in rivals.items() if kind is not Kind.PERSON}, trials)
 
     def choice(entry: ModelEntry) -> ModelChoice:
         if entry.kind in WHOLE_MODELS:
             return ModelChoice(kind=entry.kind, model=entry.file)
-        return ModelChoice(kind=entry.kind, model=entries[base].file, adaptation=entry.file)
+        # A person's model works within their subset's, if that would serve without it.
+        within = [entries[wider].file] if entry.kind is Kind.PERSON and wider is Kind.SUBSET else []
+        return ModelChoice(kind=entry.kind, model=entries[base].file, adaptations=(*within, entry.file))
 
     return {kind: choice(entry) for kind, entry in entries.items()}, choose(rivals, trials)
 

@@ -17,7 +17,7 @@ from landloop.ledger.models import ModelEntry
 from landloop.loop.policy import Learning, Retrain, plan_training
 from landloop.loop.records import Kind, Label, Status, Verdict
 from landloop.loop.scoring import REVIEWS_LEARNED_FROM, Calibration, calibrate
-from landloop.loop.selection import ENOUGH_LABELS, TRIALS_PER_RETRAIN, Trial, kin
+from landloop.loop.selection import ENOUGH_LABELS, NEWEST_LABELS, TRIALS_PER_RETRAIN, Trial, kin
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,10 @@ class Training:
             method=book.project.settings.method,
             base=base.file if base else "",
             examples=self._examples(book, book.labels.sample()),
-            groups=self._groups(book, learned if state.has_model and not state.requested else 0),
+            groups=[
+                *self._groups(book, learned if state.has_model and not state.requested else 0),
+                *self._unnamed_subset(book, state),
+            ],
             trials=self._trials(book, learned) if state.has_model else [],
             labels=state.labels,
             clock=clock,
@@ -118,6 +121,19 @@ class Training:
             if changed.intersection(sources):
                 groups.append(group(Kind.SUBSET, name, sources))
         return groups
+
+    def _unnamed_subset(self, book: Book, state: Learning) -> list[Group]:
+        """Tasks with no subset make one while most labels are imported, and so may show something else."""
+        newest = (
+            book.labels.born_since(0, NEWEST_LABELS)
+            if 2 * book.labels.count_imported() > state.labels
+            else []
+        )
+        examples = self._examples(
+            book, [each for each in newest if each.task is not None and not each.subset]
+        )
+        needed = examples or book.models.newest(Kind.SUBSET)  # An empty group retires the last model.
+        return [Group(kind=Kind.SUBSET, name="", examples=examples)] if needed else []
 
     def _trials(self, book: Book, since: int) -> list[TrialOrder]:
         """New corrections, which none of today's models has trained on."""

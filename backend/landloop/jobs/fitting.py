@@ -27,8 +27,8 @@ class ModelFitter:
     def __init__(self, store: Store, choice: ModelChoice, image: str) -> None:
         self.image = store.path(image)
         self.model = store.model(choice.model)
-        adaptation = store.adaptation(choice.adaptation) if choice.adaptation else None
-        self.adaptation = adaptation if adaptation and adaptation.method == self.model.method else None
+        adaptations = map(store.adaptation, choice.adaptations)
+        self.adaptation = [each for each in adaptations if each.method == self.model.method]
 
     def fit(self, box: Box | None, pins: Shape | None = None, avoid: Sequence[Shape] = ()) -> Instance:
         return self.model.fit(self.image, box, pins=pins, avoid=avoid, adaptation=self.adaptation)

@@ -27,7 +27,8 @@ class Lane(StrEnum):
 class ModelChoice(BaseModel):
     kind: Kind
     model: str
-    adaptation: str = ""
+    adaptations: tuple[str, ...] = ()
+    """A subset's, a person's, or both in that order."""
 
 
 class FitOrder(BaseModel):

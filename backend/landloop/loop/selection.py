@@ -11,6 +11,8 @@ from landloop.loop.records import Kind, Label
 SAMPLE_SIZE = {Kind.PROJECT: 1200, Kind.SUBSET: 200, Kind.PERSON: 12}
 NEWEST_SHARE = 0.1
 """This share of a sample is kept for the newest labels, so that a model follows the work at hand."""
+NEWEST_LABELS = 16
+"""The unnamed subset learns from this many, so that it follows the work at hand."""
 ENOUGH_LABELS = {Kind.START: 0, Kind.PROJECT: 10, Kind.SUBSET: 5, Kind.PERSON: 1}
 """With fewer labels a model serves only on evidence, or when there is no other."""
 LABELS_TO_REPLACE_START = 50

@@ -49,9 +49,19 @@ class Adaptation:
         storage.write(Path(path), "adaptation", {}, self)
 
 
-@lru_cache(maxsize=8)
-def adapted(driver: Driver, adaptation: Adaptation) -> Driver:
+@lru_cache(maxsize=16)
+def adapted(driver: Driver, adaptations: tuple[Adaptation, ...]) -> Driver:
+    """Specialised by each in turn. A later one leaves alone what the one before it changed."""
+    if not adaptations:
+        return driver
+    wider, driver, adaptation = (
+        adapted(driver, adaptations[:-2]),
+        adapted(driver, adaptations[:-1]),
+        adaptations[-1],
+    )
     shapes = np.array([driver.shapes.aligned(shape) for shape in adaptation.shapes.astype(np.float64)])
+    if len(adaptations) > 1:
+        shapes = driver.shapes.family.transported(shapes, wider.shapes.family)
     levels = list(driver.levels)
     # Objects that lie at any angle have no steady upright, and patches from a turned frame would mislead.
     turned = abs(np.angle(driver.shapes.pose_of(adaptation.shapes[0].astype(np.float64)).turn)) > MAX_TURN

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from landfit.records import Box, Dataset, Fit, PointState, Scheme, Shape
 from landfit.schemes import load_scheme
 
 STARTERS = Path(__file__).parent.parent / "starters"
+
+Adaptations: TypeAlias = Adaptation | Sequence[Adaptation] | None
+"""Several go from the general to the particular: a subset's, then a person's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,7 @@ class Model:
         *,
         pins: Shape | None = None,
         avoid: Sequence[Shape] = (),
-        adaptation: Adaptation | None = None,
+        adaptation: Adaptations = None,
         initialise: bool = True,
     ) -> Fit:
         """Fit the object in `box`, or at the pins, or else the likeliest one in the image.
@@ -68,7 +71,7 @@ class Model:
         return self._as_fit(outcome, pins)
 
     @single_threaded_blas()
-    def fit_all(self, image: Path | str | Pixels, *, adaptation: Adaptation | None = None) -> list[Fit]:
+    def fit_all(self, image: Path | str | Pixels, *, adaptation: Adaptations = None) -> list[Fit]:
         """Every object found, best first."""
         return [self._as_fit(each, None) for each in self._driver_for(adaptation).fit_all(Picture.of(image))]
 
@@ -100,14 +103,14 @@ class Model:
         header = {"scheme": self.scheme.to_json(), "method": self.method, "labels": self.label_count}
         storage.write(Path(path), "model", header, (self.layout, self.driver))
 
-    def _driver_for(self, adaptation: Adaptation | None) -> Driver:
-        if adaptation is None:
-            return self.driver
-        if (adaptation.method, adaptation.names) != (self.method, self.scheme.points):
+    def _driver_for(self, adaptation: Adaptations) -> Driver:
+        given = [adaptation] if isinstance(adaptation, Adaptation) else adaptation or ()
+        if any((each.method, each.names) != (self.method, self.scheme.points) for each in given):
             raise LandfitError("The adaptation was made for another scheme or method than this model's.")
-        if not np.array_equal(adaptation.points, self.layout.points):
-            return self.driver  # Points have been labelled since; the next adaptation will have them.
-        return adapted(self.driver, adaptation)
+        # One for other points is passed over: they have been labelled since, and the next will have them.
+        return adapted(
+            self.driver, tuple(each for each in given if np.array_equal(each.points, self.layout.points))
+        )
 
     def _checked_shape(self, shape: Shape, what: str) -> Shape:
         points = np.array(shape, np.float64)

@@ -70,3 +70,14 @@ def test_a_tight_group_moves_and_narrows_the_family():
     narrowed = model.family.narrowed(own)
     assert narrowed.oddness(own[1]) < 0.5 * model.family.oddness(own[1])
     assert narrowed.oddness(other[0]) > 2 * model.family.oddness(other[0])
+
+
+def test_a_member_of_another_group_keeps_what_is_its_own():
+    """Groups differ in their bend and members in their width. A wide one is bent as this group is."""
+    random, stretch = np.random.default_rng(0), (POINTS - 110) * (0.01, -0.01)
+    model = ShapeModel.train(
+        bent(random.uniform(-15, 15, 60)) + np.multiply.outer(random.normal(0, 5, 60), stretch)
+    )
+    group = model.family.narrowed(np.array([model.aligned(shape) for shape in bent([11, 12, 12, 13])]))
+    (moved,) = group.transported(model.aligned(bent(-12) + 8 * stretch)[None], model.family)
+    np.testing.assert_allclose(moved, model.aligned(bent(12) + 8 * stretch), atol=0.012)

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from landfit.records import Instance
+from landloop.engine.proposer import model_choices
 from landloop.engine.training import learning
 from landloop.jobs.manifests import Lane
 from landloop.ledger.models import ModelEntry
@@ -111,6 +112,29 @@ def test_the_most_specific_model_serves(bench):
     bench.annotate(ENOUGH_LABELS[Kind.SUBSET], person="ann", subset="left")
     bench.wait()
     assert [bench.show(task).kind for task in (20, 21, 22)] == [Kind.PERSON, Kind.SUBSET, Kind.PROJECT]
+
+
+def test_a_persons_model_works_within_their_subsets(bench):
+    bench.add(20, person="ann", subset="smiling")
+    bench.annotate(person="ann", subset="neutral")
+    for count, kinds in ((1, [Kind.PERSON]), (ENOUGH_LABELS[Kind.SUBSET], [Kind.SUBSET, Kind.PERSON])):
+        bench.annotate(count, subset="smiling")
+        bench.wait()
+        task = bench.book.tasks.get(20)
+        choices, serving = model_choices(bench.book, task)
+        assert choices[serving].adaptations == tuple(
+            bench.book.models.candidates(task)[each].file for each in kinds
+        )
+
+
+def test_tasks_are_a_subset_of_their_own_while_most_labels_are_imported():
+    with open_bench(tasks=20, annotated=12) as bench:
+        kinds = []
+        for task in range(1, 16):
+            kinds.append((offer := bench.show(task)).kind)
+            bench.accept(offer)
+            bench.wait()
+        assert kinds == [Kind.PROJECT] * 5 + [Kind.SUBSET] * 7 + [Kind.PROJECT] * 3
 
 
 def test_a_subset_without_labels_borrows_from_its_kin(bench):

@@ -22,6 +22,10 @@ KINSHIP = 0.45
 KINSHIP_WEIGHT = 1.5
 AXIS_WEIGHT = 30
 """In shapes: the weight of that guess, and of the group's overall share against one axis's own."""
+EXTRA_SHARE = 0.3
+"""So much of the added covariance counts as what unrelated shapes would show."""
+CHANCE = 3
+"""A group's mean is within this many squared standard errors of everyone's by chance."""
 MEMBERS = 0.7
 """A closely knit group's own shapes are repeated until they are this many for each of the others."""
 
@@ -90,17 +94,19 @@ class Family:
     def narrowed(self, shapes: Shape) -> Self:
         """The family of one group, from a few of its aligned shapes, as a random-effects model.
 
-        The more alike they are along an axis, the further the centre moves to theirs along it, and the
-        narrower the others become.
+        The more alike they are along an axis, the narrower the others become. The centre moves to theirs
+        along it by as much as they are alike, or by as much as they stand out from chance.
         """
         count, middle = len(shapes), shapes.mean(axis=0)
         own = (shapes - middle).reshape(count, -1) @ self.axes.T
-        scatter = (own**2).sum(axis=0) / np.diag(self._covariance)
+        scatter = (own**2).sum(axis=0) / ((self.examples**2).mean(axis=0) + EXTRA_SHARE * np.diag(self.extra))
         overall = min((scatter.mean() + KINSHIP * KINSHIP_WEIGHT) / (count - 1 + KINSHIP_WEIGHT), 1)
         within = np.minimum((scatter + overall * AXIS_WEIGHT) / (count - 1 + AXIS_WEIGHT), 1)
         belief = count * (1 - within) / (count * (1 - within) + within)
         offset = (middle - self.centre).ravel()
         along = self.axes @ offset
+        standing_out = (count - 1) * along**2 / np.diag(self._covariance) / CHANCE
+        belief = np.maximum(belief, 1 - 1 / (standing_out + 1e-9))
         shift = (belief * along) @ self.axes + belief.mean() * (offset - along @ self.axes)
         others = self.examples * np.sqrt(within * (1 + belief / count))
         members = np.resize(
@@ -112,6 +118,17 @@ class Family:
             examples=np.vstack([members, others]).astype(np.float32),
             freedom=self.freedom * (1 + belief.mean()),
         )
+
+    def transported(self, shapes: Shape, wider: Self) -> Shape:
+        """Aligned shapes of a `wider` family as members of this one: a neutral face, with this group's smile.
+
+        Each moves along the line between the two centres, until it is level with this one.
+        """
+        step = self.centre - wider.centre
+        gauge = wider.overall.precision @ wider._along(self.centre) @ wider.axes
+        length = gauge @ step.ravel() + 1e-12
+        behind = (self.centre - shapes).reshape(len(shapes), -1) @ gauge / length
+        return np.asarray(shapes + np.multiply.outer(behind, step))
 
     def _along(self, shape: Shape) -> Floats:
         return np.asarray(self.axes.dot((shape - self.centre).ravel().astype(np.float32)))
