@@ -80,6 +80,7 @@ def connect(
     """Attach the running backend to a Label Studio project."""
     from landloop.intake.opening import backend_address, new_project, open_project
     from landloop.intake.wishes import Wishes
+    from landloop.launch.welcome import directions
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
 
@@ -107,4 +108,4 @@ def connect(
         raise LandfitError("Name the project with --project, or make one with --create.")
     address = (backend_url or backend_address(place)).rstrip("/")
     book = open_project(sync, project, "", wishes, address)
-    typer.echo(f"Project {book.id} ({book.project.scheme.name}) is connected: {place.project_page(book.id)}")
+    typer.echo(f"Project {book.id} ({book.project.scheme.name}) is connected.\n\n{directions(sync, book)}")

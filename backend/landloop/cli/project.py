@@ -36,9 +36,14 @@ def status(
         plain = asdict(found)
         typer.echo(json.dumps(plain.pop("counts") | plain, indent=2))
         return
+    learned = (
+        f"trained on {found.trained_on:,} labels" if found.trained_on else "which the project starts from"
+    )
     lines = [
         f"Project {found.project_id}, {found.title}: {found.tasks:,} tasks" + ", finished" * found.finished,
-        f"Model {found.model_version} for {found.scheme}, trained on {found.trained_on:,} labels",
+        f"Model {found.model_version} for {found.scheme}, {learned}"
+        if found.has_model
+        else f"No model for {found.scheme} yet; the first annotation trains one",
         *(f"  {name:<12}{count:>8,}" for name, count in found.counts.items()),
     ]
     if found.to_fit:
@@ -77,7 +82,8 @@ def prelabel(
     place = Workspace(workspace)
     sync, book = Sync(place, place.studio()), place.ledger.book(project)
     added = add_images(sync, book, read_images(images, person, subset) if images else ())
-    typer.echo(f"Added {added:,} tasks.")
+    if images:
+        typer.echo(f"Added {added:,} tasks.")
     if wait:
         with progress() as show:
             follow_batch(place, book, show)
@@ -103,6 +109,9 @@ def export(
     min_score: Annotated[
         float | None, typer.Option(min=0, max=1, help="Leave out unreviewed fits that score less.")
     ] = None,
+    flagged: Annotated[
+        bool, typer.Option(help="Keep the finished tasks that a check flagged and nobody has corrected.")
+    ] = True,
     refine: Annotated[
         bool, typer.Option("--refine", help="Refit each shape with a model of its person's other images.")
     ] = False,
@@ -122,10 +131,11 @@ def export(
     shares = parse_splits(splits) if splits else None
     place = Workspace(workspace)
     sync = Sync(place, place.studio())
-    book, warning = catch_up(sync, place.ledger.book(project))
+    with progress() as show:
+        book, warning = catch_up(sync, place.ledger.book(project), show)
     if warning:
         typer.echo(warning, err=True)
-    selection = Selection(include_annotated, include_unreviewed, min_score or 0)
+    selection = Selection(include_annotated, include_unreviewed, min_score or 0, flagged)
     typer.echo(
         export_project(
             sync,

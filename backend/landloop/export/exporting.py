@@ -1,5 +1,6 @@
 """Exporting a project, for the command line and the progress page alike."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from landfit.export import export_dataset
@@ -16,10 +17,12 @@ from landloop.studio.sync import Sync
 NAMED = 20
 
 
-def catch_up(sync: Sync, book: Book) -> tuple[Book, str]:
+def catch_up(
+    sync: Sync, book: Book, show: Callable[[str, float], None] = lambda *_: None
+) -> tuple[Book, str]:
     """The project with the sheet's and Label Studio's latest work, or else a sentence on why not."""
     try:
-        write_verdicts(sync, book)
+        write_verdicts(sync, book, show)
         return sync.catch_up(book), ""
     except StudioError as error:
         return book, f"Could not catch up, so the latest reviews may be missing. {error}"
@@ -41,8 +44,11 @@ def export_project(
     """Write the dataset and its card, and say what was written."""
     kind = format_to_write(out, format)
     dataset = gather(sync, book, selection)
-    card = quality_card(book)
+    card = quality_card(book, with_flagged=selection.flagged)
     said = []
+    if flagged := len(book.checks.flags()):
+        fate = "included; --no-flagged leaves them out" if selection.flagged else "left out"
+        said.append(f"Flagged tasks, {flagged:,} in all, are {fate}.")
     if stale:
         card["Not up to date"] = "Label Studio could not be read, so the latest reviews may be missing."
     if refined:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from landfit.errors import LandfitError
@@ -20,11 +21,12 @@ from landloop.studio.sync import Sync
 
 @dataclass(frozen=True)
 class Selection:
-    """What goes out beside the accepted and corrected work."""
+    """What goes out beside the accepted and corrected work, and whether its flagged part does."""
 
     annotated: bool = False
     unreviewed: bool = False
     min_score: float = 0.0
+    flagged: bool = True
 
 
 def gather(sync: Sync, book: Book, selection: Selection) -> Dataset:
@@ -32,15 +34,19 @@ def gather(sync: Sync, book: Book, selection: Selection) -> Dataset:
         (task for status in (Status.ACCEPTED, Status.CORRECTED) for task in book.tasks.with_status(status)),
         key=lambda task: task.id,
     )
+    left_out = {} if selection.flagged else book.checks.flags()
     samples = [
-        _sample(sync, book, task, book.standing(task.id).result, _made_by(book, task)) for task in finished
+        _sample(sync, book, task, book.standing(task.id).result, _made_by(book, task))
+        for task in finished
+        if task.id not in left_out
     ]
     if selection.unreviewed:
         samples += _unreviewed(sync, book, selection.min_score)
     if selection.annotated:
         samples += _annotated(sync, book)
     if not samples:
-        raise LandfitError("There is nothing to export yet: no task has been accepted or corrected.")
+        cause = "every finished task is flagged" if finished else "no task has been accepted or corrected"
+        raise LandfitError(f"There is nothing to export yet: {cause}.")
     return Dataset(book.project.scheme, tuple(samples))
 
 
@@ -57,11 +63,12 @@ def _made_by(book: Book, task: Task) -> str:
 
 def _unreviewed(sync: Sync, book: Book, min_score: float) -> Iterator[Sample]:
     """Fitted by today's models."""
+    from landfit.fitting.threads import in_parallel
     from landloop.engine.proposer import Proposer
 
     proposer = Proposer(sync.workspace.store, sync.images)
-    for unreviewed in book.tasks.with_status(Status.UNREVIEWED) if book.models.generation() else ():
-        task, offer = proposer.current(book, unreviewed)
+    tasks = list(book.tasks.with_status(Status.UNREVIEWED)) if book.models.generation() else []
+    for task, offer in in_parallel(partial(proposer.current, book), tasks):
         if offer.instances and offer.score >= min_score:
             yield _sample(sync, book, task, offer.instances, MODEL_LABELLED)
 

@@ -1,23 +1,29 @@
 """The user's own images, kept in the store so that what was annotated can't change or vanish."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from landfit.errors import ImageError
 from landfit.files import atomic_write
-from landfit.images import display_copy, load_image
+from landfit.images import MAX_BYTES, display_copy, load_image
 from landfit.records import Sample
 from landloop.ledger.ledger import KeptFile
 from landloop.studio.names import safe_name
 from landloop.workspace import Workspace
 
+FILES_AT_ONCE = 4
+
 
 def keep_all(workspace: Workspace, samples: Sequence[Sample]) -> list[tuple[KeptFile, str]]:
     """Put images in the store. Returns each one's record and its name there, even if its file is missing."""
-    kept = [_keep(workspace, sample) for sample in samples]
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        kept = list(pool.map(partial(_keep, workspace), samples))
     workspace.ledger.keep_files(file for file, _ in kept)
     return kept
 
@@ -78,5 +84,7 @@ def _copy_in(workspace: Workspace, sample: Sample, stored: str, converted_suffix
             workspace.store.write(stored + converted_suffix, shown)
             return stored + converted_suffix
     with sample.image.open("rb") as source, atomic_write(workspace.store.path(stored)) as stream:
-        shutil.copyfileobj(source, stream)
+        with suppress(AttributeError, OSError):  # Linux only. On Btrfs or XFS, it takes no more room.
+            os.copy_file_range(source.fileno(), stream.fileno(), MAX_BYTES)
+        shutil.copyfileobj(source, stream)  # Whatever is left.
     return stored

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 
 from landfit.errors import LandfitError
 from landfit.formats.regions import to_regions
@@ -16,7 +17,8 @@ from landloop.studio.config import read_layout
 from landloop.studio.names import BOXES, FILE, KEY
 from landloop.studio.sync import Sync
 
-TASKS_AT_ONCE = 2000
+FIRST_TASKS, TASKS_AT_ONCE = 300, 2000
+"""The first import is small, so that fitting starts while the rest are copied."""
 
 
 def add_images(sync: Sync, book: Book, samples: Sequence[Sample], *, annotated: bool = False) -> int:
@@ -33,21 +35,25 @@ def add_images(sync: Sync, book: Book, samples: Sequence[Sample], *, annotated: 
         book = sync.catch_up(book)  # It finds the tasks of an earlier run that was cut short.
         if workspace.has_own_studio:
             allow_local_files(sync, book)
-        new = {
-            file.key: (sample, file, stored)
-            for sample, (file, stored) in zip(samples, keep_all(workspace, samples), strict=True)
-            if not book.tasks.has_key(file.key) and not book.labels.has(f"file-{file.digest}")
-        }
-        waiting = list(new.values())
-        for start in range(0, len(waiting), TASKS_AT_ONCE):
-            batch = waiting[start : start + TASKS_AT_ONCE]
-            addresses = addresses_of(sync, book, [stored for _, _, stored in batch])
-            tasks = [
-                _task(book, sample, file, addresses[stored], annotated) for sample, file, stored in batch
-            ]
-            sync.studio.call("POST", f"/api/projects/{book.id}/import", tasks)
-            book = sync.catch_up(book, thorough=False)
+        added = 0
+        for start, end in pairwise([0, *range(FIRST_TASKS, len(samples), TASKS_AT_ONCE), len(samples)]):
+            if count := _import(sync, book, samples[start:end], annotated):
+                book = sync.catch_up(book, thorough=False)
+                added += count
         book.tasks.make_due()  # A file that was missing or damaged may have been mended.
+    return added
+
+
+def _import(sync: Sync, book: Book, samples: Sequence[Sample], annotated: bool) -> int:
+    new = {
+        file.key: (sample, file, stored)
+        for sample, (file, stored) in zip(samples, keep_all(sync.workspace, samples), strict=True)
+        if not book.tasks.has_key(file.key) and not book.labels.has(f"file-{file.digest}")
+    }.values()
+    if new:
+        addresses = addresses_of(sync, book, [stored for _, _, stored in new])
+        tasks = [_task(book, sample, file, addresses[stored], annotated) for sample, file, stored in new]
+        sync.studio.call("POST", f"/api/projects/{book.id}/import", tasks)
     return len(new)
 
 

@@ -19,6 +19,7 @@ from landloop.jobs.manifests import Lane
 from landloop.launch import programs
 from landloop.launch.children import Child
 from landloop.launch.ports import listen, local_url, public_url
+from landloop.launch.warming import warm_up
 from landloop.ledger import Book
 from landloop.service import Service
 from landloop.studio.client import answers
@@ -44,7 +45,7 @@ class Stack:
         """So that the first task doesn't open bare. A large batch goes on in the background."""
         deadline = time.monotonic() + FIRST_FITS_SECONDS
         if batch_left(book) and (book.models.generation() or book.labels.clock()):
-            log.info("Training and fitting. The first time, this also compiles the fitting code.")
+            log.info("Training and fitting.")
         while batch_left(book) and time.monotonic() < deadline and not book.jobs.failures(Lane.TRAIN):
             if book.tasks.head() and book.tasks.count() > SMALL_BATCH:
                 break
@@ -104,7 +105,7 @@ def whole_stack(
             studio = programs.label_studio(workspace, host, port, [reachable])
             stack.enter_context(studio)
             children.append(studio)
-            log.info("Starting Label Studio. The first time takes about a minute.")
+            log.info("Starting Label Studio. The first time takes up to a minute.")
         else:
             listener = stack.enter_context(_backend_listener(workspace, host, backend_port or port))
 
@@ -119,5 +120,6 @@ def whole_stack(
         if redis_url:
             children.append(stack.enter_context(programs.worker(workspace, redis_url)))
         if studio:
+            warm_up()
             studio.wait_until(lambda: answers(workspace.access.studio_url), STUDIO_START_SECONDS)
         yield Stack(stack.enter_context(_serve(workspace, listener, redis_url)), children)

@@ -1,23 +1,25 @@
-"""Label Studio's own program, with two changes.
+"""Label Studio's own program, with a few changes that rest on its internals."""
 
-Its SQLite is set up for several writers: as it comes, an annotator's submit that meets one of our writes
-can fail with "database is locked". And its guards against private addresses, which can only be switched
-off altogether, stay on and let through the hosts in LANDLOOP_ALLOWED_HOSTS.
-"""
-
+import gc
 import os
 import sys
 from importlib import import_module
 from typing import Any
 
 from django.db.backends.signals import connection_created
-from label_studio.server import LS_PATH, main
+from label_studio import server
 from urllib3.util import parse_url
 
 from landloop.settings import allowed_hosts
 
+BATCHED_IMPORT = "fflag_fix_back_4620_memory_efficient_predictions_import_08012025_short"
+"""With this flag, an import of predictions recounts only their tasks, and not the whole project's."""
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's 700, migrations and large imports spend much of their time collecting garbage."""
+
 
 def wait_for_other_writers(connection: Any, **_: Any) -> None:
+    """As SQLite comes, an annotator's submit that meets one of our writes fails with "database is locked"."""
     if connection.vendor == "sqlite":
         connection.transaction_mode = "IMMEDIATE"
         connection.connection.execute("PRAGMA busy_timeout = 60000")
@@ -25,8 +27,11 @@ def wait_for_other_writers(connection: Any, **_: Any) -> None:
 
 
 def open_guards_to(allowed: set[str]) -> None:
-    """One guard checks an address when it is saved, and the other checks each connection."""
-    sys.path.insert(0, LS_PATH)
+    """Keep the guards against private addresses on, but let these hosts through.
+
+    One guard checks an address when it is saved, and the other checks each connection.
+    """
+    sys.path.insert(0, server.LS_PATH)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "label_studio.core.settings.label_studio")
     guards: Any = import_module("core.utils.io")
     guarded = guards._SsrfGuardedConnectionMixin
@@ -49,7 +54,36 @@ def open_guards_to(allowed: set[str]) -> None:
     guards.validate_url_for_ssrf, guarded._new_conn = validate, connect
 
 
-if __name__ == "__main__":
+def refit_tasks_opened_from_the_table() -> None:
+    """As it comes, only "Label All Tasks" asks for the newest model's fit of a task that has an older one."""
+    api: Any = import_module("tasks.api")
+    get = api.TaskAPI.get
+
+    def get_refitted(view: Any, request: Any, pk: int) -> Any:
+        task = view.task
+        if task.project.show_collab_predictions and task.predictions.exists() and not task.is_labeled:
+            api.evaluate_predictions([task])
+            view.task = view.get_object()
+        return get(view, request, pk)
+
+    api.TaskAPI.get = get_refitted
+
+
+def main() -> None:
+    serve = server._app_run
+
+    def serve_once_django_is_up(host: str, port: int) -> None:
+        refit_tasks_opened_from_the_table()
+        gc.freeze()
+        serve(host, port)
+
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault(BATCHED_IMPORT, "true")
     connection_created.connect(wait_for_other_writers)
     open_guards_to(allowed_hosts())
+    server._app_run = serve_once_django_is_up
+    server.main()
+
+
+if __name__ == "__main__":
     main()

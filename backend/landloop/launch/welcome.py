@@ -1,4 +1,4 @@
-"""What `up` tells the user once all is running."""
+"""What `up` and `connect` tell the user once a project is ready."""
 
 from urllib.parse import urlsplit
 
@@ -9,6 +9,14 @@ from landloop.workspace import BACKEND_USER, STUDIO_USER
 
 
 def welcome(sync: Sync, book: Book, added: int) -> str:
+    return (
+        f"\nProject {book.id} has {book.tasks.count():,} tasks, {added:,} of them new.\n\n"
+        f"{directions(sync, book)}\nCtrl+C stops everything, and the same command resumes.\n"
+    )
+
+
+def directions(sync: Sync, book: Book) -> str:
+    """Where to go, with which logins, and what to do there."""
     workspace, access = sync.workspace, sync.workspace.access
     lines = {"Annotate at": workspace.project_page(book.id)}
     if workspace.has_own_studio:
@@ -16,13 +24,22 @@ def welcome(sync: Sync, book: Book, added: int) -> str:
         if not is_loopback(urlsplit(access.studio_page).hostname or ""):
             invitation = urlsplit(sync.studio.call("GET", "/api/invite")["invite_url"])
             lines["  invite others"] = f"{access.studio_page}{invitation.path}?{invitation.query}"
-    lines["Progress and sheet"] = f"{access.backend_page}/projects/{book.id}"
-    own_password = workspace.password == access.backend_password
-    lines["  log in with"] = (
-        f"{BACKEND_USER}  password {workspace.password if own_password else '$LANDLOOP_PASSWORD'}"
+    if access.backend_page:  # The plugin has no pages.
+        password = (
+            workspace.password if workspace.password == access.backend_password else "$LANDLOOP_PASSWORD"
+        )
+        lines["Progress and sheet"] = f"{access.backend_page}/projects/{book.id}"
+        lines["  log in with"] = f"{BACKEND_USER}  password {password}"
+    table = "".join(f"  {name:<20}{value}\n" for name, value in lines.items())
+    return f'{table}\nPress "Label All Tasks" there.{_first_task(book)}'
+
+
+def _first_task(book: Book) -> str:
+    if book.models.generation() or book.labels.clock():
+        return ""
+    how = (
+        "drag each point to its place"
+        if book.project.scheme.template is not None
+        else "pick each point's label and click its place"
     )
-    table = "\n".join(f"  {name:<20}{value}" for name, value in lines.items())
-    return (
-        f"\nProject {book.id} has {book.tasks.count():,} tasks, {added:,} of them new.\n\n{table}\n\n"
-        'Press "Label All Tasks" there. Ctrl+C stops everything, and the same command resumes.\n'
-    )
+    return f" There is no model yet, so on the first image {how}.\nThe others then open with a fit."

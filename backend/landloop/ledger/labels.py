@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from landloop.ledger.project import Table
+from landloop.ledger.sheet.checks import OPEN_FLAGS
 from landloop.loop.records import Kind, Label
 from landloop.loop.selection import NEWEST_SHARE, SAMPLE_SIZE, lot
 
@@ -84,15 +85,21 @@ class Labels(Table):
         size = SAMPLE_SIZE[Kind.PROJECT]
         newest = self._where("labels_by_clock", "1 ORDER BY clock DESC LIMIT ?", int(size * NEWEST_SHARE))
         drawn = self._where("labels_by_lot", "1 ORDER BY lot LIMIT ?", size)
-        return sorted(
-            list({label.key: label for label in newest + drawn}.values())[:size], key=lambda label: label.key
-        )
+        chosen = {label.key: label for label in self._unflagged(newest + drawn)}
+        return sorted(list(chosen.values())[:size], key=lambda label: label.key)
 
     def sample_of(self, kind: Kind, names: Sequence[str]) -> list[Label]:
         """What a subset's or a person's model trains on, in equal shares from the named groups."""
         share = max(1, SAMPLE_SIZE[kind] // max(1, len(names)))
         condition = f"{kind} = ? ORDER BY lot LIMIT ?"
-        return [label for name in names for label in self._where(f"labels_by_{kind}", condition, name, share)]
+        return self._unflagged(
+            [label for name in names for label in self._where(f"labels_by_{kind}", condition, name, share)]
+        )
+
+    def _unflagged(self, labels: list[Label]) -> list[Label]:
+        """Shapes that wait for a correction train only where there are no others."""
+        flagged = set(self.db.column(f"SELECT task {OPEN_FLAGS}", self.id))
+        return [label for label in labels if label.task not in flagged] or labels
 
     def _where(self, index: str, condition: str, *values: Any) -> list[Label]:
         sql = f"SELECT * FROM labels INDEXED BY {index} WHERE project = ? AND lot IS NOT NULL AND {condition}"

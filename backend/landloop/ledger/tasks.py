@@ -119,9 +119,10 @@ class Tasks(Table):
         turn = int(self.db.value(sql, self.id))
         return turn / (turn + 1000)
 
-    def with_stale_note(self, limit: int) -> list[int]:
-        sql = "SELECT id FROM tasks INDEXED BY tasks_noted WHERE project = ? AND note != note_shown LIMIT ?"
-        return self.db.column(sql, self.id, limit)
+    def with_stale_note(self, limit: int, *, failed_too: bool = True) -> list[int]:
+        sql = """SELECT id FROM tasks INDEXED BY tasks_noted WHERE project = ? AND note != note_shown
+            AND (? OR status != 'failed') LIMIT ?"""
+        return self.db.column(sql, self.id, failed_too, limit)
 
     def subsets(self) -> list[str]:
         return self.db.column("SELECT name FROM subsets WHERE project = ?", self.id)

@@ -31,7 +31,7 @@ class Disagreement(NamedTuple):
         return f"{self.share:.1%} (95% interval {low:.1%} to {high:.1%})"
 
 
-def quality_card(book: Book) -> dict[str, str]:
+def quality_card(book: Book, *, with_flagged: bool = True) -> dict[str, str]:
     """The dataset card's section on quality control: its heading and its Markdown."""
     checks, counts = book.checks, book.tasks.counts()
     sample = Disagreement(*checks.of_sample())
@@ -46,5 +46,6 @@ def quality_card(book: Book) -> dict[str, str]:
     ]
     if flagged := sorted(book.checks.flags()):
         named = ", ".join(map(str, flagged[:NAMED_FLAGS])) + " and more" * (len(flagged) > NAMED_FLAGS)
-        lines.append(f"Flagged and not yet corrected, but included: {len(flagged):,} (tasks {named}).")
+        fate = "but included" if with_flagged else "and left out"
+        lines.append(f"Flagged and not yet corrected, {fate}: {len(flagged):,} (tasks {named}).")
     return {"Quality control": "\n".join(f"- {line}" for line in lines)}

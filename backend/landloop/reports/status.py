@@ -31,6 +31,7 @@ class Report:
     project_id: int
     title: str
     scheme: str
+    has_model: bool
     model_version: str
     trained_on: int
     """How many labels the project's own model has learned from."""
@@ -77,6 +78,7 @@ def report(ledger: Ledger, book: Book) -> Report:
         project_id=book.id,
         title=book.project.title,
         scheme=book.project.scheme.name,
+        has_model=bool(model or book.models.newest(Kind.START)),
         model_version=book.models.version(),
         trained_on=model.labels if model else 0,
         finished=0 < total == sum(counts[status] for status in DONE),

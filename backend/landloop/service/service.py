@@ -23,6 +23,7 @@ from landloop.service.polling import Polling
 from landloop.service.pruning import cache_bytes, prune_caches, prune_models
 from landloop.studio.client import Json
 from landloop.studio.config import read_layout
+from landloop.studio.images import ImagesAhead
 from landloop.studio.queue import QueueWriter
 from landloop.studio.requeue import Requeueing
 from landloop.studio.results import prediction
@@ -44,7 +45,7 @@ class Service:
         self.studio = workspace.studio()
         self.sync = Sync(workspace, self.studio)
         self.queue = open_queue(workspace.store, redis_url)
-        self.engine = Engine(workspace.store, self.queue, self.sync.images)
+        self.engine = Engine(workspace.store, self.queue, ImagesAhead(workspace.store, self.studio))
         self.writer = writer = QueueWriter(self.sync)
         self._polling = Polling(self.sync)
         self._requeueing = Requeueing(self.sync, writer)
@@ -149,7 +150,7 @@ class Service:
                 raise
             log.warning("Task %s opens with an older fit: %s", task_id, error)
             task, offer = known, older
-        made = prediction(book, task, offer) | {"model_version": book.models.version()}
+        made = prediction(book, task, offer, book.models.version())
         return made if made["result"] else None
 
     def _adopt(self, project: int) -> Book:

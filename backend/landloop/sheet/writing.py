@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from landloop.errors import StudioError
 from landloop.ledger import Book
@@ -34,18 +34,18 @@ def duties(sync: Sync) -> dict[str, Duty]:
     return {"saving the sheet's verdicts": save, "flagging": flag}
 
 
-def write_verdicts(sync: Sync, book: Book) -> None:
+def write_verdicts(sync: Sync, book: Book, show: Callable[[str, float], None] = lambda *_: None) -> None:
     """Write every pending verdict now, which ends its undo window. Safe beside a running server."""
-    now = book.db.now()
+    now, pending = book.db.now(), book.sheets.count_pending()
     while write_due(sync, book, now):
-        pass
+        show("Saving the sheet's verdicts", max(0, 1 - book.sheets.count_pending() / max(1, pending)))
 
 
 def publish_shown(sync: Sync, book: Book, sheet: str, task_id: int) -> None:
-    """Make a sheet's fit the task's newest prediction: opened by its link, a task is never refitted."""
+    """Make a sheet's fit the task's newest prediction, under today's version so that none replaces it."""
     shown = book.sheets.offers(sheet).get(task_id)
     if shown and (task := book.tasks.get(task_id)) and (offer := book.offers.get(task_id, shown)):
-        sync.studio.call("POST", "/api/predictions/", prediction(book, task, offer))
+        sync.studio.call("POST", "/api/predictions/", prediction(book, task, offer, book.models.version()))
 
 
 def write_due(sync: Sync, book: Book, decided_by: float) -> bool:

@@ -25,6 +25,9 @@ ACCESS_SECONDS = 240
 """An access token lasts five minutes."""
 
 
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
 class Page(NamedTuple):
     tasks: list[Json]
     total: int
@@ -82,6 +85,7 @@ class Studio:
         self._http = httpx.Client(
             base_url=self.url,
             timeout=httpx.Timeout(300, connect=5),
+            verify=self.url.startswith("https"),  # Loading the certificates is slow.
             trust_env=not is_loopback(host),
             # With no idle connections, none can be closed under a request that is not safe to repeat.
             limits=httpx.Limits(max_keepalive_connections=0),
@@ -141,7 +145,7 @@ class Studio:
 
     def post_all(self, path: str, items: Iterable[Json]) -> Any:
         """A long list, encoded an item at a time: one call would keep every other thread waiting."""
-        body = f"[{','.join(map(json.dumps, items))}]"
+        body = f"[{','.join(map(_compact, items))}]"
         return self._exchange("POST", path, content=body, headers={"Content-Type": "application/json"})[0]
 
     def find(self, method: str, path: str, body: Any = None, **params: Any) -> Any:

@@ -1,10 +1,15 @@
 """Each task's image, as a readable file in the store."""
 
 import hashlib
+import threading
+from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from landfit.errors import ImageError
 from landfit.images import image_size, load_image
+from landloop.errors import StudioError
 from landloop.jobs.store import Store
 from landloop.ledger import Book
 from landloop.loop.records import Task
@@ -12,6 +17,14 @@ from landloop.settings import allowed_hosts
 from landloop.studio.client import Studio
 from landloop.studio.downloads import download
 from landloop.studio.names import key_of, name_of, safe_name
+
+AHEAD = 6
+"""Downloads at once, as many as a browser makes."""
+
+
+class _Stored(NamedTuple):
+    image: str
+    size: tuple[int, int]
 
 
 class TaskImages:
@@ -23,24 +36,72 @@ class TaskImages:
         """The task with its `image` and `size`. Raises `ImageError` if the image can't be had or read."""
         if task.image and self._store.path(task.image).exists():
             return task
-        downloads = f"downloads/{hashlib.sha256(task.address.encode()).hexdigest()[:20]}"
-        image = (key_of(task) and self._store.only_file(f"images/{key_of(task)}")) or self._store.only_file(
-            downloads
-        )
-        source = (
-            self._store.path(image)
-            if image
-            else download(self._studio, task.id, task.address, allowed_hosts())
-        )
-        try:
-            load_image(source, reduce=8)
-        except ImageError as error:
-            raise ImageError(str(error).replace(f" {self._store.path(image)}", "")) from error
-        if isinstance(source, bytes):
-            image = f"{downloads}/{safe_name(name_of(task))}"
-            self._store.write(image, source)
-        width, height = image_size(source)
+        image, (width, height) = self._obtain(book, task)
         with book.db.transaction(durable=False):
             if book.tasks.column(task.id, "address") == task.address:
                 book.tasks.set(task.id, image=image, width=width, height=height)
         return replace(task, image=image, size=(width, height))
+
+    def _obtain(self, book: Book, task: Task) -> _Stored:
+        return self._fetch(task)
+
+    def _fetch(self, task: Task) -> _Stored:
+        """Our own copy, or an earlier download, or a new one."""
+        downloads = f"downloads/{hashlib.sha256(task.address.encode()).hexdigest()[:20]}"
+        key = key_of(task)
+        if image := (key and self._store.only_file(f"images/{key}")) or self._store.only_file(downloads):
+            return _Stored(image, _checked_size(self._store.path(image)))
+        content = download(self._studio, task.id, task.address, allowed_hosts())
+        stored = _Stored(f"{downloads}/{safe_name(name_of(task))}", _checked_size(content))
+        self._store.write(stored.image, content)
+        return stored
+
+
+def _checked_size(source: Path | bytes) -> tuple[int, int]:
+    """Only decoding shows that a file is whole. People read the error, so it names no path of ours."""
+    try:
+        load_image(source, reduce=8)
+    except ImageError as error:
+        reason = str(error).replace(f" {source}", "") if isinstance(source, Path) else str(error)
+        raise ImageError(reason) from error
+    return image_size(source)
+
+
+class ImagesAhead(TaskImages):
+    """Asked for the image of a task that waits to be fitted, it also starts on those of the next few."""
+
+    def __init__(self, store: Store, studio: Studio) -> None:
+        super().__init__(store, studio)
+        self._lock = threading.Lock()
+        self._started: dict[tuple[int, str], Future[_Stored]] = {}
+
+    def _obtain(self, book: Book, task: Task) -> _Stored:
+        line = {
+            (each.id, each.address): each
+            for each in book.tasks.due(AHEAD, after=task.id - 1)
+            if not each.image
+        }
+        if (task.id, task.address) not in line:
+            return self._fetch(task)
+        with self._lock:
+            self._started = {key: self._started.get(key) or self._start(each) for key, each in line.items()}
+            fetching = self._started.pop((task.id, task.address))
+        try:
+            return fetching.result()
+        except StudioError:  # Label Studio is away, so the others have failed too.
+            with self._lock:
+                self._started = {}
+            raise
+
+    def _start(self, task: Task) -> Future[_Stored]:
+        fetching: Future[_Stored] = Future()
+
+        def fetch() -> None:
+            try:
+                fetching.set_result(self._fetch(task))
+            except Exception as error:
+                fetching.set_exception(error)
+
+        # Not in a pool, whose threads would hold up the exit for as long as a host keeps silent.
+        threading.Thread(target=fetch, name="download", daemon=True).start()
+        return fetching

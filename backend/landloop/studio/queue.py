@@ -97,14 +97,15 @@ class QueueWriter:
     def mark(self, book: Book, task: Task, offer: Offer, rank: float) -> None:
         if not (version := book.project.settings.marker_version):
             return
-        body = prediction(book, task, offer) | {"model_version": version, "score": rank}
+        body = prediction(book, task, offer, version) | {"score": rank}
         known = book.tasks.column(task.id, "marker")
         marker = known and self._studio.find("PATCH", f"/api/predictions/{known}/", body)
         marker = marker or self._studio.call("POST", "/api/predictions/", body)
         book.tasks.set(task.id, marker=marker["id"], rank=rank)
 
     def write_notes(self, book: Book) -> bool:
-        stale = book.tasks.with_stale_note(1)
+        """A note costs Label Studio as much as fifty fits, so those of a batch's failures follow its end."""
+        stale = book.tasks.with_stale_note(1, failed_too=not book.tasks.due(1))
         for task in stale:
             self.write_note(book, task)
         return bool(stale)

@@ -122,11 +122,11 @@ def offer_regions(book: Book, task: Task, offer: Offer, **meta: str) -> list[Jso
     return regions
 
 
-def prediction(book: Book, task: Task, offer: Offer) -> Json:
-    version = book.models.version(offer.generation)
+def prediction(book: Book, task: Task, offer: Offer, version: str = "") -> Json:
+    """By default, under the version of the models that made the offer."""
     return {
         "task": task.id,
         "result": offer_regions(book, task, offer),
         "score": offer.score,
-        "model_version": version,
+        "model_version": version or book.models.version(offer.generation),
     }

@@ -13,7 +13,8 @@ TITLE = "Landloop"
 """The backend's title. Label Studio's live mode and the queue's order both rest on its never changing."""
 
 _INSTRUCTIONS = """<div class="landloop">
-<p>Press <b>Label All Tasks</b>. Each image opens with a fit on it.</p>
+<p>Press <b>Label All Tasks</b>. Each image opens with a fit on it. If a new project's first one has no
+points, pick each point's label and click its place.</p>
 <ul>
 <li><b>Accept</b> a good fit: Ctrl+Enter.</li>
 <li><b>Correct</b> it: drag points, then Ctrl+Enter. Delete a point that is not there;

@@ -8,6 +8,7 @@ from datetime import timedelta
 from flask import Blueprint, Flask, Response, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from landloop.web.guesses import Guesses
 from landloop.workspace import BACKEND_USER, Workspace
 
 SESSION_DAYS = 14
@@ -35,8 +36,13 @@ def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
         PERMANENT_SESSION_LIFETIME=timedelta(days=SESSION_DAYS),
     )
 
+    guesses = Guesses()
+
     def is_password(given: str | None) -> bool:
-        return hmac.compare_digest((given or "").encode(), password)
+        right = hmac.compare_digest((given or "").encode(), password)
+        if not guesses.admit(request.remote_addr or "", given or "", right):
+            abort(429, "Too many wrong passwords came from this address; try again in a minute.")
+        return right
 
     @app.before_request
     def admit() -> ResponseReturnValue | None:
@@ -45,9 +51,9 @@ def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
             abort(403, "This request came from another site.")
         if request.endpoint in _OPEN or not (is_page or public):
             return None
-        if request.authorization and is_password(request.authorization.password):
-            return None
         if is_page and session.get("logged_in"):
+            return None
+        if request.authorization and is_password(request.authorization.password):
             return None
         if is_page and "text/html" in request.headers.get("Accept", ""):
             wanted = request.full_path.rstrip("?") if request.method == "GET" else None

@@ -17,7 +17,7 @@ CURRENT = (
 BY_ANOTHER = "checker != author AND +review IS NULL"
 """The row of `checks` is a look at someone else's work."""
 
-_OPEN_FLAGS = f"""FROM checks INDEXED BY checks_flagged
+OPEN_FLAGS = f"""FROM checks INDEXED BY checks_flagged
     WHERE project = ?1 AND flagged AND NOT dismissed AND {CURRENT}"""
 
 
@@ -90,7 +90,7 @@ class Checks(Table):
 
     def flags(self) -> dict[int, int]:
         """The tasks that wait for a correction, each with who flagged it."""
-        rows = self.db.rows(f"SELECT task, checker {_OPEN_FLAGS} ORDER BY serial", self.id)
+        rows = self.db.rows(f"SELECT task, checker {OPEN_FLAGS} ORDER BY serial", self.id)
         return {row["task"]: row["checker"] for row in rows}
 
     def dismiss(self, task: int) -> None:
@@ -103,7 +103,7 @@ class Checks(Table):
         self.db.run(
             f"""UPDATE tasks SET note = iif(note = '', ?2, '') WHERE project = ?1 AND note IN ('', ?2)
             AND id IN (SELECT task FROM checks INDEXED BY checks_flagged WHERE project = ?1 AND flagged)
-            AND (note = '') = (id IN (SELECT task {_OPEN_FLAGS}))""",
+            AND (note = '') = (id IN (SELECT task {OPEN_FLAGS}))""",
             *(self.id, FLAGGED),
         )
 
