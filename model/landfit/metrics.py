@@ -1,7 +1,6 @@
 """How far a fitted shape is from the truth. Errors are percentages of the object's size."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landfit.records import Box, Scheme, Shape
 
@@ -23,14 +22,8 @@ def object_size(truth: Shape, scheme: Scheme) -> float:
     return box_size(truth)
 
 
-def point_errors(fitted: Shape, truth: Shape, scheme: Scheme) -> NDArray[np.float64]:
-    """Each point's error; NaN where either shape lacks the point."""
-    distances: NDArray[np.float64] = np.linalg.norm(fitted - truth, axis=1)
-    return distances * (100 / object_size(truth, scheme))
-
-
 def shape_error(fitted: Shape, truth: Shape, scheme: Scheme) -> float:
     """The mean error of the points that both shapes have; NaN when there is none."""
-    errors = point_errors(fitted, truth, scheme)
+    errors = np.linalg.norm(fitted - truth, axis=1) * (100 / object_size(truth, scheme))
     known = errors[np.isfinite(errors)]
     return float(known.mean()) if known.size else np.nan

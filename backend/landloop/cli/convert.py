@@ -13,7 +13,7 @@ commands = typer.Typer()
 @commands.command()
 def convert(
     datasets: Annotated[
-        list[Path], typer.Argument(metavar="DATASET...", help="A file or folder in any format.")
+        list[Path], typer.Argument(metavar="DATASET", help="A file or folder in any format.")
     ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A file, or without a suffix a folder.")],
     to: o.ToOption = None,

@@ -25,7 +25,9 @@ def train(
     """Train a model on annotated images."""
     from landfit import models
     from landfit.formats import read_dataset
+    from landfit.formats.common.point_names import is_numbered
     from landfit.methods import load_method
+    from landfit.schemes import BUILT_IN, load_scheme
 
     if output.exists() and not models.is_model_file(output):
         raise LandfitError(f"{output} exists and is not a model, so it will not be replaced.")
@@ -35,12 +37,17 @@ def train(
         model = models.train(labelled, method, progress=show)
     model.save(output)
     typer.echo(f"Trained {method} for {model.scheme.name} on {model.label_count} shapes, and wrote {output}.")
+    if not scheme and is_numbered(model.scheme.points):
+        for name in (name for name in BUILT_IN if len(load_scheme(name)) == len(model.scheme)):
+            typer.echo(f"If these are {name}'s points, --scheme {name} also trains on mirrored copies.")
 
 
 @commands.command()
 def fit(
     model: Annotated[str, typer.Argument(help="A model file, or a starter: face68 or face189.")],
-    images: Annotated[Path, typer.Argument(help="A folder, an image, or a CSV of images and boxes.")],
+    images: Annotated[
+        Path, typer.Argument(help="A folder, an image, or a CSV or dataset file of images and boxes.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The dataset to write.")],
     to: o.ToOption = None,
     split: o.SplitOption = None,
@@ -50,7 +57,7 @@ def fit(
     overwrite: o.OverwriteOption = False,
 ) -> None:
     """Fit landmarks to images. An image that fails is named, and the rest go on."""
-    from landfit.formats import read_images, write_dataset
+    from landfit.formats import only_split, read_images, write_dataset
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
     from landfit.records import Dataset
@@ -58,9 +65,7 @@ def fit(
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model)
-    samples = [each for each in read_images(images) if split in (None, each.fields.get("split"))]
-    if not samples:
-        raise LandfitError(f"{images} has no images whose split is {split!r}.")
+    samples = only_split(read_images(images), split, images)
     fitted = []
     with progress() as show:
         for done, (sample, error) in enumerate(fit_samples(loaded, samples, every_object=every), 1):

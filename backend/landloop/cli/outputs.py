@@ -35,10 +35,13 @@ def report_files(output: Path | None, overwrite: bool, inputs: Sequence[Path]) -
 
 
 def present(report: "Report", files: tuple[Path, Path] | None, as_json: bool) -> None:
-    if as_json:
-        typer.echo(report.json())
-    else:
-        report.print()
-    if files:
-        report.save(*files)
-        typer.echo(f"Wrote {files[0]} and {files[1]}.", err=as_json)
+    """Print the report. Its files are written even if printing fails, as it does into `head`."""
+    try:
+        if as_json:
+            typer.echo(report.json())
+        else:
+            report.print()
+    finally:
+        if files:
+            report.save(*files)
+            typer.echo(f"Wrote {files[0]} and {files[1]}.", err=as_json)

@@ -1,8 +1,7 @@
 """A fit for each labelled object, made by a model or found in a file."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,8 +11,8 @@ from landfit.errors import ImageError, LandfitError, NoObjectError
 from landfit.evaluation.objects import Labelled, grouped
 from landfit.evaluation.progress import Progress, silent
 from landfit.fitting.geometry import Doubles, middle
+from landfit.fitting.threads import in_parallel
 from landfit.models import Model
-from landfit.models.batch import MAX_THREADS
 from landfit.records import Box, Dataset, Instance, Sample, Shape
 
 Start: TypeAlias = Literal["initialiser", "box", "image"]
@@ -48,10 +47,8 @@ def fit_objects(
         except (ImageError, NoObjectError) as error:
             reasons.update(dict.fromkeys(rows, str(error)))
 
-    images = grouped(each.sample.image for each in objects)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        for done, _ in enumerate(pool.map(fit_image, images.values()), 1):
-            progress(f"Fitting {len(images)} images", done / len(images))
+    images = list(grouped(each.sample.image for each in objects).values())
+    in_parallel(fit_image, images, partial(progress, f"Fitting {len(images):,} images"))
     return Fits(shapes, reasons)
 
 

@@ -9,6 +9,7 @@ from landfit.errors import LandfitError
 from landfit.evaluation.objects import Labelled
 from landfit.export.splitting import groups_by_person
 from landfit.fitting.geometry import Indices
+from landfit.formats.common.splits import split_of
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def assign_folds(objects: Sequence[Labelled], count: int, columns: Sequence[str]
 
 def train_and_test(objects: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
     """The rows whose `split` is train and test, if there are both; otherwise a third of the people test."""
-    splits = np.array([each.sample.fields.get("split", "").lower() for each in objects])
+    splits = np.array([split_of(each.sample.fields.get("split", "")) or "" for each in objects])
     training, testing = splits == "train", splits == "test"
     if training.any() and testing.any():
         people = people_of(objects)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from landfit.errors import LandfitError
+from landfit.formats.common.paths import fold
 from landfit.formats.common.splits import SPLITS
 from landfit.records import Dataset, Sample
 
@@ -55,7 +56,10 @@ def with_splits(dataset: Dataset, shares: Shares) -> Dataset:
 
 
 def groups_by_person(samples: Sequence[Sample]) -> list[list[int]]:
-    """The indices of samples that must stay together, since a person or an image links them."""
+    """The indices of samples that must stay together, since a person or an image links them.
+
+    Names that differ only in their case or their kind of space are one person's.
+    """
     leaders = list(range(len(samples)))
 
     def leader(index: int) -> int:
@@ -66,7 +70,7 @@ def groups_by_person(samples: Sequence[Sample]) -> list[list[int]]:
 
     firsts: dict[object, int] = {}
     for index, sample in enumerate(samples):
-        for link in filter(None, (sample.image, sample.fields.get("person"))):
+        for link in filter(None, (sample.image, fold(sample.fields.get("person", "")).strip())):
             leaders[leader(index)] = leader(firsts.setdefault(link, index))
     groups: dict[int, list[int]] = {}
     for index in range(len(samples)):

@@ -6,6 +6,7 @@ what is the same for all. `regions/` is Label Studio's results, which the servic
 
 from landfit.formats.catalogue import FORMATS
 from landfit.formats.common.instances import MODEL_LABELLED
+from landfit.formats.common.splits import only_split
 from landfit.formats.image_list import read_images, with_field
 from landfit.formats.reading import read_dataset
 from landfit.formats.writing import Summary, write_dataset
@@ -14,6 +15,7 @@ __all__ = [
     "FORMATS",
     "MODEL_LABELLED",
     "Summary",
+    "only_split",
     "read_dataset",
     "read_images",
     "with_field",

@@ -101,7 +101,9 @@ def format_to_write(path: Path, name: str | None) -> Format:
     """The format of that name, or else the one that the path's suffix suggests."""
     name = name or _BY_SUFFIX.get(path.suffix.lower())
     if name is None:
-        raise LandfitError(f"The name {path} does not show its format; choose one of {', '.join(FORMATS)}.")
+        raise LandfitError(
+            f"The name {path} does not show its format; choose (--to) from {', '.join(FORMATS)}."
+        )
     if name.lower() not in FORMATS:
         raise LandfitError(f"The format {name} cannot be written; choose one of {', '.join(FORMATS)}.")
     return _BY_NAME[name.lower()]
@@ -147,6 +149,8 @@ def _format_of(file: Path) -> str:
     """By its suffix and, where two formats share one, by how it starts."""
     with file.open("rb") as stream:
         start = stream.read(2**16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if not file.stat().st_size:
+        raise fault(file, None, "the file is empty")
     name = _BY_SUFFIX.get(file.suffix.lower())
     if name == "coco" or (not name and start[:1] in (b"[", b"{")):
         return "label-studio" if start.startswith(b"[") else "coco"

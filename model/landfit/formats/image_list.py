@@ -1,13 +1,15 @@
-"""The IMAGES argument: a folder, a CSV or one image."""
+"""The IMAGES argument: a folder, one image, or a file that lists images."""
 
 import os
 import re
 from dataclasses import replace
 
 from landfit.errors import LandfitError
+from landfit.formats.catalogue import recognise
 from landfit.formats.codecs import csv
-from landfit.formats.common.instances import gather
+from landfit.formats.common.instances import gather, unlabelled
 from landfit.formats.common.paths import located, visible_files
+from landfit.formats.reading import read_dataset
 from landfit.images import is_image
 from landfit.records import Sample
 
@@ -15,7 +17,7 @@ from landfit.records import Sample
 def read_images(
     source: str | os.PathLike[str], person: str | None = None, subset: str | None = None
 ) -> tuple[Sample, ...]:
-    """One sample for each image. A box in a CSV is an instance with no points.
+    """One sample for each image. A file's box is an instance with no points; its points are not read.
 
     `person` and `subset` are regular expressions that set those fields (see `with_field`).
     """
@@ -26,10 +28,17 @@ def read_images(
     elif is_image(path):
         samples = (Sample(path, name=path.name),)
     else:
-        samples = gather(csv.read_list(path), by_fields=False)
+        ((kind, _),) = recognise(path)
+        listed = csv.read_list(path) if kind.name == "csv" else map(_boxes_only, read_dataset(path))
+        samples = gather(listed, by_fields=False)
     if not samples:
         raise LandfitError(f"{source} has no images.")
     return with_field(with_field(samples, "person", person), "subset", subset)
+
+
+def _boxes_only(sample: Sample) -> Sample:
+    boxes = (unlabelled(0, each.box, each.id) for each in sample.instances if each.box)
+    return replace(sample, instances=tuple(boxes))
 
 
 def with_field(samples: tuple[Sample, ...], field: str, pattern: str | None) -> tuple[Sample, ...]:

@@ -3,14 +3,14 @@
 import os
 from dataclasses import replace
 
-from landfit.errors import LandfitError
 from landfit.formats.catalogue import recognise, split_in_name
 from landfit.formats.common.faults import reading
 from landfit.formats.common.instances import ORIGINAL_NAME
 from landfit.formats.common.paths import located
 from landfit.formats.common.point_names import conform
-from landfit.formats.common.splits import split_of
+from landfit.formats.common.splits import only_split
 from landfit.records import Dataset, Sample, Scheme
+from landfit.schemes import load_scheme
 
 
 def read_dataset(
@@ -26,8 +26,6 @@ def read_dataset(
     scheme is the file's own names, or numbers. `split` keeps only the samples with that field.
     """
     if isinstance(scheme, str):
-        from landfit.schemes import load_scheme
-
         scheme = load_scheme(scheme)
     files, samples = recognise(located(path), format), list[Sample]()
     for kind, file in files:
@@ -36,22 +34,9 @@ def read_dataset(
         scheme = dataset.scheme
         named = split_in_name(file) if len(files) > 1 else None
         samples += (_restored(sample, {"split": named} if named else {}) for sample in dataset)
-    dataset = dataset.with_samples(samples)
-    return dataset if split is None else _only_split(dataset, split, path)
+    return dataset.with_samples(only_split(samples, split, path))
 
 
 def _restored(sample: Sample, defaults: dict[str, str]) -> Sample:
     fields = {**defaults, **sample.fields}
     return replace(sample, name=fields.pop(ORIGINAL_NAME, sample.name), fields=fields)
-
-
-def _only_split(dataset: Dataset, split: str, path: str | os.PathLike[str]) -> Dataset:
-    splits = {sample.fields["split"] for sample in dataset if "split" in sample.fields}
-    alike = {
-        each for each in splits if (split_of(each) or each.lower()) == (split_of(split) or split.lower())
-    }
-    if not alike:
-        known = f"its splits are {', '.join(sorted(splits))}" if splits else "it has no splits"
-        raise LandfitError(f"{path} has no split {split}; {known}.")
-    wanted = {split} if split in splits else alike
-    return dataset.with_samples(sample for sample in dataset if sample.fields.get("split") in wanted)

@@ -1,6 +1,6 @@
 """The named, ordered points of one kind of object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -43,6 +43,12 @@ class Scheme:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @classmethod
+    def named(cls, points: Iterable[str]) -> Self:
+        """The scheme of a dataset that names its points, and says no more of them."""
+        names = tuple(points)
+        return cls(f"points{len(names)}", names)
 
     @classmethod
     def numbered(cls, count: int) -> Self:

@@ -22,10 +22,14 @@ def load_scheme(source: str | Path) -> Scheme:
 def scheme_from_names(names: Iterable[str]) -> Scheme:
     """The built-in scheme with exactly these points in this order, or else a bare scheme of them."""
     points = tuple(names)
-    for name in BUILT_IN:
-        if _built_in(name).points == points:
-            return _built_in(name)
-    return Scheme(f"points{len(points)}", points)
+    built_in = built_in_named(points)
+    return built_in if built_in and built_in.points == points else Scheme.named(points)
+
+
+def built_in_named(names: Iterable[str]) -> Scheme | None:
+    """The built-in scheme that has exactly these names, in any order."""
+    wanted = set(names)
+    return next((each for each in map(_built_in, BUILT_IN) if set(each.points) == wanted), None)
 
 
 @cache

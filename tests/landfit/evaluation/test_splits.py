@@ -38,3 +38,8 @@ def test_without_a_split_a_third_of_the_people_test():
     assert [len(side) for side in train_and_test([square(i, person=str(i % 6)) for i in range(12)])] == [8, 4]
     with pytest.raises(LandfitError, match="at least two people"):
         train_and_test([square(index, person="a") for index in range(5)])
+
+
+def test_one_name_typed_in_two_ways_is_one_person():
+    names = "Ann Lee", "bob", "ann\N{NO-BREAK SPACE}lee"
+    assert people_of([square(row, person=name) for row, name in enumerate(names)]).tolist() == [0, 1, 0]

@@ -60,7 +60,7 @@ def test_ordinary_files_read_like_a_clean_one(tmp_path, text):
         ("image,x0,y0,X0\n", "line 1: the column 'X0' appears twice"),
         ("image,box_x,x0,y0\n", "a box needs all of the columns"),
         ("image,person\n", "no columns of points"),
-        ("", "no header has a column named image"),
+        ("\n", "no header has a column named image"),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, text, message):
@@ -144,3 +144,37 @@ def test_a_list_gives_boxes_and_never_points(tmp_path):
 def test_a_shape_of_another_scheme_is_not_written(tmp_path):
     with pytest.raises(LandfitError, match="has 3 points, but the scheme has 4"):
         write_dataset(dataset(sample(tmp_path), scheme=Scheme.numbered(4)), tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize("heading", ["LABEL_FILE", "Label File"])
+def test_an_index_that_a_spreadsheet_saved_keeps_people_and_scores(tmp_path, heading):
+    write_dataset(
+        dataset(sample(tmp_path, "a.png", instance(score=0.5), person="ann")), tmp_path / "o", "pts"
+    )
+    index = tmp_path / "o/index.csv"
+    text = index.read_text().replace("label_file", heading).replace("person", "Person")
+    index.write_text(text.replace(",", ";").replace("0.5", "0,5"))
+    (back,) = read_dataset(tmp_path / "o")
+    assert (back.fields, back.instances[0].score) == ({"person": "ann"}, 0.5)
+
+
+def test_a_split_is_chosen_in_any_case_or_by_another_name(tmp_path):
+    names = "train", "Train", "validation"
+    data = dataset(*(sample(tmp_path, f"{row}.png", split=name) for row, name in enumerate(names)))
+    write_dataset(data, tmp_path / "labels.csv")
+    assert [len(read_dataset(tmp_path / "labels.csv", split=each)) for each in ("train", "val")] == [2, 1]
+
+
+def test_any_dataset_file_lists_images_and_boxes(tmp_path):
+    box = Box(1, 2, 30, 40)
+    write_dataset(dataset(sample(tmp_path, "a.png", instance(box=box), person="ann")), tmp_path / "a.json")
+    (listed,) = read_images(tmp_path / "a.json")
+    assert listed.fields == {"person": "ann"}
+    assert [(each.box, len(each.shape)) for each in listed.instances] == [(box, 0)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.xml"])
+def test_an_empty_file_is_called_that(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(LandfitError, match="the file is empty"):
+        read_dataset(tmp_path / name)

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from base64 import b64decode
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -97,6 +98,13 @@ def test_outputs_never_replace_inputs_or_earlier_files_unasked(write, tmp_path):
         run("compare", truth, "-o", coco)
 
 
+def test_a_report_is_saved_when_its_reader_goes_away(write, tmp_path, monkeypatch):
+    monkeypatch.setattr("landfit.evaluation.report.Report.print", lambda _: sys.exit(1))
+    truth = str(write("truth.csv"))
+    CliRunner().invoke(app, ["evaluate", truth, truth, "-o", str(tmp_path / "r.html")])
+    assert (tmp_path / "r.html").exists()
+
+
 def test_compare(write, tmp_path):
     options = "--scheme", "face68", "--method", "aom,stasm", "--by", "subset", "-o", tmp_path
     assert "Kruskal-Wallis: H(1)" in run("compare", write("truth.csv"), *options)
@@ -126,6 +134,12 @@ def test_probe_tells_a_visible_label_from_an_arbitrary_one(write):
         run("probe", truth, "--label", "person")
 
 
+def test_a_method_on_a_shared_initialiser_fits_as_if_trained_alone(faces):
+    few, image = faces.with_samples(faces.samples[:6]), faces.samples[-1].image
+    shared, alone = train(few).with_method("stasm", few), train(few, "stasm")
+    np.testing.assert_allclose(shared.fit(image).shape, alone.fit(image).shape, atol=1e-3)
+
+
 def test_audit_names_the_damage_and_writes_the_worst(faces, write, tmp_path):
     swap = np.arange(68)
     swap[[30, 57]] = 57, 30
@@ -143,3 +157,9 @@ def test_audit_names_the_damage_and_writes_the_worst(faces, write, tmp_path):
     assert len(notes) == 3
     assert notes[faces.samples[3].image].startswith("Swapped: nose_tip and lower_lip.")
     assert notes[faces.samples[8].image] == "Mirrored: the whole shape."
+
+
+def test_audit_draws_the_worst_in_a_page(write, tmp_path):
+    run("audit", write("truth.csv", lambda i, s: i % 3 == 0 and s), "--top", 4, "-o", tmp_path / "audit.html")
+    assert (tmp_path / "audit.html").read_text(encoding="utf-8").count("data:image/jpeg") == 4
+    assert len(json.loads((tmp_path / "audit.json").read_text(encoding="utf-8"))["findings"]) == 12

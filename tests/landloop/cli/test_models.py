@@ -57,6 +57,8 @@ def test_a_users_file_is_not_replaced_unasked(folder, tmp_path):
     for command in (["train", folder / "labels.csv"], ["fit", folder / "m", folder / "images"]):
         with pytest.raises(LandfitError, match="exists"):
             landloop(*command, "-o", precious)
+    with pytest.raises(LandfitError, match="one of the inputs"):
+        landloop("fit", folder / "m", precious, "-o", precious, "--overwrite")
     assert precious.read_bytes() == (folder / "labels.csv").read_bytes()
     landloop("fit", folder / "m", folder / "images", "-o", precious, "--overwrite")
     assert read_dataset(precious).samples[0].instances[0].score is not None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from landfit.evaluation.agreement import Agreement
-from landfit.evaluation.audit import Finding
+from landfit.evaluation.audit import SUSPECT, Finding
 from landfit.evaluation.comparison import Comparison
 from landfit.evaluation.fits import Fits, Start
 from landfit.evaluation.probe import Probe
@@ -11,6 +11,7 @@ from landfit.evaluation.report import overlays, plots, tables
 from landfit.evaluation.report.document import Picture, Report, Section
 from landfit.evaluation.scores import Scores, Yardstick
 from landfit.formats.common.splits import split_of
+from landfit.records import Scheme
 
 _STARTS: dict[Start, str] = {
     "initialiser": "Each fit starts from the initialiser, in the object's box if it has one.",
@@ -64,16 +65,19 @@ def probe_report(source: str, truth: Yardstick, probes: Sequence[Probe], folds: 
     return Report(f"What landmark error costs a classifier on {source}", introduction, sections, data)
 
 
-def audit_report(source: str, findings: Sequence[Finding], count: int) -> Report:
-    """The table has the first `count` findings, and the data all of them."""
+def audit_report(source: str, scheme: Scheme, findings: Sequence[Finding], count: int) -> Report:
+    """The table and the pictures have the first `count` findings, and the data all of them."""
     keys = "score", "error", "kind", "points", "note"
     rows = [
         {"image": each.sample.name, "instance": each.instance.id, **{key: getattr(each, key) for key in keys}}
         for each in findings
     ]
     suspects = sum(each.kind is not None for each in findings)
-    introduction = f"{suspects} of {len(findings)} shapes are suspect."
-    sections = [Section("Findings", [tables.findings(findings[:count])])]
+    introduction = f"Suspect shapes, with a score of {SUSPECT:g} or more: {suspects} of {len(findings)}."
+    sections = [
+        Section("Findings", [tables.findings(findings[:count])]),
+        Section("Images", [], lambda: list(overlays.suspects(findings[:count], scheme)), overlays.KEY),
+    ]
     return Report(f"Audit of {source}", introduction, sections, {"findings": rows})
 
 

@@ -1,36 +1,50 @@
-"""The worst fits, drawn on their images."""
+"""Annotations and their fits, drawn on their images."""
 
 import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from landfit.errors import ImageError
+from landfit.evaluation.audit import Finding
 from landfit.evaluation.fits import Fits
+from landfit.evaluation.objects import Labelled
 from landfit.evaluation.report.document import Picture
 from landfit.evaluation.scores import Scores, Yardstick
 from landfit.fitting.geometry import middle
+from landfit.formats.common.point_names import edges
 from landfit.images import load_image
 from landfit.records import Scheme, Shape
 
-KEY = "The truth is blue and the fit orange. Images that have no fit, or cannot be read, are not shown."
+KEY = (
+    "The annotation is blue and the fit orange, with a white line between each point's two places. "
+    "Images that have no fit, or cannot be read, are not shown."
+)
 _SIDE = 520
 _TRUTH, _FIT = "#2ad4ff", "#ff7a1a"
 
 
-def worst_fits(scores: Scores, fits: Fits, truth: Yardstick, count: int) -> list[Picture]:
-    errors, pictures = scores.errors, []
+def worst_fits(scores: Scores, fits: Fits, truth: Yardstick, count: int) -> Iterator[Picture]:
+    errors = scores.errors
     for row in [row for row in np.argsort(-errors) if np.isfinite(errors[row])][:count]:
-        sample, instance = truth.objects[row]
-        try:
-            image = Image.fromarray(load_image(sample.image, colour=True))
-        except ImageError:
-            continue
-        jpeg = _overlay(image, instance.shape, fits.shapes[row], truth.scheme)
-        pictures.append(
-            Picture("image/jpeg", jpeg, f"{scores.name}: {errors[row]:.1f} on {scores.images[row].image}")
-        )
-    return pictures
+        caption = f"{scores.name}: {errors[row]:.1f} on {scores.images[row].image}"
+        yield from _pictured(truth.objects[row], fits.shapes[row], truth.scheme, caption)
+
+
+def suspects(findings: Sequence[Finding], scheme: Scheme) -> Iterator[Picture]:
+    for each in findings:
+        if each.kind != "unreadable":
+            labelled = Labelled(each.sample, each.instance)
+            yield from _pictured(labelled, each.fit, scheme, f"{labelled.name}. {each.note}")
+
+
+def _pictured(labelled: Labelled, fit: Shape, scheme: Scheme, caption: str) -> Iterator[Picture]:
+    """One picture, or none if the image cannot be read."""
+    with suppress(ImageError):
+        image = Image.fromarray(load_image(labelled.sample.image, colour=True))
+        yield Picture("image/jpeg", _overlay(image, labelled.instance.shape, fit, scheme), caption)
 
 
 def _overlay(image: Image.Image, truth: Shape, fit: Shape, scheme: Scheme) -> bytes:
@@ -42,13 +56,19 @@ def _overlay(image: Image.Image, truth: Shape, fit: Shape, scheme: Scheme) -> by
     view = image.crop((left, top, left + side, top + side)).resize((large, large), Image.Resampling.BILINEAR)
     view = view.point(lambda value: value * 0.8)  # dimmed, so that the lines stand out
     pen, radius = ImageDraw.Draw(view), np.clip(55 / np.sqrt(len(scheme)), 3.5, 8)
-    for shape, colour in ((truth, _TRUTH), (fit, _FIT)):
-        pixels = ((shape + 0.5 - (left, top)) * large / side).clip(-large, 2 * large)
-        for _, points, closed in scheme.contours:
-            line = pixels[[*points, *points[:closed]]]
-            for segment in np.hstack([line[:-1], line[1:]]):
-                if np.isfinite(segment).all():
-                    pen.line(segment.tolist(), colour, 3)
+    true_pixels, fit_pixels = (
+        ((shape + 0.5 - (left, top)) * large / side).clip(-large, 2 * large) for shape in (truth, fit)
+    )
+
+    def join(starts: Shape, ends: Shape, colour: str, width: int) -> None:
+        segments = np.hstack([starts, ends])
+        for segment in segments[np.isfinite(segments).all(axis=1)]:
+            pen.line(segment.tolist(), colour, width)
+
+    join(true_pixels, fit_pixels, "white", 2)
+    starts, ends = np.array(edges(scheme), np.intp).reshape(-1, 2).T
+    for pixels, colour in ((true_pixels, _TRUTH), (fit_pixels, _FIT)):
+        join(pixels[starts], pixels[ends], colour, 3)
         for point in pixels[np.isfinite(pixels[:, 0])]:
             pen.ellipse([*(point - radius), *(point + radius)], colour)
     stream = io.BytesIO()

@@ -56,11 +56,13 @@ def intervals(
 
 
 def point_series(scores: Sequence[Scores], threshold: float) -> list[Picture]:
-    def series(field: str, label: str) -> Callable[[Axes], None]:
+    def series(field: str, label: str, is_share: bool = False) -> Callable[[Axes], None]:
         def draw(axes: Axes) -> None:
             for each, colour in zip(scores, COLOURS, strict=False):
                 axes.plot([getattr(point, field) for point in each.points], ".-", ms=3, lw=1, color=colour)
-            axes.set(xlabel="Point", ylabel=label, ylim=(0, None))
+            axes.set(xlabel="Point number", ylabel=label, ylim=(0, 1.02 if is_share else None))
+            if is_share:
+                axes.yaxis.set_major_formatter("{x:.0%}")
             axes.locator_params(axis="x", integer=True)
             legend(axes, [each.name for each in scores])
 
@@ -69,7 +71,7 @@ def point_series(scores: Sequence[Scores], threshold: float) -> list[Picture]:
     rate = f"Each point's classification rate: the share of shapes in which its error is below {threshold:g}."
     return [
         plot("Each point's mean error.", series("error", "Mean error")),
-        plot(rate, series("classification_rate", "Classification rate")),
+        plot(rate, series("classification_rate", "Classification rate", is_share=True)),
     ]
 
 

@@ -83,14 +83,20 @@ def groups(scores: Sequence[Scores], column: str) -> list[Table]:
 
 
 def points(scores: Sequence[Scores]) -> Table:
-    header = ["Point", "Shapes", *(f"{each.name}: {what}" for each in scores for what in ("error", "rate"))]
+    header = [
+        "Point",
+        "Number",
+        "Shapes",
+        *(f"{each.name}: {what}" for each in scores for what in ("error", "rate")),
+    ]
     rows = [
         [
             row[0].name,
+            str(index),
             str(row[0].count),
             *(cell for each in row for cell in (number(each.error), number(each.classification_rate, ".1%"))),
         ]
-        for row in zip(*(each.points for each in scores), strict=True)
+        for index, row in enumerate(zip(*(each.points for each in scores), strict=True))
     ]
     return Table("Each point's error and classification rate", header, rows, folded=True)
 

@@ -23,7 +23,7 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
     points = _points_by_category(annotations, categories)
     titles = {id: str(categories.get(id, {}).get("name", id)) for id in points}
     names = choose_kind({f"{titles[id]} ({id})": own for id, own in points.items()}, scheme, path)
-    own = Scheme(f"points{len(names)}", names)
+    own = Scheme.named(names)
     wanted = {id for id in points if points[id] == names}
     # MMPose's face sets flag every point 1, which there means only "labelled".
     occludes = "landloop" in (document.get("info") or ()) or any(

@@ -11,16 +11,14 @@ from landfit.formats.common.faults import fault
 from landfit.formats.common.instances import gather, unlabelled
 from landfit.formats.common.numbers import number
 from landfit.formats.common.paths import ImageFinder, exists
-from landfit.formats.common.point_names import built_in_named
 from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
 from landfit.images import is_image
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
-from landfit.schemes import BUILT_IN, load_scheme
+from landfit.schemes import BUILT_IN, built_in_named, load_scheme
 
 _BOX = ("box_x", "box_y", "box_w", "box_h")
 _STATES = {"occluded_points": PointState.OCCLUDED, "unlabelled_points": PointState.UNLABELLED}
 _OURS = ("image", "instance_id", "point_names", *_BOX, *_STATES)
-_KNOWN_FIELDS = ("person", "subset", "split", "made_by")
 _NUMBERED = re.compile(r"([xy])[_.]?(\d{1,9})")
 _NAMED = re.compile(r"(?P<name>.+)[-_. ](?P<axis>[xy])|(?P<axis2>[xy])[-_. ](?P<name2>.+)", re.IGNORECASE)
 
@@ -111,10 +109,10 @@ def _scheme(table: Table, headings: list[str]) -> Scheme:
         names = load_scheme(cell).points if cell in BUILT_IN else json.loads(cell)
         if written or len(names) != len(headings):
             raise fault(table.path, None, f"point_names must hold one list of {len(headings)} names")
-        return Scheme(f"points{len(names)}", tuple(map(str, names)))
+        return Scheme.named(map(str, names))
     if all(map(str.isdecimal, headings)):
         return Scheme.numbered(len(headings))
-    return Scheme(f"points{len(headings)}", tuple(headings))
+    return Scheme.named(headings)
 
 
 def _scores(table: Table) -> list[float | None] | None:
@@ -161,16 +159,10 @@ def _instances(table: Table, points: dict[str, list[int]]) -> Iterator[Instance 
 def _samples(table: Table, points: dict[str, list[int]], *, with_points: bool) -> tuple[Sample, ...]:
     used = {column for pair in points.values() for column in pair}
     ours = _OURS if _scores(table) is None else (*_OURS, "score")
-    columns = {
-        key if key in _KNOWN_FIELDS else table.headings[column]: table.texts(column)
-        for key, column in table.keys.items()
-        if key not in ours and column not in used
-    }
+    fields = table.fields(used | {table.keys[key] for key in ours if key in table.keys})
     finder, images = ImageFinder(table.path), table.texts(table.keys["image"])
     samples = gather(
-        finder.sample(
-            images[row], filter(None, [instance]), {k: v[row] for k, v in columns.items() if v[row]}
-        )
+        finder.sample(images[row], filter(None, [instance]), fields[row])
         for row, instance in enumerate(_instances(table, points if with_points else {}))
     )
     # A row of totals or means would otherwise pass for a shape.

@@ -44,7 +44,7 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
             samples += (
                 made_upright(s, image.get("width"), image.get("height")) for s in gather(found or [empty])
             )
-    return Dataset(Scheme(f"points{len(names)}", names), tuple(samples))
+    return Dataset(Scheme.named(names), tuple(samples))
 
 
 def render(dataset: Dataset) -> str:

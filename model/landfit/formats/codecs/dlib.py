@@ -24,7 +24,7 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
     comment = root.findtext("comment", "").strip()
     if comment.startswith(_NAMES):
         names = tuple(map(str, json.JSONDecoder().raw_decode(comment, len(_NAMES))[0]))
-        own, parts = Scheme(f"points{len(names)}", names), Scheme.numbered(len(names))
+        own, parts = Scheme.named(names), Scheme.numbered(len(names))
     else:
         own = parts = scheme_of((part.attrib["name"] for part in root.iter("part")), path)
     index = {name: point for point, name in enumerate(parts.points)}

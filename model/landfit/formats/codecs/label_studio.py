@@ -14,12 +14,13 @@ from landfit.errors import LandfitError
 from landfit.formats.common.faults import fault, reading
 from landfit.formats.common.instances import MODEL_LABELLED, text_fields, without_unused_points
 from landfit.formats.common.paths import ABSOLUTE, ImageFinder, exists
-from landfit.formats.common.point_names import built_in_named, is_numbered
+from landfit.formats.common.point_names import is_numbered
 from landfit.formats.common.text import read_json
 from landfit.formats.regions import Tags, from_regions, owner_of, to_regions
 from landfit.formats.regions.vectors import vertex_name
 from landfit.images import image_size, is_image
 from landfit.records import Dataset, Instance, Sample, Scheme
+from landfit.schemes import built_in_named
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ def _scheme(tasks: list[Any], results: list[list[Any]], given: Scheme | None, pa
         raise fault(
             path, None, "its vectors need a scheme to name their points" if vectors else "it has no points"
         )
-    return Scheme(f"points{len(names)}", tuple(names))
+    return Scheme.named(names)
 
 
 def _instances(result: list[Any], scheme: Scheme) -> tuple[Instance, ...]:

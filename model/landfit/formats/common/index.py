@@ -1,11 +1,12 @@
 """`index.csv`: what a folder of bare label files cannot say, which is their images, fields and scores."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from landfit.formats.common.numbers import number
-from landfit.formats.common.paths import ImageFinder
+from landfit.formats.common.paths import ImageFinder, clean_name
 from landfit.formats.common.table import escape, image_cell, read_table, render_table
 from landfit.formats.common.text import read_text
 from landfit.records import Instance, Sample
@@ -31,14 +32,16 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self._entries: dict[Path, tuple[Sample, list[str]]] = {}
         path = folder / INDEX
-        if not path.is_file() or "label_file" not in read_text(path)[:200]:
+        if not path.is_file() or not re.search(r"(?i)label[-_ ]file", read_text(path)[:1000]):
             return
         table, finder = read_table(path), ImageFinder(path)
         images, files, scores = (table.texts(table.keys[key]) for key in _OURS)
-        columns = {table.headings[at]: table.texts(at) for key, at in table.keys.items() if key not in _OURS}
-        for row, file in enumerate(files):
-            fields = {key: cells[row] for key, cells in columns.items() if cells[row]}
-            self._entries[folder / file] = finder.sample(images[row], (), fields), scores[row].split()
+        fields = table.fields({table.keys[key] for key in _OURS})
+        for image, file, score, own in zip(images, files, scores, fields, strict=True):
+            self._entries[folder / clean_name(file)] = (
+                finder.sample(image, (), own),
+                score.replace(",", ".").split(),
+            )
 
     def sample(self, label_file: Path, instances: Iterable[Instance]) -> Sample | None:
         if label_file not in self._entries:

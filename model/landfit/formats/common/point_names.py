@@ -10,6 +10,7 @@ from pathlib import Path
 from landfit.formats.common.faults import fault
 from landfit.records import Dataset, Scheme
 from landfit.records.scheme import MAX_POINTS
+from landfit.schemes import built_in_named
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def scheme_of(names: Iterable[str], path: Path) -> Scheme:
         numbers = sorted(map(int, points))
         whole = numbers[0] <= 1 and numbers[-1] <= MAX_POINTS
         points = [str(number) for number in (range(numbers[0], numbers[-1] + 1) if whole else numbers)]
-    return Scheme(f"points{len(points)}", tuple(points))
+    return Scheme.named(points)
 
 
 def point_key(name: str) -> str:
@@ -52,13 +53,6 @@ def choose_kind(kinds: Mapping[str, tuple[str, ...]], scheme: Scheme | None, pat
     if not choices:
         raise fault(path, None, "it has no points")
     return choices.pop()
-
-
-def built_in_named(names: Sequence[str]) -> Scheme | None:
-    """The built-in scheme that has exactly these names."""
-    from landfit.schemes import BUILT_IN, load_scheme
-
-    return next((s for s in map(load_scheme, BUILT_IN) if set(s.points) == set(names)), None)
 
 
 def edges(scheme: Scheme) -> list[tuple[int, int]]:

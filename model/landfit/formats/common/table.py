@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,6 +16,7 @@ from landfit.formats.common.numbers import parse_numbers
 from landfit.formats.common.text import read_text
 
 _IMAGE_HEADINGS = ("image", "image_path", "image_name", "image_file", "filename", "file_name", "file", "path")
+_KNOWN_FIELDS = ("person", "subset", "split", "made_by")
 _FORMULA = re.compile(r"'*(?![-+][\d.]+\Z)(\s*[-+=@]|\t)")
 _TITLE_LINES = 50
 
@@ -31,6 +32,17 @@ class Table:
 
     def texts(self, column: int) -> list[str]:
         return [_unescape(row[column].strip()) for row in self.rows]
+
+    def fields(self, passed_over: Container[int]) -> list[dict[str, str]]:
+        """Each row's other cells that are not empty. Headings that mean something to us lose their case."""
+        columns = {
+            key if key in _KNOWN_FIELDS else self.headings[column]: self.texts(column)
+            for key, column in self.keys.items()
+            if column not in passed_over
+        }
+        return [
+            {k: cells[row] for k, cells in columns.items() if cells[row]} for row in range(len(self.rows))
+        ]
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         cells = [[row[column] for column in columns] for row in self.rows]

@@ -148,9 +148,9 @@ class _Reader(NamedTuple):
 
     def box(self) -> Box:
         value = self.region["value"]
-        start = complex(*self.pixels("start", value["x"], value["y"]))
-        end = complex(*self.pixels("end", value["x"] + value["width"], value["y"] + value["height"]))
-        sides, turn = end - start, cmath.rect(1, math.radians(value.get("rotation") or 0))
+        x, y, width, height = (float(value[key]) for key in ("x", "y", "width", "height"))
+        start, end = complex(*self.pixels("start", x, y)), complex(*self.pixels("end", x + width, y + height))
+        sides, turn = end - start, cmath.rect(1, math.radians(float(value.get("rotation") or 0)))
         if not cmath.isfinite(turn):
             raise ValueError("its rotation is not a number")
         corners = start + turn * np.array([0, sides.real, sides.imag * 1j, sides])
