@@ -1,24 +1,23 @@
-"""How many damaged shapes `audit` ranks in the top 10%, when 5% are damaged. The target is 90% of them.
+"""How many damaged shapes `audit` ranks in the top 10%: `python -m benchmarks.audit DATA`.
 
-    python -m benchmarks.audit DATA [--seeds 3]
-
-DATA holds wild68. The rows are its first 310 training rows and its 224 test rows; the audit's settings were
-chosen on the next 534 training rows. Each seed trains three models, in about 10 CPU seconds.
+The rows are wild68's first 310 training rows and its 224 test rows. The audit's settings were chosen on the
+next 534 training rows, with other damage.
 """
 
-import argparse
-import time
+import sys
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tables import at_least, table
 from landfit.evaluation.audit import audit
 from landfit.evaluation.objects import as_dataset, labelled_objects
 from landfit.formats import read_dataset
 from landfit.metrics import object_size
 from landfit.records import Scheme, Shape
 
+RUNS = 3
 DAMAGES = {  # and what the audit should call each
     "two points swapped": "swapped",
     "neighbours swapped": "swapped",
@@ -47,17 +46,14 @@ def damaged(shape: Shape, damage: str, scheme: Scheme, rng: np.random.Generator)
     return shape
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    labels = arguments.data / "wild68" / "labels.csv"
+def damage_found(data: Path) -> str:
+    labels = data / "wild68" / "labels.csv"
     training, test = (read_dataset(labels, "face68", split) for split in ("train", "test"))
     clean, scheme = labelled_objects(training)[:310] + labelled_objects(test), test.scheme
 
     made, found, named = Counter[str](), Counter[str](), Counter[str]()
-    for seed in range(arguments.seeds):
+    accused: list[bool] = []
+    for seed in range(RUNS):
         rng, objects, damage_of = np.random.default_rng(seed), list(clean), {}
         for row in rng.choice(len(objects), round(0.05 * len(objects)), replace=False):
             damage = damage_of[objects[row].name] = list(DAMAGES)[made.total() % len(DAMAGES)]
@@ -65,19 +61,22 @@ def main() -> None:
             instance = objects[row].instance
             shape = damaged(instance.shape, damage, scheme, rng)
             objects[row] = objects[row]._replace(instance=instance.replace(shape=shape))
-        for finding in audit(as_dataset(scheme, objects))[: len(objects) // 10]:
+        findings = audit(as_dataset(scheme, objects))
+        undamaged = [each for each in findings if each.sample.name not in damage_of]
+        accused += [each.kind is not None for each in undamaged]
+        for finding in findings[: len(objects) // 10]:
             if damage := damage_of.get(finding.sample.name, ""):
                 found[damage] += 1
                 named[damage] += finding.kind == DAMAGES[damage]
 
-    print("| Damage | Shapes | In the top 10% | And rightly named |\n|---|---|---|---|")
-    for damage in DAMAGES:
-        print(f"| {damage} | {made[damage]} | {found[damage]} | {named[damage]} |")
-    print(
-        f"| all | {made.total()} | {found.total()} ({found.total() / made.total():.0%}) | {named.total()} |"
+    rows = [[damage, *(str(each[damage]) for each in (made, found, named))] for damage in DAMAGES]
+    share = 100 * found.total() / made.total()
+    total = ["all", str(made.total()), f"{found.total()} ({at_least(share, 90, '%')})", str(named.total())]
+    return (
+        table(["Damage", "Shapes", "In the top 10%", "And rightly named"], [*rows, total])
+        + f"\n\nOf the shapes that were not damaged, {np.mean(accused):.1%} are called suspect."
     )
-    print(f"\n{time.process_time():.0f} CPU seconds")
 
 
 if __name__ == "__main__":
-    main()
+    print(damage_found(Path(sys.argv[1])))

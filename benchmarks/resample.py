@@ -16,7 +16,7 @@ import landfit
 POINTS = 252
 
 
-def main(data: Path, out: Path) -> None:
+def resample(data: Path, out: Path) -> None:
     dataset = landfit.read_dataset(data / "dense189/labels.csv", "face189")
     scheme = dataset.scheme
     template = np.array(scheme.template)
@@ -48,4 +48,4 @@ def main(data: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    resample(*map(Path, sys.argv[1:]))
