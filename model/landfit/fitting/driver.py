@@ -18,7 +18,7 @@ from landfit.fitting.pixels.picture import Picture
 from landfit.fitting.scoring import USUAL_YARDSTICK, Evidence
 from landfit.fitting.shapes.pins import Pins
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.fitting.shapes.solver import likeliest
+from landfit.fitting.shapes.solver import likeliest, variances
 from landfit.fitting.threads import in_parallel
 from landfit.methods import Estimate, Level
 from landfit.records import Box, Shape
@@ -141,7 +141,7 @@ class Driver:
         picture, pins, prior = search.picture, search.pins, self.shapes.family.overall
         pose = self.shapes.pose_of(shape)
         aligned, opinion = pose.undo(shape), self.initialiser.opinion(picture, shape, self.shapes)
-        spread = np.sqrt(prior.variances(opinion + pins.clues(aligned, pose) if pins else opinion))
+        spread = np.sqrt(variances(prior, opinion + pins.clues(aligned, pose) if pins else opinion))
         yardstick = (
             np.hypot(*np.subtract(*aligned[list(self.normaliser)])) if self.normaliser else USUAL_YARDSTICK
         )

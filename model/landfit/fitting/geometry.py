@@ -13,6 +13,9 @@ Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Pixels: TypeAlias = NDArray[np.uint8]
 
+DENSE = 100
+"""A shape of more points than this is dense."""
+
 
 def as_complex(points: Shape) -> NDArray[np.complex128]:
     return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
@@ -61,6 +64,11 @@ def extent(shape: Shape) -> float:
     """A shape's size: the side of a square as large as its box, but at least half the box's longer side."""
     width, height = (np.fmax.reduce(shape) - np.fmin.reduce(shape)).tolist()
     return float(max((width * height) ** 0.5, width / 2, height / 2))
+
+
+def detail(shape: Shape) -> float:
+    """From 1 to 1.4: a shape of many points marks finer things, so it is given more pixels and modes."""
+    return float(min(max(len(shape) / DENSE, 1) ** 0.5, 1.4))
 
 
 def middle(shape: Shape) -> Doubles:

@@ -1,9 +1,8 @@
 """How good a fit is likely to be, from measurements that need no truth."""
 
 import math
+import operator
 from typing import NamedTuple, Self
-
-import numpy as np
 
 TYPICAL_ERROR = 0.0195
 """The mean point error of a fit whose evidence is ordinary, as a share of the extent."""
@@ -40,13 +39,13 @@ class Evidence(NamedTuple):
     @classmethod
     def relative(cls, measured: "Evidence") -> Self:
         """From raw measurements, with lengths as shares of the extent."""
-        ratios = np.nan_to_num(np.divide(measured[1:], ORDINARY[1:]), nan=20)
-        return cls(measured.mismatch / ORDINARY.mismatch, *np.log(ratios.clip(0.05, 20)).tolist())
+        mismatch, *ratios = (value / usual for value, usual in zip(measured, ORDINARY, strict=True))
+        return cls(mismatch, *(math.log(max(0.05, min(20, ratio))) for ratio in ratios))  # NaN counts as 20.
 
     @property
     def expected_error(self) -> float:
         """The likeliest mean error, as a share of the extent."""
-        return TYPICAL_ERROR * math.exp(np.dot(self, WEIGHTS))
+        return TYPICAL_ERROR * math.exp(sum(map(operator.mul, self, WEIGHTS)))
 
     @property
     def score(self) -> float:

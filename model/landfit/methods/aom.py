@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles, Floats
+from landfit.fitting.geometry import Doubles, Floats, detail
 from landfit.fitting.linear import compact, evenly, principal_axes
 from landfit.fitting.pixels.crops import Crop
 from landfit.fitting.pixels.features import crowding, describe_around
@@ -43,6 +43,7 @@ TEMPERATURE = 1.2
 OWN_SLOPES = 0.2
 """The image's own slopes have this share in the Jacobian, and the model's the rest."""
 TRUST = 0.6
+"""It grows with a shape's detail, since the initialiser looks at only some of a dense shape's points."""
 SUMMARY_SCALE = np.array([250, 500, 500, 500], np.float32)[:, None]
 """What fills the range of a byte, for a summary's mean and for each of its components."""
 KINSHIP = 0.4
@@ -71,6 +72,7 @@ class Level:
     @classmethod
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel, size: float) -> Self:
         features, most = (FEATURES // 2, MAX_CROPS // 10) if size < ROUGH_SIZE else (FEATURES, MAX_CROPS)
+        size *= 1 if size < ROUGH_SIZE else detail(shapes.mean)
         template, residuals, counts = _observe(evenly(crops, most), shapes, size)
         sample = np.array(evenly(residuals, 100))
         rows = [sample / np.float32(len(sample) ** 0.5), template[:, 1:]]
@@ -107,7 +109,7 @@ class Level:
         points, steps = pose.undo(start), ROUGH_STEPS if self.size < ROUGH_SIZE else STEPS
         view = map_around(picture.frame(pose.zoomed(self.size)), points * self.size, GRID, SLACK)
         points, misfit = _align(self._look, view, shapes.family.near(points), points, steps)
-        return Estimate(pose.apply(points), misfit, TRUST)
+        return Estimate(pose.apply(points), misfit, TRUST * detail(points))
 
     def summarise(self, crops: Sequence[Crop], shapes: ShapeModel) -> NDArray[np.int8]:
         """(N, rows, patch): the crops' mean, and the largest ways in which they differ from it."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.fitting.driver import Driver
-from landfit.fitting.geometry import Floats, Indices
+from landfit.fitting.geometry import DENSE, Floats, Indices
 from landfit.fitting.linear import compact, evenly
 from landfit.fitting.pixels.crops import Crop
 from landfit.methods import Adaptable
@@ -73,9 +73,11 @@ def adapted(driver: Driver, adaptations: tuple[Adaptation, ...]) -> Driver:
 
 
 def load_adaptation(path: Path | str) -> Adaptation:
-    adaptation: Adaptation = storage.read(
-        Path(path),
-        "adaptation",
-        lambda document, archive: archive.unpack(document["content"], Adaptation, {}),
-    )
-    return adaptation
+    return storage.read(Path(path), "adaptation", _build)
+
+
+def _build(document: dict[str, Any], archive: storage.Archive) -> Adaptation:
+    adaptation: Adaptation = archive.unpack(document["content"], Adaptation, {})
+    # Version 1 saw dense shapes at a coarser scale, at which its patches would mislead today's levels.
+    outdated = document["version"] == 1 and adaptation.method == "aom" and len(adaptation.points) > DENSE
+    return replace(adaptation, summaries=()) if outdated else adaptation

@@ -18,7 +18,7 @@ from landfit.errors import LandfitError
 from landfit.files import atomic_write
 
 VERSION = 2
-"""Version 1 lacks `Driver.lean`, whose default it reads with."""
+"""Version 1 lacks `Driver.lean`, whose default it is read with."""
 DOCUMENT = "document.json"
 MAX_BYTES = 1 << 30
 

@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 
 from landfit.fitting.geometry import Pose, extent
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.fitting.shapes.solver import Prior, likeliest
+from landfit.fitting.shapes.solver import Prior, likeliest, variances
 from support.patterns import POINTS
 
 BEND = np.c_[np.zeros(16), ((POINTS[:, 0] - 110) / 50) ** 2 - 0.55]
@@ -32,6 +32,8 @@ def test_the_solver_gives_the_dense_gaussian_posterior(count, size, seed):
     step = np.linalg.solve(precision + data, pull.ravel() + precision @ (mean - points).ravel())
     clues = np.c_[blocks[:, 0, 0], blocks[:, 0, 1], blocks[:, 1, 1], pull]
     np.testing.assert_allclose(likeliest(prior, points, clues), points + step.reshape(-1, 2), atol=1e-3)
+    spread = np.diag(flat @ np.linalg.solve(prior.precision + flat.T @ data @ flat, flat.T))
+    np.testing.assert_allclose(variances(prior, clues), spread.reshape(-1, 2).sum(axis=1) + 2 * prior.freedom)
 
 
 def test_a_pose_is_recovered():

@@ -73,3 +73,10 @@ def test_a_file_of_version_1_fits_as_it_did(model, saved, strangers, tmp_path):
     image, upright = strangers.samples[0].image, replace(model, driver=replace(model.driver, lean=0))
     loaded = load_model(edited(saved, tmp_path / "old", edit))
     np.testing.assert_array_equal(loaded.fit(image).shape, upright.fit(image).shape)
+
+
+@pytest.mark.parametrize(("points", "summaries"), [(68, 2), (189, 0)])
+def test_an_adaptation_of_version_1_keeps_what_still_holds(model, strangers, tmp_path, points, summaries):
+    replace(model.adapt(strangers), points=np.arange(points)).save(tmp_path / "new")
+    old = edited(tmp_path / "new", tmp_path / "old", lambda document, _: document.update(version=1))
+    assert (len(load_adaptation(old).summaries), len(load_adaptation(old).shapes)) == (summaries, 16)

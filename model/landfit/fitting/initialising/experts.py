@@ -39,8 +39,8 @@ SMALL, LARGE = Capacity(63, 8, 0.6, 40, 1), Capacity(95, 16, 0.4, 64, 1.4)
 LARGE_CROPS, LARGE_POINTS = 1000, 100
 """Large networks need at least so many crops to learn from, and at most so many points to stay quick."""
 CROP_COUNTS = (2, 400, 2400)
-VIEWS = (400, 800, 2400)
-STEPS = (240, 450, 1600)
+VIEWS = (400, 640, 2400)
+STEPS = (220, 380, 1500)
 DECAYS = (3.0, 1.5, 0.35)
 """For so many crops: the views of them, the training steps and the weight decay. Others lie between."""
 

@@ -30,9 +30,8 @@ PLANS = (
 ROUGH = 2
 """So many stages bring a shape near enough to tell an object from anything else."""
 CENTRE, DIAGONAL = np.zeros((1, 2)), np.array([[1.5, 1.5], [-1.5, -1.5]])
-CORNERS = np.vstack([DIAGONAL, DIAGONAL * (1, -1)])
-ROUGH_STEPS = (CENTRE, CENTRE, DIAGONAL)
-FINE_STEPS = (CENTRE, DIAGONAL, CORNERS)
+ROUGH_STEPS = (CENTRE, CENTRE, CENTRE)
+FINE_STEPS = (CENTRE, DIAGONAL, DIAGONAL * (1, -1))
 """The glances of each step of a stage. More of them average out more of the networks' noise."""
 SLACK = 6.0
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -52,22 +53,22 @@ class Locator:
             tuple(_framing(boxed, shapes) for boxed in (drawn, tight) if boxed),
         )
 
-    @property
+    @cached_property
     def usual(self) -> float:
         """The match of a typical new object."""
         return _blend(self.verifier.typical, 1)
 
-    @property
+    @cached_property
     def floor(self) -> float:
         """A lower match than this is not an object."""
         return float(np.clip(0.52 * self.verifier.typical, 0.21, 0.295))
 
-    @property
+    @cached_property
     def sure(self) -> float:
         """A match that ends the search."""
         return max(0.8 * self.usual, self.floor + 0.08)
 
-    @property
+    @cached_property
     def fair(self) -> float:
         """A match that is worth improving on only nearby."""
         return 0.4 * self.floor + 0.6 * self.sure

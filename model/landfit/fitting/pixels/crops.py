@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from landfit.files import atomic_write
-from landfit.fitting.geometry import Floats, Indices, Mask, Pixels, Pose, extent, middle
+from landfit.fitting.geometry import Floats, Indices, Mask, Pixels, Pose, detail, extent, middle
 from landfit.fitting.pixels.picture import Picture
 from landfit.records import Box, Shape
 
@@ -80,7 +80,7 @@ class Label(NamedTuple):
 
 def cut_crop(label: Label, cache: Path | None) -> Crop:
     shape, size = label.shape, extent(label.shape)
-    step = 2 ** max(0, round(math.log2(size / CROP_SIZE)))
+    step = 2 ** max(0, round(math.log2(size / (CROP_SIZE * detail(shape)))))
     half = np.nanmax(shape, axis=0) - middle(shape) + MARGIN * size
     left, top = np.floor((middle(shape) - half) / step).astype(int).tolist()
     width, height = np.ceil(2 * half / step + 2).astype(int).tolist()

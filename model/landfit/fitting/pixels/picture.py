@@ -44,7 +44,7 @@ class Picture:
             return cls(grey.shape[1], grey.shape[0], lambda _: grey)
         path = Path(image)
         width, height = image_size(path)
-        first = int(np.clip(math.log2(max(width, height) / FIRST_DECODE), 0, 3))
+        first = min(max(int(math.log2(max(width, height) / FIRST_DECODE)), 0), 3)
         return cls(width, height, lambda octave: load_image(path, reduce=1 << octave), first)
 
     def transformed(self, matrix: Doubles) -> Self:
@@ -94,5 +94,6 @@ _LAYOUTS = ((), (1,), (3,), (4,))
 
 def _halved(pixels: Pixels) -> Pixels:
     height, width = pixels.shape
-    even = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    odd = height % 2 or width % 2
+    even = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE) if odd else pixels
     return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)

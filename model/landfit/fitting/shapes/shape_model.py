@@ -14,6 +14,7 @@ from landfit.fitting.geometry import (
     as_complex,
     as_points,
     closeness,
+    detail,
     extent,
     middle,
 )
@@ -58,7 +59,7 @@ class ShapeModel:
         def learn(offsets: Doubles) -> ShapeModel:
             axes, variances = principal_axes(offsets, MAX_MODES)
             modes = compact(axes * np.sqrt(variances)[:, None])
-            axes, _ = principal_axes(np.vstack([modes, generic]), MAX_AXES, floor=1e-9)
+            axes, _ = principal_axes(np.vstack([modes, generic]), round(MAX_AXES * detail(mean)), floor=1e-9)
             noise = _label_noise(offsets, generic, known)
             freedom = np.maximum((noise + noise.mean()) / 4, POINT_SPREAD**2)
             return cls(
@@ -153,8 +154,8 @@ def _pose_modes(mean: Shape) -> Doubles:
 
 def _generic_modes(mean: Shape, count: int) -> Doubles:
     """Changes of pose, and smooth deformations that fade as the number of shapes grows."""
-    energies, fields = np.linalg.eigh(closeness(mean, mean, SMOOTH_REACH))
-    smooth = (fields * np.sqrt(energies.clip(0))).T[-MAX_AXES:] * SMOOTH_SPREAD / count**0.25
+    energies, fields = np.linalg.eigh(closeness(mean, mean, SMOOTH_REACH * detail(mean)))
+    smooth = (fields * np.sqrt(energies.clip(0))).T[-MAX_AXES:] * SMOOTH_SPREAD / detail(mean) / count**0.25
     return np.vstack([np.kron(smooth, np.eye(2)), POSE_SPREAD * _pose_modes(mean)])
 
 

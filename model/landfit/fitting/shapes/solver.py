@@ -20,13 +20,6 @@ class Prior(NamedTuple):
     freedom: Doubles
     """(N,): the variance of each point's own noise."""
 
-    def variances(self, clues: Doubles) -> Doubles:
-        """For each point, the expected squared distance between the truth and the likeliest shape."""
-        flat = self.axes.reshape(2 * len(self.mean), -1)
-        weighted = clues[:, [0, 1, 1, 2]].reshape(-1, 2, 2) @ self.axes
-        spread = flat @ inverse(self.precision + flat.T @ weighted.reshape(flat.shape))
-        return np.asarray((spread * flat).reshape(len(self.mean), -1).sum(axis=1) + 2 * self.freedom)
-
 
 def pulls(points: Shape, targets: Shape, precision: Doubles | float) -> Doubles:
     """Clues that draw `points` to `targets`, equally in every direction. A NaN target gives no clue."""
@@ -108,4 +101,23 @@ def likeliest(prior: Prior, points: Shape, clues: Doubles) -> Shape:
             y += axes[point, 1, row] * pull[row]
         result[point, 0] = mean[point, 0] + x + freedom[point] * (soft[3] - soft[0] * x - soft[1] * y)
         result[point, 1] = mean[point, 1] + y + freedom[point] * (soft[4] - soft[1] * x - soft[2] * y)
+    return result
+
+
+@kernel
+def variances(prior: Prior, clues: Doubles) -> Doubles:
+    """For each point, the expected squared distance between the truth and the likeliest shape."""
+    count, _, size = prior.axes.shape
+    flat, weighted = prior.axes.reshape(2 * count, size), np.empty((2 * count, size))
+    for point in range(count):
+        xx, xy, yy = clues[point, 0], clues[point, 1], clues[point, 2]
+        for row in range(size):
+            across, down = flat[2 * point, row], flat[2 * point + 1, row]
+            weighted[2 * point, row], weighted[2 * point + 1, row] = (
+                xx * across + xy * down,
+                xy * across + yy * down,
+            )
+    spread, result = flat @ inverse(prior.precision + flat.T @ weighted), 2 * prior.freedom
+    for axis in range(2 * count):
+        result[axis // 2] += spread[axis] @ flat[axis]
     return result
