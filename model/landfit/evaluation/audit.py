@@ -32,6 +32,7 @@ MIN_SHAPES = 10
 MAX_LESSONS = 100
 """The most shapes that a model trains on. More make better fits, but find no more faults."""
 RESIDUAL_FOLDS = 3
+"""A shape is judged against the residuals of the other groups of people, which both models fitted."""
 SUSPECT = 2.5
 """The score from which a fault is named."""
 
@@ -64,8 +65,8 @@ def audit(dataset: Dataset, *, fold_count: int = 2, progress: Progress = silent)
         raise LandfitError(
             f"An audit needs {MIN_SHAPES} shapes on readable images, not {len(objects)}.{cause}"
         )
-    shapes, people = shapes_of(objects), assign_folds(objects, RESIDUAL_FOLDS)
-    trusted, folds = _plausible(scheme, shapes, people), assign_folds(objects, fold_count)
+    shapes, residual_folds = shapes_of(objects), assign_folds(objects, RESIDUAL_FOLDS)
+    trusted, folds = _plausible(scheme, shapes, residual_folds), assign_folds(objects, fold_count)
     fits, count = np.empty_like(shapes), int(folds.max()) + 1
     for fold in range(count):
         lessons = _lessons(shapes, folds != fold, trusted)
@@ -75,7 +76,9 @@ def audit(dataset: Dataset, *, fold_count: int = 2, progress: Progress = silent)
         fits[folds == fold] = _nearest_fits(model, list(compress(objects, folds == fold)), show)
 
     findings = []
-    for each, fit, (score, faults) in zip(objects, fits, judge(scheme, shapes, fits, people), strict=True):
+    for each, fit, (score, faults) in zip(
+        objects, fits, judge(scheme, shapes, fits, residual_folds), strict=True
+    ):
         finding = Finding(*each, fit, score, shape_error(fit, each.instance.shape, scheme))
         findings.append(_with_faults(finding, faults, scheme) if faults else finding)
     return unreadable + sorted(findings, key=lambda finding: -finding.score)

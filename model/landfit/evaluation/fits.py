@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from landfit.errors import ImageError, LandfitError, NoObjectError
-from landfit.evaluation.objects import Labelled, grouped
+from landfit.evaluation.objects import Labelled, grouped, size_of
 from landfit.evaluation.progress import Progress, silent
 from landfit.fitting.geometry import Doubles, middle
 from landfit.fitting.threads import in_parallel
@@ -17,6 +17,9 @@ from landfit.records import Box, Dataset, Instance, Sample, Shape
 
 Start: TypeAlias = Literal["initialiser", "box", "image"]
 """A fit starts from the box and the initialiser, from the mean shape in the box, or from the image alone."""
+
+ON_THE_TRUTH = 0.25
+"""As a share of its size. Objects that the locator tells apart are over twice as far from each other."""
 
 
 class Fits(NamedTuple):
@@ -40,7 +43,7 @@ def fit_objects(
         boxes = [each.box or (Box.around(each.shape) if start == "box" else None) for each in truths]
         try:
             if start == "image" or None in boxes:
-                for index, shape in _pairs(truths, model.fit_all(image) or [model.fit(image)]):
+                for index, shape in _pairs(truths, _found(model, image, truths)):
                     shapes[rows[index]] = shape
             else:
                 shapes[rows] = [model.fit(image, box, initialise=start != "box").shape for box in boxes]
@@ -50,6 +53,15 @@ def fit_objects(
     images = list(grouped(each.sample.image for each in objects).values())
     in_parallel(fit_image, images, partial(progress, f"Fitting {len(images):,} images"))
     return Fits(shapes, reasons)
+
+
+def _found(model: Model, image: Path, truths: Sequence[Instance]) -> Sequence[Instance]:
+    """The objects in an image. Finding all is slow, and needless if the best lies on the only truth."""
+    best = model.fit(image)
+    gap = np.linalg.norm(middle(best.shape) - middle(truths[0].shape))
+    if len(truths) == 1 and gap < ON_THE_TRUTH * size_of(truths[0]):
+        return [best]
+    return model.fit_all(image) or [best]
 
 
 def match_objects(objects: Sequence[Labelled], other: Dataset, source: str) -> Fits:

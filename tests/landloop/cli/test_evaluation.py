@@ -10,9 +10,11 @@ import pytest
 from typer.testing import CliRunner
 
 from landfit.errors import LandfitError
+from landfit.evaluation import audit as auditing
+from landfit.evaluation.fits import fit_objects
 from landfit.formats import read_dataset, write_dataset
 from landfit.models import train
-from landfit.synthetic import draw_faces
+from landfit.synthetic import draw_faces, draw_group
 from landloop.cli.app import app
 
 MARKUP = "<b>[/red] $\\oops$ 顔"
@@ -87,6 +89,12 @@ def test_evaluate_a_model_counts_an_unreadable_image_as_a_failure(faces, write, 
     assert max(medians["initialiser"], medians["image"]) < 3
     assert len(set(medians.values())) == 3
 
+    group = draw_group(tmp_path / "group.jpg", 2, seed=5)
+    for index, face in enumerate(group.instances):  # Whichever is labelled, and not only the likeliest.
+        write_dataset(faces.with_samples([replace(group, instances=(face,))]), tmp_path / f"{index}.csv")
+        printed = run("evaluate", tmp_path / "model", tmp_path / f"{index}.csv", "--start", "image", "--json")
+        assert json.loads(printed)["overall"]["median"] < 5
+
 
 def test_outputs_never_replace_inputs_or_earlier_files_unasked(write, tmp_path):
     truth, coco = write("truth.csv"), write("labels.json")
@@ -157,6 +165,25 @@ def test_audit_names_the_damage_and_writes_the_worst(faces, write, tmp_path):
     assert len(notes) == 3
     assert notes[faces.samples[3].image].startswith("Swapped: nose_tip and lower_lip.")
     assert notes[faces.samples[8].image] == "Mirrored: the whole shape."
+
+
+def test_audit_trains_on_a_bounded_sample_of_other_people(faces, monkeypatch):
+    taught = {}
+
+    def spied_train(dataset, **options):
+        model = train(dataset, **options)
+        taught[model] = [sample.fields["person"] for sample in dataset]
+        return model
+
+    def spied_fit(model, objects, **options):
+        assert set(taught[model]).isdisjoint(each.sample.fields["person"] for each in objects)
+        return fit_objects(model, objects, **options)
+
+    monkeypatch.setattr(auditing, "MAX_LESSONS", 5)
+    monkeypatch.setattr(auditing, "train", spied_train)
+    monkeypatch.setattr(auditing, "fit_objects", spied_fit)
+    assert len(auditing.audit(faces)) == len(faces)
+    assert [len(people) in (5, 6) for people in taught.values()] == [True, True]
 
 
 def test_audit_draws_the_worst_in_a_page(write, tmp_path):
