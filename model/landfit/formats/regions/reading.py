@@ -138,6 +138,7 @@ class _Reader(NamedTuple):
 
     def pixels(self, name: str, x: float, y: float) -> Point:
         if true := (self.region.get("meta") or {}).get("outside", {}).get(name):
+            true = [float(each) for each in true]
             sent = on_image(true)
             if math.hypot((x - sent["x"]) * self.x_scale, (y - sent["y"]) * self.y_scale) <= _UNMOVED_PIXELS:
                 x, y = true
