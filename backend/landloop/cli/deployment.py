@@ -12,6 +12,8 @@ from landloop.cli.process import start_logging, stop_on_signals
 
 commands = typer.Typer()
 
+SERVER_START_SECONDS = 5
+
 
 @commands.command()
 def serve(
@@ -102,10 +104,19 @@ def connect(
     sync = Sync(place, place.studio())
     sync.studio.check_token()
     place.adopt_environment()
+    place.ledger.await_server(SERVER_START_SECONDS)
     if title:
         project = new_project(sync, title, wishes.scheme_of_new_project, wishes)
     elif project is None and not place.ledger.project_ids():
         raise LandfitError("Name the project with --project, or make one with --create.")
     address = (backend_url or backend_address(place)).rstrip("/")
-    book = open_project(sync, project, "", wishes, address)
+    try:
+        book = open_project(sync, project, "", wishes, address)
+    except LandfitError:
+        if title:
+            typer.echo(
+                f"Project {project} was made. To go on, use --project {project} in place of --create.",
+                err=True,
+            )
+        raise
     typer.echo(f"Project {book.id} ({book.project.scheme.name}) is connected.\n\n{directions(sync, book)}")

@@ -1,6 +1,7 @@
 """What belongs to the whole workspace: its projects, files, people and the server's pulse."""
 
 import json
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -93,6 +94,12 @@ class Ledger:
 
     def stop_beating(self) -> None:
         self.db.run("DELETE FROM pulse")
+
+    def await_server(self, seconds: float) -> None:
+        """Give a server that was started a moment ago the time to come up."""
+        deadline = time.monotonic() + seconds
+        while self.workers() is None and time.monotonic() < deadline:
+            time.sleep(0.1)
 
     def workers(self) -> int | None:
         """How many workers are listening; None when no server is running."""

@@ -12,6 +12,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple, TypeAlias
 
 import httpx
+from pydantic_core import to_json
 
 from landloop.errors import StudioError
 
@@ -23,9 +24,6 @@ PAGE = 900
 """With a thousand uploaded tasks on a page, Label Studio builds a query that is too deep for SQLite."""
 ACCESS_SECONDS = 240
 """An access token lasts five minutes."""
-
-
-_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Page(NamedTuple):
@@ -145,7 +143,7 @@ class Studio:
 
     def post_all(self, path: str, items: Iterable[Json]) -> Any:
         """A long list, encoded an item at a time: one call would keep every other thread waiting."""
-        body = f"[{','.join(map(_compact, items))}]"
+        body = b"[%b]" % b",".join(map(to_json, items))
         return self._exchange("POST", path, content=body, headers={"Content-Type": "application/json"})[0]
 
     def find(self, method: str, path: str, body: Any = None, **params: Any) -> Any:

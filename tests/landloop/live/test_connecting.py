@@ -1,5 +1,6 @@
 """Attaching to existing projects, and the sentence that each mistake gets."""
 
+import re
 import socket
 
 import httpx
@@ -29,6 +30,13 @@ def test_mistakes_get_one_clear_sentence(backend, landloop, studio):
     assert "can't reach the backend" in landloop.error(
         "connect", "--project", project, "--backend-url", nowhere
     )
+    made = backend.run(
+        "connect", "--create", "New", "--scheme", "face68", "--backend-url", nowhere, check=False
+    )
+    project = re.search(r"use --project (\d+) in place of --create", made.stderr)[1]
+    said, workspace = backend.run("connect", "--project", project).stdout, Workspace(backend.workspace)
+    assert f"{workspace.access.backend_page}/projects/{project}" in said and workspace.password in said
+    studio.call("DELETE", f"/api/projects/{project}/")
 
 
 def test_a_personal_access_token_works_and_so_does_a_machine_without_redis(landloop, studio, faces):

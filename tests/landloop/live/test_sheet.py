@@ -140,10 +140,11 @@ def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project,
 def test_the_shown_fit_opens_in_label_studio_and_a_refused_verdict_is_reported(new_project):
     project = new_project(new=1)
     wait_for(project.book.tasks.head, "the rank marker")
-    project.book.models.request_training()
-    wait_for(lambda: project.book.models.generation() > 1, "a newer model")
     sync, sheet = deal(project, user=9999)
     (task, shown, *_) = sheet.cards[0].tile
+    version = project.book.models.generation()
+    project.book.models.request_training()
+    wait_for(lambda: project.book.models.generation() > version, "a model that is newer than the sheet")
     assert project.annotator().open(task).fit != shown
     publish_shown(sync, project.book, sheet.id, task)
     assert project.annotator().open(task).fit == shown

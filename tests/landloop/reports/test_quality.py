@@ -3,10 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from landfit import read_dataset
+from landloop.export.exporting import export_project
+from landloop.export.gathering import Selection
 from landloop.ledger.notes import FLAGGED
 from landloop.ledger.sheet.checks import sampled
 from landloop.ledger.sheet.piles import Pile
-from landloop.loop.records import Status, Verdict
+from landloop.loop.records import Kind, Status, Verdict
 from landloop.reports.progress import progress
 from landloop.reports.quality import Disagreement, quality_card
 from support.desk import FIRST, SECOND, tasks_of, with_desk
@@ -92,3 +95,23 @@ def test_reopening_sends_one_reviewers_work_so_far_to_the_others(desk):
     assert desk.checks.count_reopened() == {SECOND: 1}
     desk.checks.close(SECOND)
     assert not desk.deal(Pile.SECOND, FIRST).cards
+
+
+def test_flagged_work_does_not_train_and_can_be_left_out_of_an_export(desk, tmp_path):
+    def exported(**selection):
+        out = tmp_path / "out" / "labels.csv"
+        said = export_project(
+            desk.service.sync, desk.book, Selection(**selection), out, None, stale=False, overwrite=True
+        )
+        return len(read_dataset(out)), said
+
+    good, bad = (desk.review(desk.add(address=f"{name}.jpg", person="p")).task for name in "ab")
+    desk.check(Pile.FINAL, SECOND, [bad])
+    labels = desk.book.labels
+    assert [label.task for label in labels.sample() + labels.sample_of(Kind.PERSON, ["p"])] == [good, good]
+    count, said = exported()
+    assert count == 2 and "--no-flagged" in said
+    count, said = exported(flagged=False)
+    assert count == 1 and "left out" in said
+    desk.checks.dismiss(bad)
+    assert len(labels.sample()) == exported(flagged=False)[0] == 2

@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from landloop.web.app import create_app, serving
+from landloop.web.guesses import MOST_GUESSES
 
 PAGE = {"Accept": "text/html"}
 
@@ -91,3 +92,19 @@ def test_an_oversized_body_is_refused_before_it_is_sent(desk):
     with socket.create_server(("127.0.0.1", 0)) as listener, serving(desk.service, listener):
         assert status("/login", 10**6) == status("/predict", 10**9) == 413
         assert status("/setup", 10**6, b'{"project": 1}'.ljust(10**6)) == 200
+
+
+def test_guessing_stops_one_address_for_a_minute_but_an_old_password_stops_nobody(desk, monkeypatch):
+    app, right = create_app(desk.service), ("landloop", desk.workspace.password)
+    guesser, colleague = app.test_client(), app.test_client()
+    for _ in range(2 * MOST_GUESSES):
+        assert guesser.get("/", auth=("landloop", "old")).status_code == 401
+    assert log_in(colleague, desk).status_code == 303
+
+    for guess in range(MOST_GUESSES - 1):
+        assert log_in(guesser, desk, password=guess).status_code == 401
+    assert log_in(guesser, desk).status_code == guesser.get("/", auth=right).status_code == 429
+    assert colleague.get("/").status_code == 200
+    assert guesser.get("/", auth=right, environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 200
+    monkeypatch.setattr("landloop.web.guesses.WINDOW_SECONDS", 0)
+    assert log_in(guesser, desk).status_code == 303

@@ -13,10 +13,13 @@ SECTIONS = ("prelabel", "predict", "team", "ledger", "interfaces")
 
 
 def main() -> None:
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For its servers and its scripted annotator.
+    sys.path.append(str(Path(__file__).parents[2] / "tests"))  # For its servers and its scripted annotator.
     from benchmarks.interfaces import interfaces
-    from benchmarks.service_ledger import ledger
-    from benchmarks.service_live import Deployment, predict, prelabel, team
+    from benchmarks.service.deployment import Deployment
+    from benchmarks.service.ledger import ledger
+    from benchmarks.service.predict import predict
+    from benchmarks.service.prelabel import prelabel
+    from benchmarks.service.team import team
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.service", description=__doc__)
     add = parser.add_argument

@@ -1,0 +1,1 @@
+"""Timings of the service, with a module for each table."""
