@@ -145,6 +145,7 @@ class Driver:
         yardstick = (
             np.hypot(*np.subtract(*aligned[list(self.normaliser)])) if self.normaliser else USUAL_YARDSTICK
         )
+        vagueness, unrest = self.initialiser.stages[-1].unease(opinion)
         measured = Evidence(
             mismatch=self.locator.usual - self.locator.match(picture, shape, self.shapes),
             doubt=spread.mean(),
@@ -155,6 +156,8 @@ class Driver:
             coarseness=1 / min(pose.scale, FULL_DETAIL),
             narrowness=1 / max(yardstick, 1e-6),
             novelty=self.shapes.count**-0.5,
+            vagueness=vagueness,
+            unrest=unrest,
         )
         evidence = Evidence.relative(measured)
         uncertainty = spread / spread.mean() * evidence.expected_error * pose.scale

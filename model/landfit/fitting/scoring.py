@@ -4,7 +4,7 @@ import math
 import operator
 from typing import NamedTuple, Self
 
-TYPICAL_ERROR = 0.0195
+TYPICAL_ERROR = 0.0225
 """The mean point error of a fit whose evidence is ordinary, as a share of the extent."""
 ACCEPTABLE = 0.024
 """The mean error up to which a fit is taken to be accepted: 4% of the usual yardstick."""
@@ -35,6 +35,10 @@ class Evidence(NamedTuple):
     """One over the normaliser's length; a short one magnifies every error."""
     novelty: float
     """One over the root of the number of training shapes."""
+    vagueness: float
+    """The spread that each network would leave on its own."""
+    unrest: float
+    """How far the networks would still move their points."""
 
     @classmethod
     def relative(cls, measured: "Evidence") -> Self:
@@ -50,10 +54,10 @@ class Evidence(NamedTuple):
     @property
     def score(self) -> float:
         """The chance that the error is acceptable. Where nothing matches, it is low whatever else is seen."""
-        excess = math.log(self.expected_error / ACCEPTABLE) + 0.8 * self.narrowness
-        return 1 / (1 + math.exp(excess / SCATTER + 3 * max(0, self.mismatch - 1)))
+        excess = math.log(self.expected_error / ACCEPTABLE) + self.narrowness
+        return 1 / (1 + math.exp(excess / SCATTER + 3 * max(0, self.mismatch - 0.5)))
 
 
-ORDINARY = Evidence(0.2, 0.02, 0.017, 0.008, 1, 0.7, 1 / 150, 1 / USUAL_YARDSTICK, 0.1)
-WEIGHTS = Evidence(0.08, 0.4, 0.13, 0.33, 0.31, 0.18, 0.25, 0.0, -0.04)
+ORDINARY = Evidence(0.2, 0.02, 0.017, 0.008, 1, 0.7, 1 / 150, 1 / USUAL_YARDSTICK, 0.1, 0.62, 0.35)
+WEIGHTS = Evidence(0.0, 0.51, 0.12, 0.19, 0.09, 0.19, 0.2, 0.0, 0.16, 0.69, 0.41)
 """From a regression of the log error on the evidence, over held-out photos and X-rays."""

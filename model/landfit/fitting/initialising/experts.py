@@ -129,6 +129,13 @@ class Experts:
             self.second,
         )
 
+    def unease(self, clues: Doubles) -> tuple[float, float]:
+        """The mean spread and the mean move, in strides, of the answers behind these networks' clues."""
+        xx, xy, yy, x, y = (clues[self.points] / self.panel.scales + (1, 0, 1, 0, 0)).T
+        determinant = xx * yy - xy * xy
+        moves = np.hypot(yy * x - xy * y, xx * y - xy * x) / determinant
+        return float(np.sqrt((xx + yy) / determinant).mean()), float(moves.mean())
+
     def _with_other_side(self, symmetry: Symmetry) -> Self:
         """A point's partner answers as the point itself would of the image in a mirror."""
         own = ~np.isin(symmetry.order[self.points], self.points)
