@@ -71,9 +71,8 @@ class Labels(Table):
         return bool(self.db.value(sql, self.id, clock))
 
     def born_since(self, clock: int, limit: int) -> list[Label]:
-        return self._where(
-            "labels_by_clock", "clock > ? AND born > ? ORDER BY clock DESC LIMIT ?", clock, clock, limit
-        )
+        condition = "clock > ? AND born > ? ORDER BY clock DESC LIMIT ?"
+        return self._unflagged(self._where("labels_by_clock", condition, clock, clock, limit))
 
     def groups(self, kind: Kind, changed_since: int = 0) -> list[str]:
         """The subsets or people with a label that has changed since the given clock."""
@@ -85,7 +84,7 @@ class Labels(Table):
         size = SAMPLE_SIZE[Kind.PROJECT]
         newest = self._where("labels_by_clock", "1 ORDER BY clock DESC LIMIT ?", int(size * NEWEST_SHARE))
         drawn = self._where("labels_by_lot", "1 ORDER BY lot LIMIT ?", size)
-        chosen = {label.key: label for label in self._unflagged(newest + drawn)}
+        chosen = {label.key: label for label in self._unflagged(newest + drawn) or drawn}
         return sorted(list(chosen.values())[:size], key=lambda label: label.key)
 
     def sample_of(self, kind: Kind, names: Sequence[str]) -> list[Label]:
@@ -97,9 +96,9 @@ class Labels(Table):
         )
 
     def _unflagged(self, labels: list[Label]) -> list[Label]:
-        """Shapes that wait for a correction train only where there are no others."""
+        """Shapes that wait for a correction don't train, unless the project has no others."""
         flagged = set(self.db.column(f"SELECT task {OPEN_FLAGS}", self.id))
-        return [label for label in labels if label.task not in flagged] or labels
+        return [label for label in labels if label.task not in flagged]
 
     def _where(self, index: str, condition: str, *values: Any) -> list[Label]:
         sql = f"SELECT * FROM labels INDEXED BY {index} WHERE project = ? AND lot IS NOT NULL AND {condition}"

@@ -62,7 +62,7 @@ def fail_retrain(rig, witness):
         book = rig.project.book
         wait_for(lambda: any("made to fail" in job.reason for job in book.jobs.failures("train")), "failure")
     sitting = witness.open()
-    assert sitting.fit.startswith("project"), "The last good model no longer serves."
+    assert sitting.fit.startswith(("project", "subset")), "The last good model no longer serves."
     witness.review(sitting)
 
 
