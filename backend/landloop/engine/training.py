@@ -17,7 +17,15 @@ from landloop.ledger.models import ModelEntry
 from landloop.loop.policy import Learning, Retrain, plan_training
 from landloop.loop.records import Kind, Label, Status, Verdict
 from landloop.loop.scoring import REVIEWS_LEARNED_FROM, Calibration, calibrate
-from landloop.loop.selection import ENOUGH_LABELS, NEWEST_LABELS, TRIALS_PER_RETRAIN, Trial, kin
+from landloop.loop.selection import (
+    ENOUGH_LABELS,
+    NEWEST_LESSONS,
+    SAMPLE_SIZE,
+    TRIALS_PER_RETRAIN,
+    Trial,
+    kin,
+    lessons,
+)
 
 log = logging.getLogger(__name__)
 
@@ -104,8 +112,11 @@ class Training:
         """The subsets and people whose labels, own or borrowed, have changed."""
 
         def group(kind: Kind, name: str, sources: list[str]) -> Group:
+            labels = book.labels.sample_of(kind, sources)
             return Group(
-                kind=kind, name=name, examples=self._examples(book, book.labels.sample_of(kind, sources))
+                kind=kind,
+                name=name,
+                examples=self._examples(book, lessons(labels) if kind is Kind.SUBSET else labels),
             )
 
         groups = [group(Kind.PERSON, name, [name]) for name in book.labels.groups(Kind.PERSON, since)]
@@ -124,14 +135,10 @@ class Training:
 
     def _unnamed_subset(self, book: Book, state: Learning) -> list[Group]:
         """Tasks with no subset make one while most labels are imported, and so may show something else."""
-        newest = (
-            book.labels.born_since(0, NEWEST_LABELS)
-            if 2 * book.labels.count_imported() > state.labels
-            else []
-        )
-        examples = self._examples(
-            book, [each for each in newest if each.task is not None and not each.subset]
-        )
+        mostly_imported = 2 * book.labels.count_imported() > state.labels
+        newest = book.labels.born_since(0, SAMPLE_SIZE[Kind.SUBSET]) if mostly_imported else []
+        own = [label for label in newest if label.task is not None and not label.subset]
+        examples = self._examples(book, lessons(own)[:NEWEST_LESSONS])
         needed = examples or book.models.newest(Kind.SUBSET)  # An empty group retires the last model.
         return [Group(kind=Kind.SUBSET, name="", examples=examples)] if needed else []
 

@@ -11,8 +11,8 @@ from landloop.loop.records import Kind, Label
 SAMPLE_SIZE = {Kind.PROJECT: 1200, Kind.SUBSET: 200, Kind.PERSON: 12}
 NEWEST_SHARE = 0.1
 """This share of a sample is kept for the newest labels, so that a model follows the work at hand."""
-NEWEST_LABELS = 16
-"""The unnamed subset learns from this many, so that it follows the work at hand."""
+NEWEST_LESSONS = 12
+"""The unnamed subset learns from so many, so that it follows the work at hand."""
 ENOUGH_LABELS = {Kind.START: 0, Kind.PROJECT: 10, Kind.SUBSET: 5, Kind.PERSON: 1}
 """With fewer labels a model serves only on evidence, or when there is no other."""
 LABELS_TO_REPLACE_START = 50
@@ -34,6 +34,15 @@ def lot(label: Label, same_person: int, same_subset: int) -> float:
     weight = (1 + 20 * math.sqrt(placed)) / math.sqrt((1 + same_person) * (1 + same_subset / 50))
     uniform = (int.from_bytes(hashlib.sha256(label.key.encode()).digest()[:6]) + 0.5) / 2**48
     return -math.log(uniform) / weight
+
+
+def lessons(labels: Sequence[Label]) -> Sequence[Label]:
+    """What a subset's model learns from: once there are enough, only labels that needed a person.
+
+    The others fit well without it, and would hold it back from the rarer shapes, such as open mouths.
+    """
+    placed = [label for label in labels if any(instance.placed.any() for instance in label.instances)]
+    return placed if len(placed) >= ENOUGH_LABELS[Kind.SUBSET] else labels
 
 
 def kin(subset: str, labelled: Collection[str]) -> list[str]:

@@ -110,10 +110,14 @@ class Driver:
                 yield self._finish(search, pose.apply(example) if index % 2 == 0 else rough)
 
     def _finish(self, search: Search, rough: Shape) -> Outcome:
-        fine, estimate, shape = self._from_rough(search, rough)
-        for each in self.corrections:
-            shape = each.applied(search.picture, shape, self.shapes)
-        return self._judge(search, rough, fine, estimate, shape)
+        start = rough
+        for _ in range(2 if search.pins else 1):  # Pins move other points, which may then see their places.
+            fine, estimate, shape = self._from_rough(search, start)
+            for each in self.corrections:
+                shape = each.applied(search.picture, shape, self.shapes)
+            outcome = self._judge(search, rough, fine, estimate, shape)
+            start = self.shapes.leaning(outcome.shape, -self.lean)
+        return outcome
 
     def _from_rough(self, search: Search, rough: Shape) -> tuple[Shape, Estimate, Shape]:
         """The initialiser's shape, the method's estimate, and their blend."""

@@ -12,6 +12,7 @@ from landfit.errors import LandfitError, NoObjectError
 from landfit.fitting.driver import Driver, Outcome
 from landfit.fitting.geometry import Pixels
 from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.shapes.pins import drawn_to
 from landfit.fitting.threads import single_threaded_blas
 from landfit.methods import Level, load_method
 from landfit.models import storage
@@ -126,7 +127,7 @@ class Model:
         uncertainty = self.layout.outward(outcome.uncertainty, len(self.scheme))
         placed = np.zeros_like(uncertainty, bool) if pins is None else np.isfinite(pins[:, 0])
         if pins is not None:
-            shape[placed], uncertainty[placed] = pins[placed], 0
+            shape, uncertainty[placed] = drawn_to(shape, pins, self.scheme.contours), 0
         states = np.where(np.isfinite(shape[:, 0]), PointState.VISIBLE, PointState.UNLABELLED)
         return Fit(
             shape,

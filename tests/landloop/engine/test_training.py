@@ -137,6 +137,15 @@ def test_tasks_are_a_subset_of_their_own_while_most_labels_are_imported():
         assert kinds == [Kind.PROJECT] * 5 + [Kind.SUBSET] * 7 + [Kind.PROJECT] * 3
 
 
+@pytest.mark.parametrize(("corrected", "learned"), [(4, 8), (5, 5)])
+def test_a_subset_learns_from_its_corrections_once_there_are_enough(bench, corrected, learned):
+    for index in range(8):
+        bench.add(20 + index, subset="smiling")
+        bench.accept(bench.show(20 + index), *[(0, (3, 4))] * (index < corrected))
+    bench.wait()
+    assert bench.book.models.newest(Kind.SUBSET, "smiling").labels == learned
+
+
 def test_a_subset_without_labels_borrows_from_its_kin(bench):
     for task, subset in enumerate(["disgust_15", "disgust_0", "neutral_15", "smile_30"], 20):
         bench.add(task, subset=subset)

@@ -1,0 +1,18 @@
+import numpy as np
+
+from landfit.fitting.shapes.pins import drawn_to
+from landfit.records import Contour
+
+
+def test_a_pin_parts_its_contour_from_one_that_lay_on_it():
+    line = np.c_[np.arange(0, 201, 5.0), np.zeros(41)]
+    shape = np.vstack([line, line, [[np.nan, np.nan]]])
+    pins = np.full_like(shape, np.nan)
+    pins[20] = 100, 9
+    moved = drawn_to(
+        shape, pins, [Contour("lower", tuple(range(41))), Contour("upper", tuple(range(41, 82)))]
+    )
+    assert moved[20].tolist() == [100, 9]
+    assert 9 > moved[21, 1] > moved[22, 1] > 3
+    np.testing.assert_allclose(moved[:10], shape[:10], atol=0.01)
+    np.testing.assert_array_equal(moved[41:], shape[41:])
