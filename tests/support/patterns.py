@@ -66,7 +66,7 @@ def train_levels(name, dataset):
 
 def refine(levels, shapes, picture, shape):
     for level in levels:
-        estimate = level.refine(picture, shape, shapes, None)
+        estimate = level.refine(picture, shape, shapes)
         shape = estimate.shape
     return estimate
 

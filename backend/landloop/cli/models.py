@@ -73,7 +73,7 @@ def fit(
                 print(f"Not fitted: {error}", file=sys.stderr)
             else:
                 fitted.append(sample)
-            show(f"Fitting {len(samples)} images", done / len(samples))
+            show("Fitting", done / len(samples))
     if not fitted:
         raise LandfitError("No image could be fitted, so nothing was written.")
     typer.echo(write_dataset(Dataset(loaded.scheme, tuple(fitted)), output, to, overwrite))

@@ -3,7 +3,9 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import cast
 
 LOG_SECONDS = 5
 
@@ -26,4 +28,22 @@ def progress() -> Iterator[Callable[[str, float], None]]:
                 last_step, last_time = step, time.monotonic()
                 print(f"{step}: {done:.0%}", file=sys.stderr)
 
-        yield show
+        with _announcing_compilation(lambda line: console.print(line, highlight=False)):
+            yield show
+
+
+def _announcing_compilation(say: Callable[[str], None]) -> AbstractContextManager[object]:
+    """The first run after an install pauses for some seconds, and should say why."""
+    if "numba" not in sys.modules:  # This command fits nothing.
+        return nullcontext()
+    from numba.core import event
+
+    announce = cache(lambda: say("Compiling the fitting code. This happens once after an install."))
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            announce()
+
+        def on_end(self, _: object) -> None: ...
+
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", Listener()))

@@ -136,7 +136,7 @@ class Driver:
     def _refine(self, search: Search, shape: Shape, levels: Sequence[Level]) -> Estimate:
         reach = 2 * self.shapes.pose_of(shape).scale
         for level in levels:
-            estimate = level.refine(search.picture, shape, self.shapes, search.pins and search.pins.shape)
+            estimate = level.refine(search.picture, shape, self.shapes)
             if distances(estimate.shape, shape).max() < reach:  # A solver can run away on an empty image.
                 shape = estimate.shape
         return estimate._replace(shape=shape)

@@ -50,8 +50,8 @@ class Level(Protocol):
         `shapes.mean * size`, to `crop.picture`; `picture.warp` reads it.
         """
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel, pins: Shape | None) -> Estimate:
-        """Improve `start`. `pins` (NaN where free) may be ignored: the driver applies them afterwards."""
+    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
+        """Improve `start`. The driver applies any pins afterwards."""
 
 
 @runtime_checkable

@@ -25,6 +25,8 @@ TICKS = np.linspace(-6, 6, 9, dtype=np.float64)
 """Where an expert is asked, across and down, in frame pixels from its point."""
 WINDOW = np.stack(np.meshgrid(TICKS, TICKS), axis=-1).reshape(-1, 2)
 MAX_CROPS = 400
+SCATTER_CROPS = 100
+"""So many give the covariance of the patches round a point, which is the costly part."""
 SHRINKAGE = 0.5
 """Ridge on each expert's covariance, as a multiple of its mean diagonal."""
 SHARPNESS = 1.3
@@ -48,11 +50,13 @@ class Level:
         deformation, chosen = Deformation.of(shapes, size, SHAPE_MODES), evenly(crops, MAX_CROPS)
         contrast: Floats = np.zeros((), np.float32)
         scatter: Floats = np.zeros((), np.float32)
+        scattered = evenly(chosen, SCATTER_CROPS)
         for crop in chosen:
             patches = _patches(crop.picture, *deformation.framed(crop.shape))
             patches -= patches.mean(axis=1, keepdims=True)
             contrast = contrast + patches[:, len(WINDOW) // 2] / np.float32(len(chosen))
-            scatter = scatter + patches.mT @ patches / (len(chosen) * len(WINDOW))
+            if crop in scattered:
+                scatter = scatter + patches.mT @ patches / (len(scattered) * len(WINDOW))
         ridge = SHRINKAGE * scatter.diagonal(axis1=1, axis2=2).mean() + 1e-6
         experts = np.linalg.solve(scatter + ridge * np.eye(scatter.shape[1]), contrast[..., None])[..., 0]
         return cls(deformation, SHARPNESS * experts.astype(np.float32))
@@ -63,7 +67,7 @@ class Level:
         odds = np.exp(odds - odds.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel, pins: Shape | None) -> Estimate:
+    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
         shape = start
         for _ in range(SEARCHES):
             pose, centres = self.deformation.framed(shape)

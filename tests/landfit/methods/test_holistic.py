@@ -79,7 +79,7 @@ def test_a_summary_teaches_a_new_look_to_a_level_with_another_mesh(level, tmp_pa
     other = Level.train(crops, shapes, SIZES[1])
     assert len(other.mesh) != len(level.mesh)
     before, after = (
-        each.refine(Picture.of(image), truth + 1.5, shapes, None)
+        each.refine(Picture.of(image), truth + 1.5, shapes)
         for each in (level, level.adapted(other.summarise(crops, shapes), 40))
     )
     assert gap(after.shape, truth) < 1 < gap(before.shape, truth)

@@ -81,7 +81,7 @@ class Level:
         shifts = SHIFTS if size == SIZES[0] else SHIFTS[:1]
         return cls(appearance, compact(slopes / (2 * step * len(chosen))), shifts)
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel, pins: Shape | None) -> Estimate:
+    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
         model = self.appearance
         pose, points = model.deformation.framed(start)
         view = evenly_lit(picture, pose, points, model.size)

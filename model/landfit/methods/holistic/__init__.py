@@ -69,7 +69,7 @@ class Level:
     def alternating(self) -> Solver:
         return Alternating(self.deformation, self.mesh, self.axes)
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel, pins: Shape | None) -> Estimate:
+    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
         pose, points = self.deformation.framed(start)
         view = View.around(picture, pose, points, REACH * self.size)
         points, seen = self.project_out.align(view, points, self.project_out_steps)

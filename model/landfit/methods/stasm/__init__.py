@@ -51,7 +51,7 @@ class Level:
         )
         return cls(deformation, tuple(profiles))
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel, pins: Shape | None) -> Estimate:
+    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
         pose, points = self.deformation.framed(start)
         view, limits = (
             View.around(picture, pose, points, REACH),

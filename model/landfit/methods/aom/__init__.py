@@ -9,39 +9,35 @@ of the shape.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles, Floats, detail
+from landfit.fitting.geometry import Floats, detail
 from landfit.fitting.linear import compact, evenly, principal_axes
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.features import crowding, describe_around
-from landfit.fitting.pixels.orientations import CHANNELS, OrientationMap, map_around
+from landfit.fitting.pixels.features import crowding
+from landfit.fitting.pixels.orientations import map_around
 from landfit.fitting.pixels.picture import Picture
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.fitting.shapes.solver import Prior, likeliest
 from landfit.methods import Estimate
+from landfit.methods.aom.alignment import OWN_SLOPES, Look, align
+from landfit.methods.aom.patches import GRID, observe
 from landfit.records import Shape
 
 SIZES = (36.0, 70.0, 130.0, 220.0)
 ROUGH_LEVELS = 2
 ROUGH_SIZE = 100
 """Levels below this size serve only when there is no initialiser; they are small, and take more steps."""
-GRID = 4
 FEATURES = 48
 COMPONENTS = 20
 MAX_CROPS = 1000
-NUDGES = np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]], float)
 STEPS = 2
 ROUGH_STEPS = 10
 SLACK = 6.0
 RIDGE = 0.25
 TEMPERATURE = 1.2
-OWN_SLOPES = 0.2
-"""The image's own slopes have this share in the Jacobian, and the model's the rest."""
 TRUST = 0.6
 """It grows with a shape's detail, since the initialiser looks at only some of a dense shape's points."""
 SUMMARY_SCALE = np.array([250, 500, 500, 500], np.float32)[:, None]
@@ -73,7 +69,7 @@ class Level:
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel, size: float) -> Self:
         features, most = (FEATURES // 2, MAX_CROPS // 10) if size < ROUGH_SIZE else (FEATURES, MAX_CROPS)
         size *= 1 if size < ROUGH_SIZE else detail(shapes.mean)
-        template, residuals, counts = _observe(evenly(crops, most), shapes, size)
+        template, residuals, counts = observe(evenly(crops, most), shapes, size)
         sample = np.array(evenly(residuals, 100))
         rows = [sample / np.float32(len(sample) ** 0.5), template[:, 1:]]
         basis = compact(principal_axes(np.vstack([x.reshape(-1, x.shape[-1]) for x in rows]), features)[0].T)
@@ -92,7 +88,7 @@ class Level:
         return cls(size, basis, compact(template @ basis), whitening, variations, compact(usual), weight)
 
     @cached_property
-    def _look(self) -> "_Look":
+    def _look(self) -> Look:
         count, _, features = self.template.shape
         found = [each.shape for each in (self.whitening, self.usual)] + [self.basis.shape[1:]]
         if found != [(count, features, features), (count,), (features,)]:
@@ -100,20 +96,20 @@ class Level:
         gram = self.variations @ self.variations.T
         gain = np.linalg.inv(gram + np.eye(len(gram)) / SIGNAL).astype(np.float32)
         expected = self.template * np.array([-1, 1 - OWN_SLOPES, 1 - OWN_SLOPES], np.float32)[:, None]
-        return _Look(
+        return Look(
             self.size, self.basis, expected, self.whitening, self.variations, gain, self.usual, self.weight
         )
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel, pins: Shape | None) -> Estimate:
+    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
         pose = shapes.pose_of(start)
         points, steps = pose.undo(start), ROUGH_STEPS if self.size < ROUGH_SIZE else STEPS
         view = map_around(picture.frame(pose.zoomed(self.size)), points * self.size, GRID, SLACK)
-        points, misfit = _align(self._look, view, shapes.family.near(points), points, steps)
+        points, misfit = align(self._look, view, shapes.family.near(points), points, steps)
         return Estimate(pose.apply(points), misfit, TRUST * detail(points))
 
     def summarise(self, crops: Sequence[Crop], shapes: ShapeModel) -> NDArray[np.int8]:
         """(N, rows, patch): the crops' mean, and the largest ways in which they differ from it."""
-        template, residuals, _ = _observe(evenly(crops, MAX_CROPS), shapes, self.size)
+        template, residuals, _ = observe(evenly(crops, MAX_CROPS), shapes, self.size)
         axes, variances = principal_axes(residuals.reshape(len(residuals), -1), len(SUMMARY_SCALE) - 1)
         modes = (axes * np.sqrt(variances)[:, None]).reshape(-1, *residuals.shape[1:]).swapaxes(0, 1)
         rows = np.concatenate([template[:, :1], modes], axis=1)
@@ -132,101 +128,3 @@ class Level:
         template[:, 0] += rows[:, 0] * (count * shared / (count * shared + 1 - shared))
         variations = np.vstack([self.variations, whitened[:, 1:].swapaxes(0, 1).reshape(-1, rows[:, 0].size)])
         return replace(self, template=template, variations=variations)
-
-
-def _observe(crops: Sequence[Crop], shapes: ShapeModel, size: float) -> tuple[Floats, Floats, Floats]:
-    """The mean patches with their slopes, each crop's difference from them, and each point's label count.
-
-    A point that no crop has labelled is taken where the shape model put it.
-    """
-    trust = np.array([crop.trust for crop in crops])
-    trust[:, ~trust.any(axis=0)] = 1
-    trust *= trust.sum(axis=0) / (trust**2).sum(axis=0)  # They now sum to the effective number of labels.
-    residuals = np.empty((len(crops), len(shapes.mean), GRID * GRID * CHANNELS), np.float32)
-    total = np.zeros((len(shapes.mean), 3, residuals.shape[-1]), np.float32)
-    for crop, weights, patches in zip(crops, trust, residuals, strict=True):
-        pose = shapes.pose_of(crop.shape).zoomed(size)
-        points = pose.undo(crop.shape)
-        _gather(map_around(crop.picture.frame(pose), points, GRID, 1.0), points, weights, patches, total)
-    counts = trust.sum(axis=0)
-    template = total / counts[:, None, None]
-    residuals -= template[:, 0]
-    residuals *= np.sqrt(trust)[..., None]
-    return template, residuals, counts
-
-
-@kernel
-def _sloped(view: OrientationMap, points: Shape, scale: float, share: float) -> Floats:
-    """(3N, patch): each point's patch, then `share` of its central differences in x and in y."""
-    nudged, half = describe_around(view, points, scale, NUDGES, GRID), np.float32(share / 2)
-    rows = np.empty((3 * len(points), nudged.shape[1]), np.float32)
-    for point in range(len(points)):
-        own, seen = rows[3 * point : 3 * point + 3], nudged[5 * point : 5 * point + 5]
-        for index in range(rows.shape[1]):
-            own[0, index] = seen[0, index]
-            own[1, index] = (seen[1, index] - seen[3, index]) * half
-            own[2, index] = (seen[2, index] - seen[4, index]) * half
-    return rows
-
-
-@kernel
-def _gather(view: OrientationMap, points: Shape, weights: Floats, patches: Floats, total: Floats) -> None:
-    """Store one crop's patches, and add them and their slopes to the total."""
-    rows = _sloped(view, points, 1.0, 1.0)
-    for row in range(len(rows)):
-        seen, summed, weight = rows[row], total[row // 3, row % 3], weights[row // 3]
-        for index in range(len(seen)):
-            summed[index] += weight * seen[index]
-    for point in range(len(points)):
-        for index in range(rows.shape[1]):
-            patches[point, index] = rows[3 * point, index]
-
-
-class _Look(NamedTuple):
-    """A level, as the kernel takes it."""
-
-    size: float
-    basis: Floats
-    expected: Floats
-    """Added to what is seen, this gives the residual and the Jacobian."""
-    whitening: Floats
-    variations: Floats
-    gain: Floats
-    """Turns a residual's products with the variations into their likeliest coefficients."""
-    usual: Floats
-    weight: float
-
-
-@kernel
-def _align(
-    look: _Look, view: OrientationMap, prior: Prior, points: Shape, steps: int
-) -> tuple[Shape, Doubles]:
-    count, _, features = look.expected.shape
-    if count != len(points):
-        raise ValueError("The level is for another shape.")
-    whitened, expected = np.empty((3, count, features), np.float32), look.expected.ravel()
-    misfit, clues = np.empty(count), np.empty((count, 5))
-    for _ in range(steps):
-        seen = _sloped(view, points, look.size, OWN_SLOPES) @ look.basis
-        flat = seen.ravel()
-        for index in range(len(flat)):
-            flat[index] += expected[index]
-        for row in range(len(seen)):  # So few rows are quicker one by one.
-            np.dot(seen[row], look.whitening[row // 3], whitened[row % 3, row // 3])
-        explained = (look.variations @ whitened[0].ravel() @ look.gain @ look.variations).reshape(count, -1)
-        total = 0.0
-        for point in range(count):
-            squares = xx = xy = yy = x = y = np.float32(0)
-            for index in range(features):
-                residual = whitened[0, point, index] - explained[point, index]
-                across, down = whitened[1, point, index], whitened[2, point, index]
-                squares, x, y = squares + residual * residual, x - across * residual, y - down * residual
-                xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
-            misfit[point], clue = squares / look.usual[point] + 1e-3, clues[point]
-            clue[0], clue[1], clue[2], clue[3], clue[4] = xx * look.size, xy * look.size, yy * look.size, x, y
-            total += misfit[point]
-        for point in range(count):
-            for column in range(5):
-                clues[point, column] *= look.size * look.weight * np.sqrt(total / count / misfit[point])
-        points = likeliest(prior, points, clues)
-    return points, misfit
