@@ -19,8 +19,8 @@ from benchmarks.timing import duration, seconds
 from landfit import Dataset, LandfitError
 from landfit.metrics import object_size, shape_error
 from landfit.records import Instance
-from landloop.loop.policy import LONGEST_BURST_SECONDS
 from landloop.export.refining import refine
+from landloop.loop.policy import LONGEST_BURST_SECONDS
 from landloop.simulation import Annotator, Habit, Outcome, Setup, simulate
 from landloop.simulation.desk import Desk
 

@@ -6,7 +6,7 @@ import numpy as np
 from landfit.fitting.geometry import distances
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.methods import load_method
-from landfit.models.labels import Layout, completed, cut_crops
+from landfit.models.labels import Layout, cut_crops, prepared
 from landfit.records import Dataset, Instance, Sample, Scheme
 
 SIDE = 220
@@ -56,7 +56,7 @@ def bent_dataset(folder, count=8, points=POINTS):
 def crops_and_shapes(dataset):
     crops = cut_crops(Layout.of(dataset, dataset.scheme).labels(dataset, dataset.scheme), None)
     shapes = ShapeModel.train(np.array([crop.shape for crop in crops]))
-    return completed(crops, shapes), shapes
+    return prepared(crops, shapes), shapes
 
 
 def train_levels(name, dataset):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from landfit.errors import ImageError
@@ -19,12 +20,12 @@ from landloop.loop.records import Kind, Label, Status, Verdict
 from landloop.loop.scoring import REVIEWS_LEARNED_FROM, Calibration, calibrate
 from landloop.loop.selection import (
     ENOUGH_LABELS,
-    NEWEST_LESSONS,
     SAMPLE_SIZE,
     TRIALS_PER_RETRAIN,
+    UNNAMED_SAMPLE_SIZE,
     Trial,
+    instructive,
     kin,
-    lessons,
 )
 
 log = logging.getLogger(__name__)
@@ -112,12 +113,12 @@ class Training:
         """The subsets and people whose labels, own or borrowed, have changed."""
 
         def group(kind: Kind, name: str, sources: list[str]) -> Group:
-            labels = book.labels.sample_of(kind, sources)
-            return Group(
-                kind=kind,
-                name=name,
-                examples=self._examples(book, lessons(labels) if kind is Kind.SUBSET else labels),
-            )
+            samples = [
+                book.labels.sample_of(kind, each, max(1, SAMPLE_SIZE[kind] // len(sources)))
+                for each in sources
+            ]
+            labels = chain(*(map(instructive, samples) if kind is Kind.SUBSET else samples))
+            return Group(kind=kind, name=name, examples=self._examples(book, labels))
 
         groups = [group(Kind.PERSON, name, [name]) for name in book.labels.groups(Kind.PERSON, since)]
         changed = set(book.labels.groups(Kind.SUBSET, since))
@@ -136,9 +137,8 @@ class Training:
     def _unnamed_subset(self, book: Book, state: Learning) -> list[Group]:
         """Tasks with no subset make one while most labels are imported, and so may show something else."""
         mostly_imported = 2 * book.labels.count_imported() > state.labels
-        newest = book.labels.born_since(0, SAMPLE_SIZE[Kind.SUBSET]) if mostly_imported else []
-        own = [label for label in newest if label.task is not None and not label.subset]
-        examples = self._examples(book, lessons(own)[:NEWEST_LESSONS])
+        newest = book.labels.without_subset(SAMPLE_SIZE[Kind.SUBSET]) if mostly_imported else []
+        examples = self._examples(book, instructive(newest)[:UNNAMED_SAMPLE_SIZE])
         needed = examples or book.models.newest(Kind.SUBSET)  # An empty group retires the last model.
         return [Group(kind=Kind.SUBSET, name="", examples=examples)] if needed else []
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from landloop.ledger.project import Table
@@ -80,23 +80,29 @@ class Labels(Table):
         return sorted(name for name in self.db.column(sql, self.id, changed_since) if name)
 
     def sample(self) -> list[Label]:
-        """What the project's model trains on: the newest labels, and those with the lowest lots."""
+        """What the project's model trains on: the newest labels, and those with the lowest lots.
+
+        If all are flagged they train nonetheless, since there would be no model without them.
+        """
         size = SAMPLE_SIZE[Kind.PROJECT]
         newest = self._where("labels_by_clock", "1 ORDER BY clock DESC LIMIT ?", int(size * NEWEST_SHARE))
         drawn = self._where("labels_by_lot", "1 ORDER BY lot LIMIT ?", size)
         chosen = {label.key: label for label in self._unflagged(newest + drawn) or drawn}
         return sorted(list(chosen.values())[:size], key=lambda label: label.key)
 
-    def sample_of(self, kind: Kind, names: Sequence[str]) -> list[Label]:
-        """What a subset's or a person's model trains on, in equal shares from the named groups."""
-        share = max(1, SAMPLE_SIZE[kind] // max(1, len(names)))
-        condition = f"{kind} = ? ORDER BY lot LIMIT ?"
+    def sample_of(self, kind: Kind, name: str, count: int) -> list[Label]:
+        """Up to `count` of a subset's or a person's labels."""
         return self._unflagged(
-            [label for name in names for label in self._where(f"labels_by_{kind}", condition, name, share)]
+            self._where(f"labels_by_{kind}", f"{kind} = ? ORDER BY lot LIMIT ?", name, count)
         )
 
+    def without_subset(self, count: int) -> list[Label]:
+        """The newest labels of tasks that have no subset."""
+        condition = "task IS NOT NULL AND subset = '' ORDER BY clock DESC LIMIT ?"
+        return self._unflagged(self._where("labels_by_clock", condition, count))
+
     def _unflagged(self, labels: list[Label]) -> list[Label]:
-        """Shapes that wait for a correction don't train, unless the project has no others."""
+        """Shapes that wait for a correction don't train."""
         flagged = set(self.db.column(f"SELECT task {OPEN_FLAGS}", self.id))
         return [label for label in labels if label.task not in flagged]
 

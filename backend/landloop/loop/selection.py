@@ -11,7 +11,7 @@ from landloop.loop.records import Kind, Label
 SAMPLE_SIZE = {Kind.PROJECT: 1200, Kind.SUBSET: 200, Kind.PERSON: 12}
 NEWEST_SHARE = 0.1
 """This share of a sample is kept for the newest labels, so that a model follows the work at hand."""
-NEWEST_LESSONS = 12
+UNNAMED_SAMPLE_SIZE = 12
 """The unnamed subset learns from so many, so that it follows the work at hand."""
 ENOUGH_LABELS = {Kind.START: 0, Kind.PROJECT: 10, Kind.SUBSET: 5, Kind.PERSON: 1}
 """With fewer labels a model serves only on evidence, or when there is no other."""
@@ -36,7 +36,7 @@ def lot(label: Label, same_person: int, same_subset: int) -> float:
     return -math.log(uniform) / weight
 
 
-def lessons(labels: Sequence[Label]) -> Sequence[Label]:
+def instructive(labels: Sequence[Label]) -> Sequence[Label]:
     """What a subset's model learns from: once there are enough, only labels that needed a person.
 
     The others fit well without it, and would hold it back from the rarer shapes, such as open mouths.

@@ -1,5 +1,6 @@
 """Training several methods on one split, and testing whether their errors differ."""
 
+import heapq
 import math
 import time
 from collections.abc import Sequence
@@ -66,10 +67,13 @@ def compare(
     """The comparison, and each method's fits."""
     dataset, steps = as_dataset(test.scheme, training), len(methods) + 1
     shared = train(dataset, methods[0], progress=portion(progress, "Training the initialiser", 0, steps))
+    warm_up = as_dataset(
+        test.scheme, heapq.nlargest(2, training, key=lambda each: int(each.instance.known.sum()))
+    )
     fits, timings = [], {}
     for index, method in enumerate(methods, 1):
         progress(f"Training {method}", index / steps)
-        shared.with_method(method, as_dataset(test.scheme, training[:2]))  # so that compiling is not timed
+        shared.with_method(method, warm_up)  # so that compiling is not timed
         began = time.process_time()
         model = shared.with_method(method, dataset)
         seconds = time.process_time() - began

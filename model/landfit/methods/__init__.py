@@ -58,6 +58,9 @@ class Level(Protocol):
 class Adaptable(Protocol):
     """A level that can specialise in a person or a subset. Other levels serve unchanged."""
 
+    @property
+    def size(self) -> float: ...
+
     def summarise(self, crops: Sequence[Crop], shapes: ShapeModel) -> NDArray[Any]:
         """A small record of the crops' appearance, which later models of this method can use too."""
 

@@ -169,6 +169,9 @@ def with_mirrored(crops: list[Crop], order: Indices | None) -> list[Crop]:
     return crops if order is None else [each for crop in crops for each in (crop, crop.mirrored(order))]
 
 
-def completed(crops: Sequence[Crop], shapes: ShapeModel, lean: float = 0) -> list[Crop]:
-    """With missing points estimated, and the labels' `lean` taken out."""
-    return [replace(crop, shape=shapes.leaning(shapes.completed(crop.shape), -lean)) for crop in crops]
+def prepared(
+    crops: Sequence[Crop], shapes: ShapeModel, lean: float = 0, order: Indices | None = None
+) -> list[Crop]:
+    """For training: with missing points estimated, the labels' lean taken out, and mirrored copies."""
+    whole = [replace(crop, shape=shapes.leaning(shapes.completed(crop.shape), -lean)) for crop in crops]
+    return with_mirrored(whole, order)

@@ -18,7 +18,7 @@ from landfit.errors import LandfitError
 from landfit.files import atomic_write
 
 VERSION = 2
-"""Version 1 lacks `Driver.lean`, whose default it is read with."""
+"""Version 1 lacks the fields that have defaults: a driver's lean, a level's trust, an adaptation's sizes."""
 DOCUMENT = "document.json"
 MAX_BYTES = 1 << 30
 

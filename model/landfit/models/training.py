@@ -15,7 +15,7 @@ from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.fitting.symmetry import Symmetry
 from landfit.fitting.threads import in_parallel, thread_pool
 from landfit.methods import Level, load_method
-from landfit.models.labels import Layout, completed, with_mirrored
+from landfit.models.labels import Layout, prepared, with_mirrored
 from landfit.records import Scheme, Shape
 
 
@@ -25,8 +25,8 @@ def train_driver(
     order = layout.mirror_order(scheme)
     shapes = _train_shapes(with_mirrored(crops, order))
     symmetry = Symmetry.of(shapes.mean, order)
-    lean = symmetry.lean(completed(crops, shapes), shapes) if symmetry else 0.0
-    crops = with_mirrored(completed(crops, shapes, lean), order)
+    lean = symmetry.lean(prepared(crops, shapes), shapes) if symmetry else 0.0
+    crops = prepared(crops, shapes, lean, order)
     with thread_pool() as pool:
         locator = pool.submit(Locator.train, crops, shapes, len(layout.points))
         levels = pool.submit(_train_levels, method, crops, shapes)
@@ -41,12 +41,12 @@ def train_driver(
 def update_driver(driver: Driver, crops: list[Crop], order: Indices | None, method: str) -> Driver:
     """With a new shape model and new levels."""
     shapes = _train_shapes(with_mirrored(crops, order), driver.shapes.mean)
-    crops = with_mirrored(completed(crops, shapes, driver.lean), order)
+    crops = prepared(crops, shapes, driver.lean, order)
     return replace(driver, shapes=shapes, levels=_train_levels(method, crops, shapes))
 
 
 def change_method(driver: Driver, crops: list[Crop], order: Indices | None, method: str) -> Driver:
-    crops = with_mirrored(completed(crops, driver.shapes, driver.lean), order)
+    crops = prepared(crops, driver.shapes, driver.lean, order)
     levels, rough_levels = _train_levels(method, crops, driver.shapes), load_method(method).rough_levels
     return replace(driver, levels=levels, rough_levels=rough_levels, corrections=()).corrected(crops)
 

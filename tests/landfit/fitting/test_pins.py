@@ -1,4 +1,6 @@
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 
 from landfit.fitting.shapes.pins import drawn_to
 from landfit.records import Contour
@@ -16,3 +18,12 @@ def test_a_pin_parts_its_contour_from_one_that_lay_on_it():
     assert 9 > moved[21, 1] > moved[22, 1] > 3
     np.testing.assert_allclose(moved[:10], shape[:10], atol=0.01)
     np.testing.assert_array_equal(moved[41:], shape[41:])
+
+
+@given(st.lists(st.lists(st.integers(0, 11), min_size=2, unique=True), max_size=8), st.integers(0, 99))
+def test_no_point_is_thrown_however_contours_share_points(lines, seed):
+    random = np.random.default_rng(seed)
+    shape = np.vstack([random.normal(size=(12, 2)), [[99, 99]]])
+    pins = np.where(random.random((13, 1)) < 0.6, shape + random.uniform(-1, 1, shape.shape), np.nan)
+    moved = drawn_to(shape, pins, [Contour("line", tuple(line)) for line in lines])
+    assert abs(moved - shape).max() < 2.5

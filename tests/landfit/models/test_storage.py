@@ -69,14 +69,24 @@ def test_a_file_of_version_1_fits_as_it_did(model, saved, strangers, tmp_path):
     def edit(document, _):
         document["version"] = 1
         del document["content"][1]["lean"]
+        for level in document["content"][1]["levels"]:
+            del level["trust"]
 
     image, upright = strangers.samples[0].image, replace(model, driver=replace(model.driver, lean=0))
     loaded = load_model(edited(saved, tmp_path / "old", edit))
     np.testing.assert_array_equal(loaded.fit(image).shape, upright.fit(image).shape)
 
 
-@pytest.mark.parametrize(("points", "summaries"), [(68, 2), (189, 0)])
-def test_an_adaptation_of_version_1_keeps_what_still_holds(model, strangers, tmp_path, points, summaries):
-    replace(model.adapt(strangers), points=np.arange(points)).save(tmp_path / "new")
-    old = edited(tmp_path / "new", tmp_path / "old", lambda document, _: document.update(version=1))
-    assert (len(load_adaptation(old).summaries), len(load_adaptation(old).shapes)) == (summaries, 16)
+def test_an_adaptation_of_version_1_serves_levels_of_the_usual_sizes(model, strangers, tmp_path):
+    def edit(document, _):
+        document["version"] = 1
+        del document["content"]["sizes"]
+
+    def fit(adaptation):
+        return model.fit(strangers.samples[0].image, adaptation=adaptation).shape
+
+    (new := model.adapt(strangers)).save(tmp_path / "new")
+    np.testing.assert_array_equal(
+        fit(load_adaptation(edited(tmp_path / "new", tmp_path / "old", edit))), fit(new)
+    )
+    np.testing.assert_array_equal(fit(replace(new, sizes=(180.0, 300.0))), fit(replace(new, summaries=())))

@@ -96,6 +96,21 @@ def test_a_withdrawn_label_leaves_every_model(bench):
     assert bench.show(21).kind is Kind.PROJECT
 
 
+def test_a_flagged_shape_leaves_its_persons_model_until_the_flag_is_dismissed(bench):
+    bench.add(20, person="ann")
+    bench.add(21, person="ann")
+    bench.accept(bench.show(20))
+    bench.wait()
+    work = bench.book.checks.work(20)
+    bench.book.checks.add(20, work.clock, work.author, 7, True)
+    bench.wait()
+    assert "20.png" not in bench.world.trained_on[-1]
+    assert bench.show(21).kind is Kind.PROJECT
+    bench.book.checks.dismiss(20)
+    bench.wait()
+    assert bench.show(21).kind is Kind.PERSON
+
+
 def test_a_person_with_nothing_to_learn_from_does_not_fail_the_retrain(bench):
     bench.add(20, person="ann")
     lone = Instance.from_shape([[1, 1], *[[float("nan")] * 2] * 3], id="0")

@@ -108,7 +108,7 @@ def test_flagged_work_does_not_train_and_can_be_left_out_of_an_export(desk, tmp_
     good, bad = (desk.review(desk.add(address=f"{name}.jpg", person="p")).task for name in "ab")
     desk.check(Pile.FINAL, SECOND, [bad])
     labels = desk.book.labels
-    assert [label.task for label in labels.sample() + labels.sample_of(Kind.PERSON, ["p"])] == [good, good]
+    assert [label.task for label in labels.sample() + labels.sample_of(Kind.PERSON, "p", 9)] == [good, good]
     assert [label.task for label in labels.born_since(0, 9)] == [good]
     count, said = exported()
     assert count == 2 and "--no-flagged" in said

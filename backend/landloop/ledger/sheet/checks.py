@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from landloop.ledger.models import Models
 from landloop.ledger.notes import FLAGGED
 from landloop.ledger.project import Table
 from landloop.loop.records import Instances
@@ -62,7 +63,7 @@ class Checks(Table):
             sql = "DELETE FROM reopened WHERE project = ? AND task = ? AND author != ?"
             self.db.run(sql, self.id, task, checker)
             if flagged:
-                self.align_notes()
+                self._flags_changed()
 
     def flag_late_rejections(self, after: int) -> int:
         """Flag the work that someone rejected in Label Studio once it was finished.
@@ -96,7 +97,12 @@ class Checks(Table):
     def dismiss(self, task: int) -> None:
         with self.db.transaction():
             self.db.run("UPDATE checks SET dismissed = 1 WHERE project = ? AND task = ?", self.id, task)
-            self.align_notes()
+            self._flags_changed()
+
+    def _flags_changed(self) -> None:
+        """Flagged shapes don't train, so every model that has or lacks this one must learn again."""
+        Models(self.db, self.project).request_training()
+        self.align_notes()
 
     def align_notes(self) -> None:
         """A task says that it is flagged for exactly as long as it is."""

@@ -22,6 +22,8 @@ from landfit.fitting.symmetry import Symmetry
 from landfit.fitting.threads import in_parallel
 
 RATE = 0.015
+MANY_POINTS = 64
+"""Fewer networks than this repeat each other's errors less."""
 CROWDING = 0.4
 """A clue's weight falls as this power of the number of patches that overlap its own."""
 
@@ -84,7 +86,7 @@ class Experts:
         points = side[spread_out(shapes.mean[side], round(plan.points * len(side) / len(shapes.mean)))]
         views, steps, decay = (np.interp(len(crops), CROP_COUNTS, each) for each in (VIEWS, STEPS, DECAYS))
         lessons = Lessons(crops, shapes, plan, points, max(int(views), len(crops)), random)
-        large = plan.may_grow and len(crops) >= LARGE_CROPS and len(shapes.mean) <= LARGE_POINTS
+        large = plan.last and len(crops) >= LARGE_CROPS and len(shapes.mean) <= LARGE_POINTS
         capacity = LARGE if large else SMALL
         basis, centres = lessons.reduction(capacity.features, bool(symmetry))
         modes = shapes.gauges(capacity.modes)
@@ -113,7 +115,8 @@ class Experts:
         if symmetry:
             experts = experts._with_other_side(symmetry)
         crowds = crowding(shapes.mean[experts.points] * plan.size, GRID)
-        return replace(experts, weights=crowds**-CROWDING / plan.temperature)
+        fewness = min(len(crowds) / MANY_POINTS, 1) ** 0.5 if plan.last else 1
+        return replace(experts, weights=crowds**-CROWDING / (plan.temperature * fewness))
 
     @cached_property
     def panel(self) -> Panel:

@@ -25,7 +25,7 @@ PLANS = (
     Plan(size=28, points=32, turn=0.22, zoom=0.14, temperature=6),
     Plan(size=50, points=48, turn=0.12, zoom=0.12, temperature=6),
     Plan(size=90, points=68, turn=0.1, zoom=0.1, temperature=4),
-    Plan(size=205, points=128, turn=0.08, zoom=0.08, temperature=6, may_grow=True),
+    Plan(size=205, points=128, turn=0.08, zoom=0.08, temperature=6, last=True),
 )
 ROUGH = 2
 """So many stages bring a shape near enough to tell an object from anything else."""

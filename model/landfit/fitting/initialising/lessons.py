@@ -36,7 +36,8 @@ class Plan(NamedTuple):
     """Standard deviations of the frame's error in training, in radians and in log scale."""
     temperature: float
     """The networks are this many times too sure: they err together, and more on images that are new."""
-    may_grow: bool = False
+    last: bool = False
+    """The last stage's networks grow with the data, and few of them are trusted more."""
 
 
 class Lessons:

@@ -24,7 +24,7 @@ CROP_SIZE = 200
 MARGIN = 0.6
 """The surroundings kept on each side, as a share of the extent."""
 SCENE_SIDE = 224
-ACCEPTED_WEIGHT = 0.4
+ACCEPTED_WEIGHT = 0.15
 
 
 @dataclass(frozen=True, eq=False)

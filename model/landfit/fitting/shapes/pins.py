@@ -45,10 +45,12 @@ def drawn_to(shape: Shape, pins: Shape, contours: Iterable[Contour]) -> Shape:
 
     This is what parts two lines, such as lips, that no training shape had apart.
     """
-    moves, together = pins - shape, np.eye(len(shape))
+    moves, together = pins - shape, np.zeros((len(shape), len(shape)))
     if (pulled := np.isfinite(moves[:, 0])).any():
         for contour in contours:
-            together[np.ix_(contour.points, contour.points)] = 1
+            together[np.ix_(contour.points, contour.points)] += 1
+        np.fill_diagonal(together, counts := together.diagonal().clip(1))
+        together /= np.sqrt(np.outer(counts, counts))  # A correlation, also where contours share points.
         kin = closeness(shape, shape[pulled], CONTOUR_REACH * extent(shape) + 1e-9) * together[:, pulled]
         shape = shape + kin @ np.linalg.solve(
             kin[pulled] + CONTOUR_NOISE * np.eye(pulled.sum()), moves[pulled]

@@ -27,7 +27,7 @@ def read_text(path: Path) -> str:
     ).best()
     if text is None:
         raise fault(path, None, "this is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(text)
+    return str(text).lstrip("\ufeff")
 
 
 def read_json(path: Path) -> Any:

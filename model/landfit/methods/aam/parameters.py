@@ -10,7 +10,7 @@ from landfit.fitting.threads import single_threaded_blas
 from landfit.methods.aam.appearance import Appearance
 from landfit.methods.aam.search import MAX_CROPS, MODES, SIZES
 from landfit.methods.deformation import Deformation
-from landfit.models.labels import Layout, completed, cut_crops
+from landfit.models.labels import Layout, cut_crops, prepared
 from landfit.records import Dataset
 
 
@@ -25,7 +25,7 @@ def appearance_parameters(train: Dataset, other: Dataset) -> tuple[Doubles, Doub
     crops = cut_crops(evenly(layout.labels(train, train.scheme), MAX_CROPS), None)
     shapes = ShapeModel.train(np.array([crop.shape for crop in crops]))
     deformation = Deformation.of(shapes, size, shape_modes)
-    model = Appearance.train(completed(crops, shapes), deformation, size, texture_modes)
+    model = Appearance.train(prepared(crops, shapes), deformation, size, texture_modes)
 
     def described(dataset: Dataset) -> Doubles:
         rows: list[Doubles] = [np.empty((0, len(model.axes)))]
@@ -34,7 +34,7 @@ def appearance_parameters(train: Dataset, other: Dataset) -> tuple[Doubles, Doub
                 labels = layout.labels(dataset.with_samples([sample]), train.scheme)
                 if len(labels) != len(sample.instances):
                     raise LandfitError(f"A shape in {sample.image} has too few points to describe.")
-                rows.append(model.describe(completed(cut_crops(labels, None), shapes)))
+                rows.append(model.describe(prepared(cut_crops(labels, None), shapes)))
         return np.vstack(rows)
 
     return described(train), described(other)

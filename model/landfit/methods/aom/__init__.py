@@ -64,6 +64,7 @@ class Level:
     """Each point's expected squared residual."""
     weight: float
     """How much the image counts against the shape prior: less where patches overlap."""
+    trust: float = TRUST
 
     @classmethod
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel, size: float) -> Self:
@@ -85,7 +86,16 @@ class Level:
         weight = float(crowding(shapes.mean * size, GRID).mean() ** -0.5 / TEMPERATURE)
         axes, variances = principal_axes(whitened.reshape(len(whitened), -1), COMPONENTS)
         variations = compact(axes * np.sqrt(variances)[:, None])
-        return cls(size, basis, compact(template @ basis), whitening, variations, compact(usual), weight)
+        return cls(
+            size,
+            basis,
+            compact(template @ basis),
+            whitening,
+            variations,
+            compact(usual),
+            weight,
+            TRUST * detail(shapes.mean),
+        )
 
     @cached_property
     def _look(self) -> Look:
@@ -105,7 +115,7 @@ class Level:
         points, steps = pose.undo(start), ROUGH_STEPS if self.size < ROUGH_SIZE else STEPS
         view = map_around(picture.frame(pose.zoomed(self.size)), points * self.size, GRID, SLACK)
         points, misfit = align(self._look, view, shapes.family.near(points), points, steps)
-        return Estimate(pose.apply(points), misfit, TRUST * detail(points))
+        return Estimate(pose.apply(points), misfit, self.trust)
 
     def summarise(self, crops: Sequence[Crop], shapes: ShapeModel) -> NDArray[np.int8]:
         """(N, rows, patch): the crops' mean, and the largest ways in which they differ from it."""
