@@ -76,7 +76,9 @@ def _from_boxes(case: Case, models: Path, peers: Peers) -> Lines:
 
 def _from_files(case: Case, path: Path) -> float:
     model, files = load_model(path), [Sample(row.image) for row in case.all_test]
-    return seconds(lambda: list(fit_samples(model, files)), REPEATS, time.perf_counter) / len(files)
+    return seconds(lambda: list(fit_samples(model, files, fork=True)), REPEATS, time.perf_counter) / len(
+        files
+    )
 
 
 def _dlib_from_files(case: Case, peers: Peers) -> float | None:

@@ -68,7 +68,9 @@ def fit(
     samples = only_split(read_images(images), split, images)
     fitted = []
     with progress() as show:
-        for done, (sample, error) in enumerate(fit_samples(loaded, samples, every_object=every), 1):
+        for done, (sample, error) in enumerate(
+            fit_samples(loaded, samples, every_object=every, fork=True), 1
+        ):
             if error:
                 print(f"Not fitted: {error}", file=sys.stderr)
             else:

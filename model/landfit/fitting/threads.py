@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -11,7 +11,7 @@ from typing import TypeVar
 import cv2
 from threadpoolctl import ThreadpoolController
 
-MAX_THREADS = 8
+MAX_CORES = 8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,10 +22,21 @@ _users = 0
 _controller = cache(ThreadpoolController)
 
 
+def cores() -> int:
+    """How many this process may use."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, MAX_CORES)
+
+
 def thread_pool() -> ThreadPoolExecutor:
-    """With a thread for each core that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return ThreadPoolExecutor(min(cores, MAX_THREADS))
+    return ThreadPoolExecutor(cores())
+
+
+@contextmanager
+def threaded(work: Callable[[Item], Result]) -> Iterator[Callable[[Item], Future[Result]]]:
+    """A function that hands an item to `work` on one of the threads."""
+    with thread_pool() as pool:
+        yield lambda item: pool.submit(work, item)
 
 
 def in_parallel(
