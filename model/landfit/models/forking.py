@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from landfit.errors import LandfitError
-from landfit.fitting.threads import Item, Result, cores
+from landfit.fitting.threads import Item, Result, cores, single_threaded_blas
 
 _work: Callable[[Any], Any]
 
@@ -25,7 +25,8 @@ def forked(work: Callable[[Item], Result]) -> Iterator[Callable[[Item], Future[R
     """A function that hands an item to `work` in one of the processes."""
     pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _start, (work,))
     try:
-        yield lambda item: pool.submit(_call, item)
+        with single_threaded_blas():  # Inherited, or each process would start threads of its own.
+            yield lambda item: pool.submit(_call, item)
     except BrokenExecutor:
         raise LandfitError("A fitting process was ended, perhaps for want of memory.") from None
     finally:
