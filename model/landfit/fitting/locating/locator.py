@@ -102,7 +102,7 @@ class Locator:
         angles = [float(np.angle(pose.turn)) + angle for angle in ANGLES if abs(angle) <= reach]
         return [Region(pose.shift, 1.3 * size, 1.3 * size, size / 2, size * 1.6, angle) for angle in angles]
 
-    def propose(self, picture: Picture, regions: Iterable[Region], count: int) -> list[Pose]:
+    def propose(self, picture: Picture, regions: Iterable[Region], count: int) -> Iterator[Pose]:
         """The likeliest distinct poses, best first."""
         centre, side = complex(picture.width, picture.height) / 2, max(picture.width, picture.height)
 
@@ -114,7 +114,7 @@ class Locator:
         for _, pose in sorted(found, key=merit, reverse=True):
             if len(kept) < count and not any(alike(pose, other) for other in kept):
                 kept.append(pose)
-        return kept
+                yield pose
 
     def _whole(
         self, picture: Picture, smallest: float, largest: float, angles: Iterable[float]

@@ -90,8 +90,10 @@ class Search:
         for pose in self.locator.propose(
             self.picture, self.locator.everywhere(self.picture), 3 * MAX_OBJECTS
         ):
-            if misses < 2 * TRIES and not any(alike(pose, find.pose) for find in self.finds):
+            if not any(alike(pose, find.pose) for find in self.finds):
                 misses = misses + 1 if self._try(pose, 0) < self.locator.floor else 0
+            if misses == 2 * TRIES:
+                break
         bar = max(self.locator.floor + HANDICAP, 0.55 * self.merit)
         kept = self.finds[:1]
         for find in self.finds[1:]:

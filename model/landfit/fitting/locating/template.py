@@ -135,24 +135,38 @@ def _normalised(blurred: Floats) -> Floats:
 
 
 @kernel
+def _correlated(cells: Floats, weights: Floats) -> Floats:
+    """The template's sum at each cell, row after row. Running on past a row's end keeps the loops long."""
+    width, flat = cells.shape[1] // CHANNELS, cells.ravel()
+    planes = np.empty((CHANNELS, len(cells) * width), np.float32)
+    for index in range(planes.shape[1]):
+        for channel in range(CHANNELS):
+            planes[channel, index] = flat[index * CHANNELS + channel]
+    sums = np.zeros(planes.shape[1] - (SIDE - 1) * (width + 1), np.float32)
+    for line in range(SIDE):
+        for channel in range(CHANNELS):
+            plane = planes[channel, line * width :]
+            for index in range(len(sums)):
+                total = sums[index]
+                for step in range(SIDE):
+                    total += plane[index + step] * weights[line, step * CHANNELS + channel]
+                sums[index] = total
+    return sums
+
+
+@kernel
 def _peaks(cells: Floats, weights: Floats, bias: float) -> Doubles:
     """Rows of (response, x, y), in cells from the middle, wherever no neighbour's response is higher."""
     rows, columns = len(cells) - SIDE + 1, cells.shape[1] // CHANNELS - SIDE + 1
-    responses = np.full((rows + 2, columns + 2), -1e9, np.float32)
+    sums, responses = _correlated(cells, weights), np.full((rows + 2, columns + 2), -1e9, np.float32)
     for y in range(rows):
         for x in range(columns):
-            total, start = np.float32(bias), np.uint64(x * CHANNELS)
-            for line in range(SIDE):
-                for index in range(SIDE * CHANNELS):
-                    total += cells[y + line, start + np.uint64(index)] * weights[line, index]
-            responses[y + 1, x + 1] = total
+            responses[y + 1, x + 1] = sums[y * (columns + SIDE - 1) + x] + bias
     peaks, count = np.empty((rows * columns, 3)), 0
     for y in range(rows):
         for x in range(columns):
-            highest = np.float32(FLOOR)
-            for near in range(9):
-                highest = max(highest, responses[y + near // 3, x + near % 3])
-            if responses[y + 1, x + 1] == highest:
+            highest = responses[y + 1, x + 1]
+            if highest > FLOOR and highest == responses[y : y + 3, x : x + 3].max():
                 peak, count = peaks[count], count + 1
                 peak[0], peak[1], peak[2] = highest, x - (columns - 1) / 2, y - (rows - 1) / 2
     return peaks[:count]
