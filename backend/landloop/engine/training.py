@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -72,9 +73,12 @@ class Training:
         retrain = plan_training(state, book.db.now())
         if retrain is None:
             return ended
-        self._dispatcher.submit(book, Lane.TRAIN, self._manifest(book, retrain, state))
-        if state.requested:
-            book.models.request_training(False)
+        with ExitStack() as undo:
+            if state.requested:  # Cleared first, so that a request made meanwhile gets a retrain of its own.
+                book.models.request_training(False)
+                undo.callback(book.models.request_training)
+            self._dispatcher.submit(book, Lane.TRAIN, self._manifest(book, retrain, state))
+            undo.pop_all()
         return True
 
     def _manifest(self, book: Book, retrain: Retrain, state: Learning) -> TrainManifest:

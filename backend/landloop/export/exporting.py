@@ -8,7 +8,7 @@ from landfit.export.splitting import Shares
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.writing.writer import ImageMode
 from landloop.errors import StudioError
-from landloop.export.gathering import Selection, gather
+from landloop.export.gathering import Selection, flagged_images, gather
 from landloop.ledger import Book
 from landloop.reports.quality import quality_card
 from landloop.sheet.writing import write_verdicts
@@ -43,6 +43,7 @@ def export_project(
 ) -> str:
     """Write the dataset and its card, and say what was written."""
     kind = format_to_write(out, format)
+    book.checks.flag_late_rejections(0)  # The server may not have seen them.
     dataset = gather(sync, book, selection)
     card = quality_card(book, with_flagged=selection.flagged)
     said = []
@@ -54,7 +55,7 @@ def export_project(
     if refined:
         from landloop.export.refining import refine
 
-        dataset, refinement = refine(sync.workspace.store, book, dataset)
+        dataset, refinement = refine(sync.workspace.store, book, dataset, flagged_images(sync, book))
         card["Refinement"] = "Points that no person placed were moved toward a refit by their person's model."
         said.append(str(refinement))
 

@@ -50,6 +50,11 @@ def gather(sync: Sync, book: Book, selection: Selection) -> Dataset:
     return Dataset(book.project.scheme, tuple(samples))
 
 
+def flagged_images(sync: Sync, book: Book) -> set[Path]:
+    tasks = filter(None, map(book.tasks.get, book.checks.flags()))
+    return {_sample(sync, book, task, (), "").image for task in tasks}
+
+
 def _made_by(book: Book, task: Task) -> str:
     """`accepted` or `corrected`, with where it was done if not in Label Studio; or `imported`."""
     places = {

@@ -1,9 +1,10 @@
 """The last step of an export: each finished shape is refitted by a model of its person's other images."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -73,13 +74,18 @@ class Refinement:
         return "\n".join(map(printable, lines))
 
 
-def refine(store: Store, book: Book, dataset: Dataset) -> tuple[Dataset, Refinement]:
-    """The dataset with its refined shapes. Points that a person placed stay, and so does the ledger."""
+def refine(
+    store: Store, book: Book, dataset: Dataset, flagged: Collection[Path] = ()
+) -> tuple[Dataset, Refinement]:
+    """The dataset with its refined shapes. Points that a person placed stay, and so does the ledger.
+
+    The shapes of `flagged` images neither teach nor change.
+    """
     entry = book.models.newest(Kind.PROJECT) or book.models.newest(Kind.START)
     if entry is None:
         raise LandfitError("There is no model to refine with yet; run the server until it has trained one.")
     samples, moves = list(dataset), []
-    for index, shape in _refits(store, store.model(entry.file), dataset):
+    for index, shape in _refits(store, store.model(entry.file), dataset, flagged):
         sample, (instance,) = samples[index], samples[index].instances
         free = instance.known & ~instance.placed & np.isfinite(shape[:, 0])
         if not free.any():
@@ -95,10 +101,14 @@ def refine(store: Store, book: Book, dataset: Dataset) -> tuple[Dataset, Refinem
     return dataset.with_samples(samples), Refinement(len(samples), tuple(moves))
 
 
-def _refits(store: Store, project: Model, dataset: Dataset) -> Iterator[tuple[int, Shape]]:
+def _refits(
+    store: Store, project: Model, dataset: Dataset, flagged: Collection[Path]
+) -> Iterator[tuple[int, Shape]]:
     """Samples' positions, each with a fit by models that have not learned from that sample."""
     samples = dataset.samples
-    usable = [index for index, sample in enumerate(samples) if _is_usable(sample)]
+    usable = [
+        index for index, sample in enumerate(samples) if _is_usable(sample) and sample.image not in flagged
+    ]
     people = defaultdict(list)
     for index in usable:
         if len(samples[index].instances) == 1 and (person := samples[index].fields.get("person")):

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -57,16 +58,34 @@ def open_guards_to(allowed: set[str]) -> None:
 def refit_tasks_opened_from_the_table() -> None:
     """As it comes, only "Label All Tasks" asks for the newest model's fit of a task that has an older one."""
     api: Any = import_module("tasks.api")
-    get = api.TaskAPI.get
+    connector: Any = import_module("ml.api_connector").MLApi
+    get, prepare, from_table = api.TaskAPI.get, connector._prep_prediction_req, threading.local()
 
     def get_refitted(view: Any, request: Any, pk: int) -> Any:
-        task = view.task
-        if task.project.show_collab_predictions and task.predictions.exists() and not task.is_labeled:
-            api.evaluate_predictions([task])
-            view.task = view.get_object()
-        return get(view, request, pk)
+        task, project = view.task, view.task.project
+        try:
+            from_table.now = True
+            if project.show_collab_predictions and task.predictions.exists() and not task.is_labeled:
+                api.evaluate_predictions([task])
+                view.task = view.get_object()
+            reply = get(view, request, pk)
+        finally:
+            from_table.now = False
+        if project.ml_backends.filter(title=project.model_version).exists():
+            # The editor would prefer a rank marker, which has the backend's title and an older fit.
+            fits = [
+                each
+                for each in reply.data.get("predictions", ())
+                if each["model_version"] != project.model_version
+            ]
+            if fits:
+                reply.data["predictions"] = fits
+        return reply
 
-    api.TaskAPI.get = get_refitted
+    def prepare_marked(*arguments: Any, **options: Any) -> Any:
+        return prepare(*arguments, **options) | {"from_table": getattr(from_table, "now", False)}
+
+    api.TaskAPI.get, connector._prep_prediction_req = get_refitted, prepare_marked
 
 
 def main() -> None:

@@ -113,14 +113,14 @@ class Service:
         self._polling.nudge(project, thorough=event in _NEED_A_CLOSER_LOOK, train=event == "START_TRAINING")
         self._threads[0].wake.set()
 
-    def predict(self, project: int, tasks: Sequence[int]) -> list[Any]:
+    def predict(self, project: int, tasks: Sequence[int], *, from_table: bool = False) -> list[Any]:
         """One entry for each task: its prediction, or an empty list if it has none.
 
         Only the ids are taken from the request. What a task holds is read from Label Studio.
         """
         book = self.ledger.find(project) or self._adopt(project)
         book = self.sync.refresh(book, [task for task in tasks if book.tasks.get(task) is None])
-        if len(tasks) == 1:
+        if len(tasks) == 1 and not from_table:  # Browsing the table shows nobody to have moved on.
             self._requeueing.traffic[book.id].saw_opened(tasks[0], book.db.now())
         if not book.models.generation():
             book = self._await_first_model(book)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import re
+from collections import defaultdict
 from datetime import timedelta
 
 from flask import Blueprint, Flask, Response, abort, redirect, render_template, request, session, url_for
@@ -36,11 +37,14 @@ def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
         PERMANENT_SESSION_LIFETIME=timedelta(days=SESSION_DAYS),
     )
 
-    guesses = Guesses()
+    # Label Studio may share an address with visitors, who must not use up its tries.
+    guesses: dict[bool, Guesses] = defaultdict(Guesses)
+    guessable = workspace.password != access.backend_password  # A random one needs no limit.
 
     def is_password(given: str | None) -> bool:
         right = hmac.compare_digest((given or "").encode(), password)
-        if not guesses.admit(request.remote_addr or "", given or "", right):
+        tries = guesses[request.blueprint == "protocol"]
+        if guessable and not tries.admit(request.remote_addr or "", given or "", right):
             abort(429, "Too many wrong passwords came from this address; try again in a minute.")
         return right
 

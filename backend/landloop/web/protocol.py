@@ -30,6 +30,8 @@ class TaskReference(BaseModel):
 class Predict(BaseModel):
     project: ProjectId
     tasks: list[TaskReference]
+    from_table: bool = False
+    """Only the Label Studio that we run says so."""
 
 
 class Event(BaseModel):
@@ -52,7 +54,7 @@ def protocol(service: Service) -> Blueprint:
     @routes.post("/predict")
     def predict() -> dict[str, Any]:
         body = Predict.model_validate(request.json)
-        results = service.predict(body.project, [task.id for task in body.tasks])
+        results = service.predict(body.project, [task.id for task in body.tasks], from_table=body.from_table)
         return {"results": results, "model_version": service.version(body.project)}
 
     @routes.post("/webhook")

@@ -62,6 +62,20 @@ def test_a_lost_job_is_planned_again(bench, requested):
     assert learning(bench.book).settled
 
 
+def test_a_request_made_while_a_retrain_is_planned_gets_its_own(bench, monkeypatch):
+    put = bench.queue.put
+
+    def put_and_request(*job):
+        monkeypatch.undo()
+        bench.book.models.request_training()
+        put(*job)
+
+    bench.book.models.request_training()
+    monkeypatch.setattr(bench.queue, "put", put_and_request)
+    bench.wait()
+    assert retrains(bench) == 2
+
+
 def test_the_last_good_model_serves_while_training_fails(bench):
     bench.world.broken = True
     bench.accept(bench.show(1))

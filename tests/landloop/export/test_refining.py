@@ -8,7 +8,7 @@ from landfit.formats import MODEL_LABELLED
 from landfit.metrics import object_size, shape_error
 from landfit.records import Instance
 from landfit.synthetic import draw_faces
-from landloop.export.refining import refine
+from landloop.export.refining import FEWEST_IMAGES, refine
 from landloop.simulation.desk import Desk
 
 PLACED, ABSENT = 5, 9
@@ -81,3 +81,16 @@ def test_refining_needs_a_model(tmp_path, noisy):
     desk = Desk(tmp_path, noisy.scheme)
     with pytest.raises(LandfitError, match="no model to refine with"):
         refine(desk.store, desk.book, noisy)
+
+
+def test_flagged_shapes_do_not_count_toward_a_persons_model(tmp_path, noisy):
+    desk = Desk(tmp_path, noisy.scheme)
+    desk.add_label("one", noisy.samples[0])
+    desk.work()
+    own = noisy.with_samples(
+        [each for each in noisy if each.fields["person"] == noisy.samples[-1].fields["person"]][
+            -FEWEST_IMAGES:
+        ]
+    )
+    assert len(refine(desk.store, desk.book, own)[1].moves) == FEWEST_IMAGES
+    assert not refine(desk.store, desk.book, own, {own.samples[0].image})[1].moves

@@ -154,10 +154,14 @@ def test_imported_annotations_train_and_imported_tasks_are_fitted(new_project, f
 def test_a_task_that_is_opened_from_the_table_has_the_newest_models_fit(new_project):
     project = new_project(new=2)
     annotator = project.annotator()
+    wait_for(lambda: len(project.book.tasks.head()) == 2, "the ranks")
     finished, waiting = map(annotator.open, annotator.task_ids())
     finished.submit()
     project.wait_for(accepted=1, trained_on=7, jobs=[])
     again = annotator.open(waiting.id)
     assert again.fit != waiting.fit and again.prediction["model_version"] == project.report.model_version
+    assert project.book.project.settings.marker_version not in {
+        each["model_version"] for each in again.task["predictions"]
+    }
     assert annotator.open(waiting.id).prediction["id"] == again.prediction["id"]
     assert annotator.open(finished.id).fit == finished.fit

@@ -95,6 +95,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(desk):
 
 
 def test_guessing_stops_one_address_for_a_minute_but_an_old_password_stops_nobody(desk, monkeypatch):
+    monkeypatch.setenv("LANDLOOP_PASSWORD", "a chosen one")
     app, right = create_app(desk.service), ("landloop", desk.workspace.password)
     guesser, colleague = app.test_client(), app.test_client()
     for _ in range(2 * MOST_GUESSES):
@@ -108,3 +109,13 @@ def test_guessing_stops_one_address_for_a_minute_but_an_old_password_stops_nobod
     assert guesser.get("/", auth=right, environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 200
     monkeypatch.setattr("landloop.web.guesses.WINDOW_SECONDS", 0)
     assert log_in(guesser, desk).status_code == 303
+
+
+@pytest.mark.parametrize(("chosen", "route"), [("", "/setup"), ("a chosen one", "/login")])
+def test_guesses_do_not_lock_out_label_studio(desk, monkeypatch, chosen, route):
+    monkeypatch.setenv("LANDLOOP_PASSWORD", chosen)
+    client = create_app(desk.service, public=True).test_client()
+    for guess in map(str, range(2 * MOST_GUESSES)):
+        client.post(route, auth=("landloop", guess), data={"user": "landloop", "password": guess})
+    reply = client.post("/setup", auth=("landloop", desk.workspace.password), json={"project": desk.book.id})
+    assert reply.status_code == 200
