@@ -1,5 +1,6 @@
 """Forked processes, which start at once with the model and the kernels that their parent has loaded."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -36,6 +37,7 @@ def forked(work: Callable[[Item], Result]) -> Iterator[Callable[[Item], Future[R
 def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
+    gc.freeze()  # Or a collection would copy every page of the parent's objects.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to answer.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

@@ -6,14 +6,17 @@ import numpy as np
 
 from landfit.fitting.compiled import kernel
 from landfit.fitting.geometry import Floats
+from landfit.fitting.linear import evenly
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.features import describe_around
+from landfit.fitting.pixels.features import describe, describe_around
 from landfit.fitting.pixels.orientations import CHANNELS, OrientationMap, map_around
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Shape
 
 GRID = 4
 NUDGES = np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]], float)
+SLOPE_CROPS = 100
+"""Enough for the mean slopes, which cost five times as much as a patch."""
 
 
 def observe(crops: Sequence[Crop], shapes: ShapeModel, size: float) -> tuple[Floats, Floats, Floats]:
@@ -25,13 +28,18 @@ def observe(crops: Sequence[Crop], shapes: ShapeModel, size: float) -> tuple[Flo
     trust[:, ~trust.any(axis=0)] = 1
     trust *= trust.sum(axis=0) / (trust**2).sum(axis=0)  # They now sum to the effective number of labels.
     residuals = np.empty((len(crops), len(shapes.mean), GRID * GRID * CHANNELS), np.float32)
-    total = np.zeros((len(shapes.mean), 3, residuals.shape[-1]), np.float32)
-    for crop, weights, patches in zip(crops, trust, residuals, strict=True):
+    template = np.zeros((len(shapes.mean), 3, residuals.shape[-1]), np.float32)
+    shares, chosen = np.zeros_like(trust), evenly(range(len(crops)), SLOPE_CROPS)
+    shares[chosen] = trust[chosen] + 1e-3
+    for crop, share, patches in zip(crops, shares / shares.sum(axis=0), residuals, strict=True):
         pose = shapes.pose_of(crop.shape).zoomed(size)
         points = pose.undo(crop.shape)
-        _gather(map_around(crop.picture.frame(pose), points, GRID, 1.0), points, weights, patches, total)
+        view = map_around(crop.picture.frame(pose), points, GRID, 1.0)
+        patches[:] = describe(view, points, GRID)
+        if share.any():
+            template += sloped(view, points, 1.0, 1.0).reshape(template.shape) * share[:, None, None]
     counts = trust.sum(axis=0)
-    template = total / counts[:, None, None]
+    template[:, 0] = np.einsum("cp,cpf->pf", trust / counts, residuals)
     residuals -= template[:, 0]
     residuals *= np.sqrt(trust)[..., None]
     return template, residuals, counts
@@ -49,16 +57,3 @@ def sloped(view: OrientationMap, points: Shape, scale: float, share: float) -> F
             own[1, index] = (seen[1, index] - seen[3, index]) * half
             own[2, index] = (seen[2, index] - seen[4, index]) * half
     return rows
-
-
-@kernel
-def _gather(view: OrientationMap, points: Shape, weights: Floats, patches: Floats, total: Floats) -> None:
-    """Store one crop's patches, and add them and their slopes to the total."""
-    rows = sloped(view, points, 1.0, 1.0)
-    for row in range(len(rows)):
-        seen, summed, weight = rows[row], total[row // 3, row % 3], weights[row // 3]
-        for index in range(len(seen)):
-            summed[index] += weight * seen[index]
-    for point in range(len(points)):
-        for index in range(rows.shape[1]):
-            patches[point, index] = rows[3 * point, index]
