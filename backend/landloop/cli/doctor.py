@@ -10,7 +10,7 @@ commands = typer.Typer()
 
 @commands.command()
 def doctor(workspace: o.WorkspaceOption = o.WORKSPACE, project: o.ProjectOption = None) -> None:
-    """Check every link from Label Studio to the workers, and name the fix for each that fails."""
+    """Check a deployment, and name the fix for each fault."""
     from landfit.errors import LandfitError
     from landloop.reports.doctor import examine
     from landloop.workspace import Workspace

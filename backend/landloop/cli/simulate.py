@@ -56,7 +56,7 @@ def simulate(
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
 ) -> None:
-    """Count the looks and drags that a dataset would cost, with an annotator who knows the truth."""
+    """Count the looks and drags that a dataset would cost."""
     from dataclasses import replace
     from functools import partial
 
