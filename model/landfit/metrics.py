@@ -4,6 +4,8 @@ import numpy as np
 
 from landfit.records import Box, Scheme, Shape
 
+NEARLY = 0.01
+
 
 def box_size(truth: Shape) -> float:
     """The square root of the points' bounding-box area; NaN when no two points are apart."""
@@ -27,3 +29,10 @@ def shape_error(fitted: Shape, truth: Shape, scheme: Scheme) -> float:
     errors = np.linalg.norm(fitted - truth, axis=1) * (100 / object_size(truth, scheme))
     known = errors[np.isfinite(errors)]
     return float(known.mean()) if known.size else np.nan
+
+
+def nearly_same(shape: Shape, other: Shape) -> bool:
+    """Whether the points that both have are on average within 1% of the first one's `box_size`."""
+    gaps = np.linalg.norm(shape - other, axis=1)
+    known = gaps[np.isfinite(gaps)]
+    return bool(known.size and known.mean() <= NEARLY * np.nan_to_num(box_size(shape)))

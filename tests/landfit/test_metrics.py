@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from landfit.metrics import shape_error
+from landfit.metrics import nearly_same, shape_error
 from landfit.records import Scheme
 
 TRUTH = np.array([[0.0, 0.0], [50.0, 0.0], [0.0, 200.0], [50.0, 200.0]])
@@ -35,3 +35,11 @@ def test_points_on_a_line_are_measured_by_its_length():
 def test_nothing_to_measure_is_nan():
     nothing = np.full((4, 2), np.nan)
     assert np.isnan([shape_error(nothing, TRUTH, BARE), shape_error(TRUTH, nothing, PAIRED)]).all()
+
+
+def test_shapes_are_nearly_the_same_within_a_hundredth_of_their_size():
+    shape = np.array([[0, 0], [400, 100], [np.nan, np.nan]])
+    assert nearly_same(shape, shape + np.array([1.9, 0])) and not nearly_same(
+        shape, shape + np.array([2.1, 0])
+    )
+    assert nearly_same(shape[:1], shape[:1]) and not nearly_same(shape, shape * np.nan)

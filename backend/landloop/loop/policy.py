@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-import numpy as np
-
-from landfit.records import Box, Instance
+from landfit.metrics import nearly_same
 from landloop.loop.records import Instances, Review
 from landloop.loop.reviews import Standing
 
@@ -21,8 +19,6 @@ ROUND_GROWTH, ROUND_LABELS = 0.25, 5
 IDLE_SECONDS = 600.0
 """With no review for this long, rejections stop waiting: a task that someone left open can't stall them."""
 REFITS = 2
-SAME_FIT = 0.01
-"""Fits whose points are this close on average, as a share of the object's size, are the same fit."""
 NEXT_TASK_SECONDS = 5.0
 
 
@@ -125,14 +121,9 @@ def needs_hand(refit: Instances, standing: Standing, rejected: Iterable[Instance
 
 
 def _same(first: Instances, second: Instances) -> bool:
-    def close(one: Instance, other: Instance) -> bool:
-        both = one.known & other.known
-        if not both.any():
-            return False
-        size = max(Box.around(one.shape)[2:])
-        return bool(np.linalg.norm(one.shape - other.shape, axis=1)[both].mean() <= SAME_FIT * size)
-
-    return len(first) == len(second) and all(any(close(one, other) for other in second) for one in first)
+    return len(first) == len(second) and all(
+        any(nearly_same(one.shape, other.shape) for other in second) for one in first
+    )
 
 
 @dataclass(frozen=True)

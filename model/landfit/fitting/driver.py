@@ -21,10 +21,9 @@ from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.fitting.shapes.solver import likeliest, variances
 from landfit.fitting.threads import in_parallel
 from landfit.methods import Estimate, Level
+from landfit.metrics import nearly_same
 from landfit.records import Box, Shape
 
-NEARLY = 0.01
-"""Two fits whose points are on average within this share of the extent are the same fit."""
 RETRIES = 8
 FULL_DETAIL = 200
 """More pixels across than this make no fit better."""
@@ -74,10 +73,10 @@ class Driver:
         first = self._finish(search, found.shape)
         # A pin that has moved since a rejection already makes a different fit.
         rejected = [shape for shape in avoid if not (pins and (distances(shape, pins.shape) > 0.01).any())]
-        if not self._is_among(first.shape, rejected):
+        if not _is_among(first.shape, rejected):
             return first
         tries = [first, *self._second_tries(search, box)]
-        return max(tries, key=lambda each: (not self._is_among(each.shape, rejected), each.evidence.score))
+        return max(tries, key=lambda each: (not _is_among(each.shape, rejected), each.evidence.score))
 
     def fit_all(self, picture: Picture) -> list[Outcome]:
         search = Search(picture, self.shapes, self.locator, self.initialiser, None)
@@ -168,6 +167,6 @@ class Driver:
         settled = pins.settle(shape, pose, prior, opinion) if pins else shape
         return Outcome(self.shapes.leaning(settled, self.lean), uncertainty, evidence)
 
-    def _is_among(self, shape: Shape, others: Sequence[Shape]) -> bool:
-        limit = NEARLY * self.shapes.pose_of(shape).scale
-        return any(np.nanmean(distances(shape, other)) < limit for other in others)
+
+def _is_among(shape: Shape, others: Sequence[Shape]) -> bool:
+    return any(nearly_same(shape, other) for other in others)
