@@ -1,8 +1,10 @@
 """Every feature through each of its interfaces, on a few drawn faces and on many."""
 
+import io
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +24,7 @@ from landfit.schemes import restrict
 from landfit.synthetic import draw_faces, draw_group
 from landloop.workspace import BACKEND_USER
 from support.projects import LiveProject
+from support.servers import Landloop, free_port
 
 SMALL, LARGE = 20, 1000
 FEW = 100
@@ -40,6 +43,7 @@ def interfaces(deployment: Deployment) -> str:
             _commands(deployment, folder, faces),
             _datasets(folder, faces),
             _models(folder, faces),
+            _start_up(folder),
             _project(deployment, folder, faces),
         ):
             for interface, feature, work in steps:
@@ -126,6 +130,15 @@ def _models(folder: Path, faces: landfit.Dataset) -> Iterator[Timed]:
     }
     for feature, call in calls.items():
         yield "Python", feature, call
+
+
+def _start_up(folder: Path) -> Iterator[Timed]:
+    """Until it says where to annotate. `demo` is the same, after drawing its faces."""
+    ports = ("--port", free_port(), "--backend-port", free_port())
+    start = partial(Landloop(folder).up, folder / "images", "--scheme", "face68", *ports)
+    for feature in ("`up`, with a new Label Studio", "`up`, resuming"):
+        with redirect_stdout(io.StringIO()), ExitStack() as stack:
+            yield "Command", feature, partial(stack.enter_context, start())
 
 
 def _project(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> Iterator[Timed]:
