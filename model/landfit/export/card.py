@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from landfit.formats import MODEL_LABELLED, Summary
+from landfit.formats.common.instances import shapes_in
 from landfit.records import Dataset, PointState
 
 _MEANINGS = {
@@ -45,7 +46,7 @@ def _counts(dataset: Dataset) -> str:
     parts = [(split, [s for s in dataset if s.fields.get("split") == split]) for split in splits]
     rows = []
     for name, samples in [*parts, ("all", list(dataset))]:
-        shapes = [each for sample in samples for each in sample.instances if each.known.any()]
+        shapes = shapes_in(samples)
         rows.append(
             (
                 name,
@@ -60,12 +61,7 @@ def _counts(dataset: Dataset) -> str:
 
 
 def _makers(dataset: Dataset) -> str:
-    makers = Counter(
-        sample.fields.get("made_by", "not recorded")
-        for sample in dataset
-        for instance in sample.instances
-        if instance.known.any()
-    )
+    makers = Counter(s.fields.get("made_by", "not recorded") for s in dataset for _ in shapes_in([s]))
     rows = [(maker, count, _meaning(maker)) for maker, count in makers.most_common()]
     return _table(("Made by", "Shapes", "Meaning"), rows)
 

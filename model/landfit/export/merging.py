@@ -11,9 +11,8 @@ import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.formats import MODEL_LABELLED
-from landfit.formats.common.file_names import inner_names
 from landfit.formats.common.instances import box_of, gather, without_unused_points
-from landfit.formats.common.paths import exists, fold
+from landfit.formats.common.paths import exists, fold, inner_names
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
 
 _LEAST_REVIEWED_FIRST = (MODEL_LABELLED, "corrected", "accepted")
@@ -162,11 +161,10 @@ def _merged(parts: list[Instance], scheme: Scheme, overlaps: dict[str, list[floa
         places = shapes[:, point]
         spread = np.nanmax(np.linalg.norm(places[:, None] - places, axis=2))
         overlaps.setdefault(scheme.points[point], []).append(float(spread))
+    occluded = (states == PointState.OCCLUDED).any(axis=0)
     return Instance(
         np.nansum(shapes, axis=0) / np.where(counts, counts, np.nan)[:, None],
-        np.where((states == PointState.OCCLUDED).any(axis=0), PointState.OCCLUDED, states.max(axis=0)).astype(
-            np.uint8
-        ),
+        np.where(occluded, PointState.OCCLUDED, states.max(axis=0)).astype(np.uint8),
         np.any([each.placed for each in parts], axis=0),
         box=_span(parts) if any(each.box for each in parts) else None,
         score=min((each.score for each in parts if each.score is not None), default=None),

@@ -37,7 +37,9 @@ def with_splits(dataset: Dataset, shares: Shares) -> Dataset:
         for split, share in zip(SPLITS, shares, strict=True)
         if share
     }
-    groups = sorted(groups_by_person(samples), key=lambda group: min(_lot(samples[index]) for index in group))
+    groups = sorted(
+        groups_by_person(samples), key=lambda group: min(_shuffle_key(samples[index]) for index in group)
+    )
     if len(groups) < len(wanted):
         raise LandfitError(
             f"{len(wanted)} splits need as many people or images, but there are {len(groups)}."
@@ -60,25 +62,25 @@ def groups_by_person(samples: Sequence[Sample]) -> list[list[int]]:
 
     Names that differ only in their case or their kind of space are one person's.
     """
-    leaders = list(range(len(samples)))
+    parents = list(range(len(samples)))  # A union-find forest.
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
+    def root(index: int) -> int:
+        while parents[index] != index:
+            parents[index] = parents[parents[index]]
+            index = parents[index]
         return index
 
     firsts: dict[object, int] = {}
     for index, sample in enumerate(samples):
         for link in filter(None, (sample.image, fold(sample.fields.get("person", "")).strip())):
-            leaders[leader(index)] = leader(firsts.setdefault(link, index))
+            parents[root(index)] = root(firsts.setdefault(link, index))
     groups: dict[int, list[int]] = {}
     for index in range(len(samples)):
-        groups.setdefault(leader(index), []).append(index)
+        groups.setdefault(root(index), []).append(index)
     return list(groups.values())
 
 
-def _lot(sample: Sample) -> bytes:
+def _shuffle_key(sample: Sample) -> bytes:
     """A place in a shuffle that does not depend on the order of the samples."""
     return hashlib.sha256(
         ascii(sample.fields.get("person") or sample.name or sample.image.name).encode()

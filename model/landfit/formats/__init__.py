@@ -1,14 +1,13 @@
 """Datasets in and out, over the records of `landfit.records`.
 
-`codecs/` has a module for each format, and `catalogue` lists them. `reading`, `image_list` and `writing/` do
+`codecs/` has a module for each format, and `catalogue` lists them. `reading` and `writing` do
 what is the same for all. `regions/` is Label Studio's results, which the service uses too.
 """
 
 from landfit.formats.catalogue import FORMATS
 from landfit.formats.common.instances import MODEL_LABELLED
 from landfit.formats.common.splits import only_split
-from landfit.formats.image_list import read_images, with_field
-from landfit.formats.reading import read_dataset
+from landfit.formats.reading import read_dataset, read_images, with_field
 from landfit.formats.writing import Summary, write_dataset
 
 __all__ = [

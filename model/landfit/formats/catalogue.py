@@ -9,17 +9,17 @@ from pathlib import Path
 from landfit.errors import LandfitError
 from landfit.formats import losses
 from landfit.formats.codecs import coco, csv, cvat, dlib, label_studio, pts, tem, tps, yolo
-from landfit.formats.common.faults import fault
-from landfit.formats.common.index import INDEX
+from landfit.formats.common.label_files import INDEX
 from landfit.formats.common.paths import visible_files
 from landfit.formats.common.splits import split_of
+from landfit.formats.common.text import fault
 from landfit.images import SUFFIXES, is_image
 from landfit.records import Dataset, Sample, Scheme
 
 
 @dataclass(frozen=True)
 class Format:
-    """A renderer names each image by its sample's `name`, exactly as it is."""
+    """How to read and write one format. `render` writes each sample's `name` as its image's path."""
 
     name: str
     read: Callable[[Path, Scheme | None], Dataset]

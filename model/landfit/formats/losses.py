@@ -1,12 +1,12 @@
 """What a format may be unable to hold. Each check gives a sentence if the dataset has any of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.instances import CLASS_FIELD
+from landfit.formats.common.instances import CLASS_FIELD, shapes_in
 from landfit.formats.common.point_names import is_numbered
 from landfit.formats.common.splits import split_of
 from landfit.images import image_size
@@ -16,17 +16,17 @@ Loss: TypeAlias = Callable[[Dataset], str | None]
 
 
 def occlusion(dataset: Dataset) -> str | None:
-    count = sum((each.states == PointState.OCCLUDED).sum() for each in _shapes(dataset))
+    count = sum((each.states == PointState.OCCLUDED).sum() for each in shapes_in(dataset))
     return _counted("Occluded points written as visible", count)
 
 
 def unlabelled(dataset: Dataset) -> str | None:
-    count = sum((each.states == PointState.UNLABELLED).sum() for each in _shapes(dataset))
+    count = sum((each.states == PointState.UNLABELLED).sum() for each in shapes_in(dataset))
     return _counted("Points not yet labelled written as absent", count)
 
 
 def fractions(dataset: Dataset) -> str | None:
-    count = sum((each.shape[each.known] % 1).any(axis=1).sum() for each in _shapes(dataset))
+    count = sum((each.shape[each.known] % 1).any(axis=1).sum() for each in shapes_in(dataset))
     return _counted("Points rounded to whole pixels", count)
 
 
@@ -39,12 +39,12 @@ def point_names(dataset: Dataset) -> str | None:
 
 
 def empty_images(dataset: Dataset) -> str | None:
-    count = sum(not any(each.known.any() for each in sample.instances) for sample in dataset)
+    count = sum(not shapes_in([sample]) for sample in dataset)
     return _counted("Images with no shape left out", count)
 
 
 def empty_fields(dataset: Dataset) -> str | None:
-    count = sum(bool(s.fields) and not any(each.known.any() for each in s.instances) for s in dataset)
+    count = sum(bool(s.fields) and not shapes_in([s]) for s in dataset)
     return _counted("Images with no shape, whose columns are left out", count)
 
 
@@ -74,10 +74,6 @@ def off_image(select: Callable[[Instance, tuple[int, int]], NDArray[np.bool_]]) 
 
 
 OF_BARE_POINTS = (occlusion, unlabelled, boxes, point_names, empty_images)
-
-
-def _shapes(dataset: Dataset) -> Iterator[Instance]:
-    return (each for sample in dataset for each in sample.instances if each.known.any())
 
 
 def _counted(what: str, count: float) -> str | None:

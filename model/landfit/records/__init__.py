@@ -5,7 +5,18 @@ top-left pixel. A point with no position is NaN.
 """
 
 from landfit.records.dataset import Dataset, Sample
-from landfit.records.instance import Box, Fit, Instance, PointState, Shape
+from landfit.records.instance import MAX_COORDINATE, Box, Fit, Instance, PointState, Shape
 from landfit.records.scheme import Contour, Scheme
 
-__all__ = ["Box", "Contour", "Dataset", "Fit", "Instance", "PointState", "Sample", "Scheme", "Shape"]
+__all__ = [
+    "MAX_COORDINATE",
+    "Box",
+    "Contour",
+    "Dataset",
+    "Fit",
+    "Instance",
+    "PointState",
+    "Sample",
+    "Scheme",
+    "Shape",
+]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Shape: TypeAlias = NDArray[np.float64]
+MAX_COORDINATE = 1e6
 
 
 class PointState(IntEnum):

@@ -1,22 +1,24 @@
-"""Finding a scheme by its name, its file or its points."""
+"""Finding a scheme by its name, its file or its points, and limiting one to some of its parts."""
 
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from landfit.errors import LandfitError
-from landfit.records import Scheme
+from landfit.records import Contour, Scheme
 
 BUILT_IN = ("face68", "face189", "muct76")
 
 
 def load_scheme(source: str | Path) -> Scheme:
     """The built-in scheme of that name, or the one in that TOML file."""
+    from landfit.schemes.toml_file import read_scheme  # pydantic is slow to import, and fitting needs none
+
     if source in BUILT_IN:
         return _built_in(source)
     if not Path(source).is_file():
         raise LandfitError(f"The scheme {source} is neither a TOML file nor one of {', '.join(BUILT_IN)}.")
-    return _read(Path(source))
+    return read_scheme(Path(source))
 
 
 def scheme_from_names(names: Iterable[str]) -> Scheme:
@@ -34,10 +36,35 @@ def built_in_named(names: Iterable[str]) -> Scheme | None:
 
 @cache
 def _built_in(name: str) -> Scheme:
-    return _read(Path(__file__).with_name(f"{name}.toml"))
+    return load_scheme(Path(__file__).with_name(f"{name}.toml"))
 
 
-def _read(path: Path) -> Scheme:
-    from landfit.schemes.toml_file import read_scheme  # pydantic is slow to import, and fitting needs none
+def restrict(scheme: Scheme, part_names: Iterable[str]) -> Scheme:
+    """Only those parts' points, with their names, their order and their places in the template."""
+    wanted = set(part_names)
+    if unknown := sorted(wanted - set(scheme.parts)):
+        known = f"its parts are {', '.join(scheme.parts)}" if scheme.parts else "it names no parts"
+        raise LandfitError(f"Scheme {scheme.name} has no part {unknown[0]!r}; {known}.")
+    parts = {name: points for name, points in scheme.parts.items() if name in wanted}
+    kept = sorted({point for points in parts.values() for point in points})
+    new = {old: position for position, old in enumerate(kept)}
 
-    return read_scheme(path)
+    def inside(points: Iterable[int]) -> bool:
+        return all(point in new for point in points)
+
+    # Without its counterpart a point would mirror onto itself, so then nothing is mirrored.
+    symmetric = all((first in new) == (second in new) for first, second in scheme.mirror_pairs)
+    pair = scheme.normaliser
+    return Scheme(
+        "-".join([scheme.name, *parts]),
+        tuple(scheme.points[point] for point in kept),
+        {name: tuple(new[point] for point in points) for name, points in parts.items()},
+        tuple(
+            Contour(name, tuple(new[point] for point in points), closed)
+            for name, points, closed in scheme.contours
+            if inside(points)
+        ),
+        tuple((new[a], new[b]) for a, b in scheme.mirror_pairs if symmetric and a in new),
+        (new[pair[0]], new[pair[1]]) if pair and inside(pair) else None,
+        scheme.template and tuple(scheme.template[point] for point in kept),
+    )

@@ -7,12 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from landfit.formats.common.faults import fault, reading
-from landfit.formats.common.instances import CLASS_FIELD, box_of, gather, instance_of, text_fields, visibility
+from landfit.formats.common.instances import (
+    CLASS_FIELD,
+    box_of,
+    gather,
+    instance_of,
+    made_upright,
+    size_attributes,
+    text_fields,
+    visibility,
+)
 from landfit.formats.common.paths import ImageFinder
 from landfit.formats.common.point_names import choose_kind, edges
-from landfit.formats.common.sizes import made_upright, size_attributes
-from landfit.formats.common.text import read_json
+from landfit.formats.common.text import fault, read_json, reading
 from landfit.records import Dataset, Instance, Sample, Scheme
 
 

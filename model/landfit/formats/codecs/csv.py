@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from landfit.formats.common.faults import fault
 from landfit.formats.common.instances import gather, unlabelled
-from landfit.formats.common.numbers import number
 from landfit.formats.common.paths import ImageFinder, exists
-from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
+from landfit.formats.common.table import Table, escape, image_cell, number, read_table, render_table
+from landfit.formats.common.text import fault
 from landfit.images import is_image
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
 from landfit.schemes import BUILT_IN, built_in_named, load_scheme
@@ -99,12 +98,8 @@ def _point_columns(table: Table) -> dict[str, list[int]]:
     return {name: [pair["x"], pair["y"]] for name, pair in axes.items() if len(pair) == 2}
 
 
-def _optional(table: Table, key: str) -> list[str]:
-    return table.texts(table.keys[key]) if key in table.keys else [""] * len(table.rows)
-
-
 def _scheme(table: Table, headings: list[str]) -> Scheme:
-    if written := set(_optional(table, "point_names")) - {""}:
+    if written := set(table.texts("point_names")) - {""}:
         cell = written.pop()
         names = load_scheme(cell).points if cell in BUILT_IN else json.loads(cell)
         if written or len(names) != len(headings):
@@ -118,7 +113,7 @@ def _scheme(table: Table, headings: list[str]) -> Scheme:
 def _scores(table: Table) -> list[float | None] | None:
     """The `score` column, unless it is something of the user's own."""
     try:
-        scores = [float(cell.replace(",", ".")) if cell else None for cell in _optional(table, "score")]
+        scores = [float(cell.replace(",", ".")) if cell else None for cell in table.texts("score")]
     except ValueError:
         return None
     return scores if all(score is None or 0 <= score <= 1 for score in scores) else None
@@ -130,8 +125,8 @@ def _instances(table: Table, points: dict[str, list[int]]) -> Iterator[Instance 
         raise fault(table.path, None, f"a box needs all of the columns {', '.join(_BOX)}")
     values = table.numbers([*box_columns, *(column for pair in points.values() for column in pair)])
     scores = _scores(table) or [None] * len(values)
-    ids = _optional(table, "instance_id")
-    listed = {key: _optional(table, key) for key in _STATES if points}
+    ids = table.texts("instance_id")
+    listed = {key: table.texts(key) for key in _STATES if points}
     position = {name: index for index, name in enumerate(points)}
     for row, line in enumerate(table.lines):
         sides, shape = values[row, : len(box_columns)], values[row, len(box_columns) :].reshape(-1, 2)
@@ -160,7 +155,7 @@ def _samples(table: Table, points: dict[str, list[int]], *, with_points: bool) -
     used = {column for pair in points.values() for column in pair}
     ours = _OURS if _scores(table) is None else (*_OURS, "score")
     fields = table.fields(used | {table.keys[key] for key in ours if key in table.keys})
-    finder, images = ImageFinder(table.path), table.texts(table.keys["image"])
+    finder, images = ImageFinder(table.path), table.texts("image")
     samples = gather(
         finder.sample(images[row], filter(None, [instance]), fields[row])
         for row, instance in enumerate(_instances(table, points if with_points else {}))

@@ -6,14 +6,12 @@ from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
-from landfit.formats.common.faults import fault, reading
-from landfit.formats.common.instances import gather, instance_of
-from landfit.formats.common.markup import add, add_fields, fields_of, read_xml, render_xml
-from landfit.formats.common.numbers import number
+from landfit.formats.common.instances import gather, instance_of, made_upright, shapes_in
 from landfit.formats.common.paths import ImageFinder
 from landfit.formats.common.point_names import choose_kind, edges, point_key, scheme_of
-from landfit.formats.common.sizes import made_upright
 from landfit.formats.common.splits import split_of
+from landfit.formats.common.table import number
+from landfit.formats.common.text import add, add_fields, fault, fields_of, read_xml, reading, render_xml
 from landfit.images import image_size
 from landfit.records import Dataset, Instance, PointState, Sample, Scheme
 
@@ -24,9 +22,7 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
     root, finder = read_xml(path), ImageFinder(path)
     if root.find("track") is not None:
         raise fault(path, None, 'it holds video tracks; export it as "CVAT for images"')
-    tag = (
-        "points" if root.find(".//skeleton") is None and root.find("image/points") is not None else "skeleton"
-    )
+    tag = "points" if not root.findall(".//skeleton") and root.findall("image/points") else "skeleton"
     kinds = _point_names(root, tag, path)
     names = choose_kind(kinds, scheme, path)
     index = {point_key(name): point for point, name in enumerate(names)}
@@ -61,7 +57,7 @@ def render(dataset: Dataset) -> str:
             images[sample.name] = add(
                 root, "image", id=len(images), name=sample.name, width=width, height=height
             )
-        for instance in (each for each in sample.instances if each.known.any()):
+        for instance in shapes_in([sample]):
             skeleton = add(images[sample.name], "skeleton", label=scheme.name, source="file", z_order=0)
             places = np.nan_to_num(instance.shape).tolist()
             for name, (x, y), state in zip(scheme.points, places, instance.states.tolist(), strict=True):

@@ -6,13 +6,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from landfit.formats.common.faults import reading
-from landfit.formats.common.instances import box_of, instance_of
-from landfit.formats.common.markup import add, add_fields, fields_of, read_xml, render_xml
-from landfit.formats.common.numbers import number
+from landfit.formats.common.instances import box_of, instance_of, made_upright, size_attributes
 from landfit.formats.common.paths import ImageFinder
 from landfit.formats.common.point_names import point_key, scheme_of
-from landfit.formats.common.sizes import made_upright, size_attributes
+from landfit.formats.common.table import number
+from landfit.formats.common.text import add, add_fields, fields_of, read_xml, reading, render_xml
 from landfit.records import Dataset, Instance, Scheme
 
 _NAMES = "Landloop point names: "

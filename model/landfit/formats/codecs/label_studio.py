@@ -11,13 +11,12 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from landfit.errors import LandfitError
-from landfit.formats.common.faults import fault, reading
-from landfit.formats.common.instances import MODEL_LABELLED, text_fields, without_unused_points
+from landfit.formats.common.instances import MODEL_LABELLED, shapes_in, text_fields, without_unused_points
 from landfit.formats.common.paths import ABSOLUTE, ImageFinder, exists
 from landfit.formats.common.point_names import is_numbered
-from landfit.formats.common.text import read_json
+from landfit.formats.common.text import fault, read_json, reading
 from landfit.formats.regions import Tags, from_regions, owner_of, to_regions
-from landfit.formats.regions.vectors import vertex_name
+from landfit.formats.regions.tags import vertex_name
 from landfit.images import image_size, is_image
 from landfit.records import Dataset, Instance, Sample, Scheme
 from landfit.schemes import built_in_named
@@ -49,7 +48,7 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
             raise LandfitError(f"{path}, task {task.get('id', image.name)}: {error}") from error
         samples.append(replace(image, instances=instances, fields=text_fields(data)))
     dataset = Dataset(own, tuple(samples))
-    if own is scheme and not any(each.known.any() for sample in dataset for each in sample.instances):
+    if own is scheme and not shapes_in(dataset):
         raise fault(path, None, f"none of its regions holds points of {own.name}")
     return without_unused_points(dataset) if own is scheme else dataset
 
@@ -83,18 +82,18 @@ def _task(sample: Sample, scheme: Scheme, boxes: bool) -> dict[str, Any]:
 
 
 def _result(task: dict[str, Any]) -> list[Any] | None:
-    """The regions of the annotation that stands: the ground truth, or else the latest."""
+    """The regions of the annotation to read: the ground truth, or else the latest."""
     annotations = task.get("annotations") or []
-    standing = [each for each in annotations if not each.get("was_cancelled") and not _is_refused(each)]
-    if len(standing) > 1:
-        log.warning("Task %s has %d annotations; read only one.", task.get("id", ""), len(standing))
+    candidates = [each for each in annotations if not each.get("was_cancelled") and not _is_refused(each)]
+    if len(candidates) > 1:
+        log.warning("Task %s has %d annotations; read only one.", task.get("id", ""), len(candidates))
     if not annotations:
         fits = task.get("predictions") or []
-        standing = [
+        candidates = [
             each for each in fits if isinstance(each, dict) and each.get("model_version") == _OUR_VERSION
         ]
-    standing.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or ""))
-    return list(standing[-1]["result"]) if standing else None
+    candidates.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or ""))
+    return list(candidates[-1]["result"]) if candidates else None
 
 
 def _is_refused(annotation: dict[str, Any]) -> bool:

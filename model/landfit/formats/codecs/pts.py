@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from landfit.formats.common.faults import fault
-from landfit.formats.common.file_names import inner_names, unique_names
-from landfit.formats.common.index import INDEX, render_index
-from landfit.formats.common.numbers import number, parse_lines
-from landfit.formats.common.point_files import read_point_files
-from landfit.formats.common.text import read_lines
+from landfit.formats.common.instances import shapes_in
+from landfit.formats.common.label_files import INDEX, read_point_files, render_index
+from landfit.formats.common.paths import inner_names, unique_names
+from landfit.formats.common.table import number, parse_lines
+from landfit.formats.common.text import fault, read_lines
 from landfit.records import Dataset, Scheme, Shape
 
 
@@ -24,7 +23,7 @@ def read(path: Path, scheme: Scheme | None, origin: int = 1) -> Dataset:
 def render(dataset: Dataset, origin: int = 1) -> Iterator[tuple[str, str]]:
     entries, wanted = [], []
     for sample, name in zip(dataset, inner_names([sample.name for sample in dataset]), strict=True):
-        shapes = [instance for instance in sample.instances if instance.known.any()]
+        shapes = shapes_in([sample])
         for count, instance in enumerate(shapes, start=1):
             entries.append(replace(sample, instances=(instance,)))
             wanted.append(name.with_name(f"{name.stem}{f'_{count}' if len(shapes) > 1 else ''}.pts"))

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from landfit.formats.common.faults import fault
-from landfit.formats.common.numbers import parse_lines
-from landfit.formats.common.point_files import read_point_files
-from landfit.formats.common.text import read_lines
+from landfit.formats.common.label_files import read_point_files
+from landfit.formats.common.table import parse_lines
+from landfit.formats.common.text import fault, read_lines
 from landfit.records import Dataset, Scheme, Shape
 
 

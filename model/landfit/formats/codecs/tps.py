@@ -8,12 +8,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.faults import fault
-from landfit.formats.common.file_names import unique_names
-from landfit.formats.common.instances import gather, instance_of, text_fields
-from landfit.formats.common.numbers import number, parse_lines
-from landfit.formats.common.paths import ImageFinder
-from landfit.formats.common.text import read_lines
+from landfit.formats.common.instances import gather, instance_of, shapes_in, text_fields
+from landfit.formats.common.paths import ImageFinder, unique_names
+from landfit.formats.common.table import number, parse_lines
+from landfit.formats.common.text import fault, read_lines
 from landfit.images import image_size
 from landfit.records import Dataset, Instance, Sample, Scheme
 
@@ -61,7 +59,7 @@ def read(path: Path, scheme: Scheme | None) -> Dataset:
 
 
 def render(dataset: Dataset) -> str:
-    specimens = [(sample, each) for sample in dataset for each in sample.instances if each.known.any()]
+    specimens = [(sample, each) for sample in dataset for each in shapes_in([sample])]
     ids = [" ".join(instance.id.split()) for _, instance in specimens]
     if not all(ids) or len(set(ids)) < len(ids):
         names = unique_names([PurePosixPath(PurePosixPath(s.name).name) for s, _ in specimens], stems=True)

@@ -13,13 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.faults import fault
-from landfit.formats.common.index import INDEX, Index, render_index
 from landfit.formats.common.instances import CLASS_FIELD, box_of, gather, instance_of, visibility
-from landfit.formats.common.numbers import number, parse_lines
+from landfit.formats.common.label_files import INDEX, Index, render_index
 from landfit.formats.common.paths import ImageFinder, clean_name, visible_files
 from landfit.formats.common.splits import SPLITS, split_of
-from landfit.formats.common.text import read_lines, read_text
+from landfit.formats.common.table import number, parse_lines
+from landfit.formats.common.text import fault, read_lines, read_text
 from landfit.images import image_size, is_image
 from landfit.records import Dataset, Instance, Sample, Scheme
 

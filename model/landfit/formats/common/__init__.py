@@ -1,1 +1,1 @@
-"""What the codecs share: text, numbers, tables, XML, image paths and point names."""
+"""What the codecs share: text, tables, image paths, point names and splits."""

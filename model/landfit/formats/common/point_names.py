@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from landfit.formats.common.faults import fault
+from landfit.formats.common.text import fault
 from landfit.records import Dataset, Scheme
 from landfit.records.scheme import MAX_POINTS
 from landfit.schemes import built_in_named
@@ -77,6 +77,4 @@ def conform(dataset: Dataset, scheme: Scheme | None, path: Path) -> Dataset:
         raise fault(path, None, f"none of its point names, such as {foreign[0]!r}, is in {scheme.name}")
     if foreign:
         log.warning("%s: left out the points that %s lacks: %s.", path, scheme.name, ", ".join(foreign))
-    order = scheme.indices_in(own)
-    samples = (replace(s, instances=tuple(each.reordered(order) for each in s.instances)) for s in dataset)
-    return Dataset(scheme, tuple(samples))
+    return dataset.in_scheme(scheme)

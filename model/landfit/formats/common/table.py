@@ -1,4 +1,4 @@
-"""Tables as people and spreadsheets save them, and text that a spreadsheet won't run."""
+"""Tables and numbers as people and spreadsheets save them, and text that a spreadsheet won't run."""
 
 import csv
 import io
@@ -11,14 +11,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.faults import fault
-from landfit.formats.common.numbers import parse_numbers
-from landfit.formats.common.text import read_text
+from landfit.formats.common.text import fault, read_text
+from landfit.records import MAX_COORDINATE
 
 _IMAGE_HEADINGS = ("image", "image_path", "image_name", "image_file", "filename", "file_name", "file", "path")
 _KNOWN_FIELDS = ("person", "subset", "split", "made_by")
 _FORMULA = re.compile(r"'*(?![-+][\d.]+\Z)(\s*[-+=@]|\t)")
 _TITLE_LINES = 50
+_MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"))
+_GROUPING = str.maketrans({"\N{MINUS SIGN}": "-", "'": None, " ": None, "\xa0": None, "\u202f": None})
+_SPELLINGS = {
+    mark: re.compile(rf"[-+]?(\d*|[1-9]\d?(\{group}\d{{3}})+)(\{mark}\d*)?([eE][-+]?\d+)?")
+    for mark, group in (".,", ",.")
+}
 
 
 @dataclass(frozen=True)
@@ -30,15 +35,16 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
 
-    def texts(self, column: int) -> list[str]:
-        return [_unescape(row[column].strip()) for row in self.rows]
+    def texts(self, key: str) -> list[str]:
+        """A column's cells, which are all empty if the table lacks it."""
+        return [_unescape(row[self.keys[key]].strip()) if key in self.keys else "" for row in self.rows]
 
-    def fields(self, passed_over: Container[int]) -> list[dict[str, str]]:
-        """Each row's other cells that are not empty. Headings that mean something to us lose their case."""
+    def fields(self, excluded: Container[int]) -> list[dict[str, str]]:
+        """Each row's other cells that are not empty. `Person`, `Split` and the like become lower case."""
         columns = {
-            key if key in _KNOWN_FIELDS else self.headings[column]: self.texts(column)
+            key if key in _KNOWN_FIELDS else self.headings[column]: self.texts(key)
             for key, column in self.keys.items()
-            if column not in passed_over
+            if column not in excluded
         }
         return [
             {k: cells[row] for k, cells in columns.items() if cells[row]} for row in range(len(self.rows))
@@ -114,3 +120,50 @@ def _find_header(source: list[str], path: Path) -> tuple[int, str, list[str]]:
             if not set(map(_key, headings)).isdisjoint(_IMAGE_HEADINGS):
                 return index, delimiter, headings
     raise fault(path, None, "no header has a column named image")
+
+
+def parse_lines(lines: Sequence[tuple[int, str]], width: int, path: Path) -> NDArray[np.float64]:
+    """Numbered lines, each of `width` numbers, as an array."""
+    rows = []
+    for line, text in lines:
+        cells = re.split(r",?[\s;]+", text.rstrip(";")) if "," in text or ";" in text else text.split()
+        rows.append(cells[0].split(",") if len(cells) == 1 else cells)
+        if len(rows[-1]) != width:
+            raise fault(path, line, f"expected {width} numbers, but found {text[:40]!r}")
+    return parse_numbers(rows, [line for line, _ in lines], path).reshape(-1, width)
+
+
+def parse_numbers(rows: Sequence[Sequence[str]], lines: Sequence[int], path: Path) -> NDArray[np.float64]:
+    """Rows of equal length as an array, NaN where a cell is empty. One decimal mark holds for them all."""
+    try:
+        values = np.array([[float(cell or "nan") for cell in row] for row in rows], dtype=np.float64)
+    except ValueError:
+        values = _parse_local_numbers(rows, lines, path)
+    for row, column in np.argwhere(np.abs(values) > MAX_COORDINATE)[:1]:
+        raise fault(path, lines[row], f"{rows[row][column]!r} is too large for a coordinate")
+    return values
+
+
+def _parse_local_numbers(
+    rows: Sequence[Sequence[str]], lines: Sequence[int], path: Path
+) -> NDArray[np.float64]:
+    cells = [["" if c.strip().lower() in _MISSING else c.translate(_GROUPING) for c in row] for row in rows]
+    marks, ambiguity = {".", ","}, None
+    for line, row in zip(lines, cells, strict=True):
+        for cell in filter(None, row):
+            possible = {mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)}
+            if not possible or not re.match(r"[-+]?[.,]?\d", cell):
+                raise fault(path, line, f"{cell[:40]!r} is not a number")
+            if not (marks := marks & possible):
+                raise fault(path, line, f"{cell[:40]!r} has another decimal mark than the numbers before it")
+            if "," in cell and not ambiguity:
+                ambiguity = fault(path, line, f"the comma in {cell!r} could mark decimals or thousands")
+    if len(marks) == 2 and ambiguity:
+        raise ambiguity
+    plain = str.maketrans({",": None} if "." in marks else {".": None, ",": "."})
+    return np.array([[float(cell.translate(plain) or "nan") for cell in row] for row in cells])
+
+
+def number(value: float, decimals: int = 4) -> str:
+    """The number with no trailing zeros; empty for NaN."""
+    return "" if value != value else f"{value:z.{decimals}f}".rstrip("0").rstrip(".")

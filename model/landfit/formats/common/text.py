@@ -1,29 +1,46 @@
-"""A file's content as text, lines or JSON."""
+"""Text files, JSON and XML in and out, and the errors for a bad one."""
 
 import json
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
-from landfit.formats.common.faults import fault
+from landfit.errors import LandfitError
 
 MAX_FILE_BYTES = 2 * 2**30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def _read_bytes(path: Path) -> bytes:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise fault(path, None, f"the file is larger than {MAX_FILE_BYTES >> 30} GB")
-    return path.read_bytes()
+def fault(path: Path, line: int | None, cause: str) -> LandfitError:
+    """The error for a bad file, as in `labels.csv, line 3: the row names no image.`"""
+    return LandfitError(f"{path}{f', line {line}' if line else ''}: {cause}.")
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Turn a document's wrong structure, such as a list in place of a number, into an error on `what`."""
+    try:
+        yield
+    except KeyError as error:
+        raise LandfitError(f"{what} lacks {str(error)[:80]}.") from error
+    except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError, RecursionError) as error:
+        raise LandfitError(f"{what} is malformed: {str(error)[:200]}.") from error
 
 
 def read_text(path: Path) -> str:
     """The file's text, in whichever of the usual encodings it was saved."""
     from charset_normalizer import from_bytes
 
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise fault(path, None, f"the file is larger than {MAX_FILE_BYTES >> 30} GB")
     # With no sample to judge, validity alone decides: guessing by language garbles names.
     text = from_bytes(
-        _read_bytes(path), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        path.read_bytes(), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if text is None:
         raise fault(path, None, "this is not text in UTF-8, UTF-16 or Windows-1252")
@@ -41,3 +58,36 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     """The lines that are neither blank nor comments, each with its number."""
     lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", read_text(path))), start=1)
     return [(number, line) for number, line in lines if line and not line.startswith(("#", "//"))]
+
+
+def read_xml(path: Path) -> Element:
+    from defusedxml import DefusedXmlException
+    from defusedxml.ElementTree import fromstring
+
+    try:
+        return fromstring(read_text(path).lstrip())
+    except DefusedXmlException:
+        raise fault(path, None, "it declares XML entities, which are not expanded") from None
+    except ElementTree.ParseError as error:
+        raise fault(path, None, f"this is not valid XML ({error})") from None
+
+
+def add(parent: Element, tag: str, text: str | None = None, /, **attributes: object) -> Element:
+    child = ElementTree.SubElement(parent, tag, {key: str(value) for key, value in attributes.items()})
+    child.text = text
+    return child
+
+
+def add_fields(parent: Element, fields: Mapping[str, str]) -> None:
+    for name, value in fields.items():
+        add(parent, "attribute", value, name=name)
+
+
+def fields_of(parent: Element) -> dict[str, str]:
+    return {each.attrib["name"]: each.text for each in parent.iterfind("attribute") if each.text}
+
+
+def render_xml(root: Element) -> str:
+    ElementTree.indent(root)
+    body = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", ElementTree.tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'

@@ -6,8 +6,7 @@ differ from shapes by half a pixel. A point outside the image is sent on the edg
 """
 
 from landfit.formats.regions.reading import from_regions, owner_of
-from landfit.formats.regions.tags import BOX_LABEL, OCCLUDED, Tags
-from landfit.formats.regions.vectors import vector_contours, vector_groups
+from landfit.formats.regions.tags import BOX_LABEL, OCCLUDED, Tags, vector_contours, vector_groups
 from landfit.formats.regions.writing import to_regions
 
 __all__ = [

@@ -10,12 +10,21 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from landfit.formats.common.faults import reading
 from landfit.formats.common.instances import unlabelled
-from landfit.formats.common.numbers import MAX_COORDINATE
-from landfit.formats.regions.tags import DEFAULT_TAGS, OCCLUDED, Point, Region, Size, Tags, on_image
-from landfit.formats.regions.vectors import fill_gaps, vector_contours, vertex_name
-from landfit.records import Box, Instance, PointState, Scheme
+from landfit.formats.common.text import reading
+from landfit.formats.regions.tags import (
+    DEFAULT_TAGS,
+    OCCLUDED,
+    Point,
+    Region,
+    Size,
+    Tags,
+    fill_gaps,
+    on_image,
+    vector_contours,
+    vertex_name,
+)
+from landfit.records import MAX_COORDINATE, Box, Instance, PointState, Scheme
 
 _UNMOVED_PIXELS = 0.01
 

@@ -9,8 +9,16 @@ from urllib.parse import quote
 import numpy as np
 
 from landfit.formats.common.instances import box_of
-from landfit.formats.regions.tags import BOX_LABEL, DEFAULT_TAGS, OCCLUDED, Point, Size, Tags, on_image
-from landfit.formats.regions.vectors import vector_contours
+from landfit.formats.regions.tags import (
+    BOX_LABEL,
+    DEFAULT_TAGS,
+    OCCLUDED,
+    Point,
+    Size,
+    Tags,
+    on_image,
+    vector_contours,
+)
 from landfit.records import Box, Instance, PointState, Scheme
 
 

@@ -1,4 +1,4 @@
-"""Laying out a dataset's labels and images."""
+"""Writing a dataset in any format: where its labels and images go."""
 
 import os
 import shutil
@@ -8,11 +8,10 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
 from landfit.errors import ImageError, LandfitError
+from landfit.files import already_there, staged
 from landfit.formats.catalogue import format_to_write
-from landfit.formats.common.file_names import inner_names, unique_names
-from landfit.formats.common.instances import ORIGINAL_NAME, unlabelled
-from landfit.formats.common.paths import clean_name, exists
-from landfit.formats.writing.staging import already_there, staged
+from landfit.formats.common.instances import ORIGINAL_NAME, gather, shapes_in, unlabelled
+from landfit.formats.common.paths import clean_name, exists, inner_names, unique_names
 from landfit.images import exif_orientation, is_image, png_copy, upright_copy
 from landfit.records import Dataset, Sample
 
@@ -79,8 +78,7 @@ class Writer:
         self._mode = images or ("copy" if kind.needs_images else None)
         self._per_split = per_split
         self._as_png: set[Path] = set()
-        firsts = {sample.image: sample for sample in reversed(dataset.samples)}
-        self._sources = {sample.image: firsts[sample.image] for sample in dataset}
+        self._sources = {sample.image: sample for sample in gather(dataset, by_fields=False)}
         orientations = {image: _orientation(image) for image in self._sources}
         self._turned = {image for image, orientation in orientations.items() if orientation > 1}
         upright = upright and not kind.readers_apply_exif
@@ -99,7 +97,7 @@ class Writer:
             path.with_stem(f"{path.stem}_*") if per_split and not self.is_folder else path,
             kind.name,
             len(self._sources),
-            sum(bool(each.known.any()) for sample in dataset for each in sample.instances),
+            len(shapes_in(dataset)),
             tuple(filter(None, (loss(self._dataset) for loss in kind.loses))),
             tuple(f"{what}: {count:,}." for what, count in counts.items() if count),
         )
@@ -111,7 +109,7 @@ class Writer:
         with staged(self.folder, owned=self.is_folder, overwrite=overwrite, sources=self._sources) as stage:
             for source, name in self._placed.items():
                 (stage / name).parent.mkdir(parents=True, exist_ok=True)
-                self._bring(source, stage / name)
+                self._write_image(source, stage / name)
             for name, text in (*self._render(), *extra.items()):
                 (stage / name).parent.mkdir(parents=True, exist_ok=True)
                 with (stage / name).open("wb") as stream:
@@ -152,7 +150,7 @@ class Writer:
         return {sample.image: name for sample, name in zip(samples, unique, strict=True)}
 
     def _renamed(self, sample: Sample) -> Sample:
-        """The sample named by a path that leads to its image, with the user's name kept if that hides it."""
+        """The sample named by its image's path from the output. A changed file name is kept in a field."""
         own = clean_name(sample.name) or sample.image.name
         if sample.image in self._placed:
             name = self._placed[sample.image]
@@ -162,12 +160,12 @@ class Writer:
             name = Path(os.path.relpath(sample.image, self.folder)).as_posix()
         else:
             name = sample.image.as_posix()
-        hidden = PurePosixPath(name).name != PurePosixPath(own).name
+        changed = PurePosixPath(name).name != PurePosixPath(own).name
         return replace(
-            sample, name=name, fields={**sample.fields, ORIGINAL_NAME: own} if hidden else sample.fields
+            sample, name=name, fields={**sample.fields, ORIGINAL_NAME: own} if changed else sample.fields
         )
 
-    def _bring(self, source: Path, target: Path) -> None:
+    def _write_image(self, source: Path, target: Path) -> None:
         if source in self._as_png:
             target.write_bytes(png_copy(source))
         elif upright := upright_copy(source):  # This also refuses what is missing, or is no image.
