@@ -20,9 +20,9 @@ from landfit import Dataset, LandfitError
 from landfit.metrics import object_size, shape_error
 from landfit.records import Instance
 from landloop.export.refining import refine
-from landloop.loop.policy import LONGEST_BURST_SECONDS
-from landloop.simulation import Annotator, Habit, Outcome, Setup, simulate
-from landloop.simulation.desk import Desk
+from landloop.loop.training import LONGEST_BURST_SECONDS
+from landloop.simulation import Annotator, Habit, Setup, SimulationResult, simulate
+from landloop.simulation.project import SimulatedProject
 
 ANNOTATED, TASKS = 10, 300
 RECOMMENDED = Habit.PINS
@@ -44,7 +44,7 @@ class Run(NamedTuple):
         rows = read_rows(data, self.source, "train")
         return replace(Setup.of(rows, ANNOTATED, TASKS, incomplete=self.incomplete), boxes=self.boxes)
 
-    def simulate(self, data: Path) -> Outcome:
+    def simulate(self, data: Path) -> SimulationResult:
         setup = self.setup(data)
         outcome = simulate(setup, Annotator(setup.scheme, self.habit, self.threshold))
         print(*self, *_cells(outcome), file=sys.stderr)
@@ -60,12 +60,12 @@ VARIANTS = {
 COLUMNS = ["Looks", "Drags", "Looks + drags", "Final error"]
 
 
-def _cells(outcome: Outcome) -> list[str]:
+def _cells(outcome: SimulationResult) -> list[str]:
     values = outcome.looks, outcome.drags, outcome.looks + outcome.drags, outcome.final_error
     return [f"{value:.2f}" for value in values]
 
 
-def habits(outcomes: dict[Run, Outcome]) -> str:
+def habits(outcomes: dict[Run, SimulationResult]) -> str:
     rows = [[run.source, run.habit, *_cells(outcomes[run])] for run in HABITS]
     verdicts = []
     for source, (drags, work) in TARGETS.items():
@@ -82,12 +82,12 @@ def habits(outcomes: dict[Run, Outcome]) -> str:
     return f"{table(['Set', 'Habit', *COLUMNS], rows)}\n\n{targets}"
 
 
-def variants(outcomes: dict[Run, Outcome]) -> str:
+def variants(outcomes: dict[Run, SimulationResult]) -> str:
     rows = [[run.source, name, *_cells(outcomes[run])] for run, name in VARIANTS.items()]
     return table(["Set", "Change", *COLUMNS], rows)
 
 
-def refining(setup: Setup, outcome: Outcome) -> str:
+def refining(setup: Setup, outcome: SimulationResult) -> str:
     """The error of a finished set, and of noisy true shapes, before and after `export --refine`."""
     true = Dataset(setup.scheme, tuple(replace(row, instances=(shape,)) for row, shape in setup.tasks))
     random = np.random.default_rng(0)
@@ -109,9 +109,9 @@ def refining(setup: Setup, outcome: Outcome) -> str:
             replace(row, instances=(each,)) for row, each in zip(true, shapes, strict=True)
         )
         with tempfile.TemporaryDirectory() as folder:
-            desk = _desk_with(labels, Path(folder))
-            desk.work()
-            refined, report = refine(desk.store, desk.book, labels)
+            project = _project_with(labels, Path(folder))
+            project.work()
+            refined, report = refine(project.store, project.ledger, labels)
         large = sum(move.large for move in report.moves)
         rows.append([name, str(len(report.moves) - large), str(large), error(labels), error(refined)])
     return table(["Labels", "Refined", "Only listed", "Error before", "Error after"], rows)
@@ -128,19 +128,19 @@ def retraining(data: Path) -> str:
 
 def _retrain_seconds(rows: Dataset, count: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        desk = _desk_with(_repeated(rows, count, Path(folder)), Path(folder, "store"))
-        full = seconds(desk.work)
-        desk.add_label("one more", rows.samples[0])
-        desk.now += LONGEST_BURST_SECONDS
-        return full, seconds(desk.work)
+        project = _project_with(_repeated(rows, count, Path(folder)), Path(folder, "store"))
+        full = seconds(project.work)
+        project.add_label("one more", rows.samples[0])
+        project.now += LONGEST_BURST_SECONDS
+        return full, seconds(project.work)
 
 
-def _desk_with(labels: Dataset, folder: Path) -> Desk:
-    desk = Desk(folder, labels.scheme)
-    with desk.book.db.transaction():
+def _project_with(labels: Dataset, folder: Path) -> SimulatedProject:
+    project = SimulatedProject(folder, labels.scheme)
+    with project.ledger.db.transaction():
         for index, sample in enumerate(labels):
-            desk.add_label(str(index), sample)
-    return desk
+            project.add_label(str(index), sample)
+    return project
 
 
 def main() -> None:

@@ -171,11 +171,11 @@ def _project(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> It
         def ask(path: str, **body: object) -> str:
             return web.request("POST" if body else "GET", path, timeout=60, **body).raise_for_status().text
 
-        def deal() -> str:
-            return ask(f"{page}/sheets", json={"reviewer": reviewer, "seat": "timing", "first": True})
+        def assign() -> str:
+            return ask(f"{page}/sheets", json={"reviewer": reviewer, "tab_id": "timing", "first": True})
 
         def sheet() -> None:
-            for crop in re.findall(r'"(/projects/[^"]+/crop[^"]+)"', deal()):
+            for crop in re.findall(r'"(/projects/[^"]+/crop[^"]+)"', assign()):
                 ask(crop.replace("&amp;", "&"))
 
         def accept_and_undo(cards: str) -> None:
@@ -194,7 +194,7 @@ def _project(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> It
         )
         yield "Page", "Progress", lambda: ask(page)
         yield "Page", "A sheet with its 12 crops", sheet
-        yield "Page", "Accepting a sheet, and undoing that", partial(accept_and_undo, deal())
+        yield "Page", "Accepting a sheet, and undoing that", partial(accept_and_undo, assign())
         yield (
             "Page",
             "The download, of one finished task",

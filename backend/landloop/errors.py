@@ -10,6 +10,11 @@ class StudioError(LandfitError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def outage(self) -> bool:
+        """Whether every other request would fail too."""
+        return self.status in (0, 401)
+
 
 class ConfigError(LandfitError):
     """A project's labelling config can't carry landmarks."""

@@ -9,6 +9,8 @@ from pydantic import PlainSerializer, PlainValidator
 from landfit.records import Box, Fit, Instance
 from landloop.loop.records import Instances
 
+_KEYS = ("shape", "states", "placed", "id", "box", "score", "uncertainty", "evidence")
+"""Ledgers hold these names, so they are part of its format."""
 _ARRAYS = {"shape": "<f8", "states": "u1", "placed": "?", "uncertainty": "<f8"}
 
 
@@ -16,8 +18,8 @@ def pack(instances: Instances) -> list[dict[str, Any]]:
     return [
         {
             name: b64encode(value.astype(_ARRAYS[name]).tobytes()).decode() if name in _ARRAYS else value
-            for name, value in vars(instance).items()
-            if value is not None
+            for name in _KEYS
+            if (value := getattr(instance, name, None)) is not None
         }
         for instance in instances
     ]

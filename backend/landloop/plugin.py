@@ -64,7 +64,7 @@ class LandloopModel(LabelStudioMLBase):  # type: ignore[misc]
         if (
             event == "START_TRAINING"
             and not service()
-            and (book := _workspace().ledger.find(data["project"]["id"]))
+            and (ledger := _workspace().ledger.find(data["project"]["id"]))
         ):
-            book.models.request_training()
+            ledger.models.request_training()
         return self.fit(event, data)

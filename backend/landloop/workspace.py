@@ -14,8 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from landfit.errors import LandfitError
 from landfit.files import atomic_write
 from landloop.jobs.store import Store
-from landloop.ledger import Ledger
-from landloop.ledger.database import Database
+from landloop.ledger import Ledger, open_ledger
 from landloop.settings import address
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ class Workspace:
     def __init__(self, root: Path, *, create: bool = False) -> None:
         self.root = root.resolve()
         self._access_file = self.root / "workspace.json"
+        self._server_lock = FileLock(self.root / "server.lock", thread_local=False)
         if not self._access_file.exists():
             if not create:
                 raise LandfitError(f"{root} is not a workspace; run `landloop up`, or pass --workspace.")
@@ -64,7 +64,7 @@ class Workspace:
         path = self.root / "ledger.sqlite"
         if not path.exists():
             path.touch(mode=0o600)
-        return Ledger(Database(path))
+        return open_ledger(path, alone=self.serving)
 
     @property
     def access(self) -> Access:
@@ -115,20 +115,21 @@ class Workspace:
     @contextmanager
     def serving(self) -> Iterator[None]:
         """Hold the workspace, so that no second server opens it."""
-        lock = FileLock(self.root / "server.lock", thread_local=False)
         try:
-            lock.acquire(timeout=0)
+            self._server_lock.acquire(timeout=0)
         except Timeout:
-            raise LandfitError(f"Another Landloop server is using the workspace {self.root}.") from None
+            raise LandfitError(
+                f"Another Landloop server is using the workspace {self.root}; stop it first."
+            ) from None
         try:
             yield
         finally:
-            lock.release()
+            self._server_lock.release()
 
     @property
-    def knock(self) -> Path:
+    def webhook_probe(self) -> Path:
         """A file that `doctor` makes and the server removes, which shows that a webhook has arrived."""
-        return self.root / "locks" / "knock"
+        return self.root / "locks" / "webhook_probe"
 
     def holds(self, file: Path) -> bool:
         """Whether a file is one of our copies, as a search of a folder round the workspace would find."""

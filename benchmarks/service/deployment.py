@@ -72,6 +72,6 @@ def wall(work: Callable[[], object]) -> float:
 
 def settle(project: LiveProject) -> None:
     wait_for(
-        lambda: not (project.report.jobs or project.report.to_fit or project.book.tasks.with_stale_note(1)),
+        lambda: not (project.report.jobs or project.report.to_fit or project.ledger.tasks.with_stale_note(1)),
         "the background to settle",
     )

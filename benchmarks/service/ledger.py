@@ -11,14 +11,14 @@ from benchmarks.timing import duration, seconds
 from landfit.records import Instance
 from landfit.schemes import load_scheme
 from landloop.engine import Engine
-from landloop.jobs.manifests import Lane
+from landloop.jobs.manifests import QueueName
 from landloop.jobs.queues import LOST, InlineQueue
 from landloop.jobs.store import Store
-from landloop.ledger import Book, Ledger, ProjectSettings
-from landloop.ledger.database import Database
-from landloop.ledger.lineup import Lineup
+from landloop.ledger import ProjectLedger, ProjectSettings, open_ledger
 from landloop.ledger.models import ModelEntry
-from landloop.loop.records import Kind, Offer, Review, Task, Verdict
+from landloop.loop.ordering import next_in_line
+from landloop.loop.records import Prediction, Review, Scope, Task, Verdict
+from landloop.loop.states import FitRequested, Published
 from landloop.reports.status import report
 from landloop.studio.config import label_config
 
@@ -30,10 +30,10 @@ SHAPE = (Instance.from_shape(np.array(SCHEME.template) * 200, placed=False),)
 
 
 class _NoWorker(InlineQueue):
-    def put(self, lane: Lane, job: str) -> None:
+    def put(self, queue_name: QueueName, job: str) -> None:
         pass
 
-    def ensure(self, book: Book, task: Task) -> Task:
+    def ensure(self, ledger: ProjectLedger, task: Task) -> Task:
         return task
 
 
@@ -45,80 +45,95 @@ def ledger(scratch: Path) -> str:
 
 def _timings(folder: Path, size: int) -> dict[str, float]:
     store = Store(folder, create=True)
-    whole = Ledger(Database(folder / "ledger.sqlite", durable=False))
-    book = whole.save_project(1, "Large", SCHEME, label_config(SCHEME), ProjectSettings())
-    _fill(book, size)
-    engine, new = Engine(store, nobody := _NoWorker(store), nobody), itertools.count(size + 1)
-    lineup = Lineup(book.db, book.project)
+    whole = open_ledger(folder / "ledger.sqlite", durable=False)
+    ledger = whole.save_project(1, "Large", SCHEME, label_config(SCHEME), ProjectSettings())
+    _fill(ledger, size)
+    engine, new = Engine(store, nobody := _NoWorker(store), nobody, nobody, 0), itertools.count(size + 1)
+    tasks = ledger.tasks
     unreviewed = (task for task in range(2, size) if task % 10 != 1)
 
     def take_in() -> None:
-        with book.db.transaction():
+        with ledger.db.transaction():
             for task in itertools.islice(new, 1000):
-                book.record_task(Task(task, f"{task}.jpg"))
+                ledger.record_task(Task(task, f"{task}.jpg"))
 
     def plan_retrain() -> None:
-        book.models.request_training()
-        engine.training.tick(book)
-        for job in book.jobs.running(Lane.TRAIN):
-            book.jobs.end(job.id, LOST.state)
+        ledger.models.request_training()
+        engine.training.tick(ledger)
+        for job in ledger.jobs.running(QueueName.TRAIN):
+            ledger.jobs.end(job.id, LOST.state)
 
     def idle() -> None:
-        for duty in (engine.training, engine.refitting, engine.prelabelling):
-            duty.tick(book)
-        book.tasks.unpublished(1), book.waiting.returning(1), book.tasks.with_stale_note(1)
+        for part in (engine.training, engine.refitting, engine.prelabelling, engine.requeue):
+            part.tick(ledger)
+        ledger.tasks.unpublished(1), ledger.tasks.with_stale_note(1)
 
     store.write("models/first", b"")
-    clock = book.labels.clock()
-    book.models.add_generation(ModelEntry(Kind.PROJECT, "models/first", "", size // 10, clock, clock))
+    version = ledger.labels.version()
+    ledger.models.add_generation(ModelEntry(Scope.PROJECT, "models/first", "", size // 10, version, version))
     work: dict[str, Callable[[], object]] = {
         "Find that nothing is due": idle,
-        "Record a fit and its review": lambda: _review(book, next(unreviewed), Verdict.ACCEPTED),
+        "Record a fit and its review": lambda: _review(ledger, next(unreviewed), Verdict.ACCEPTED),
         "Record a rejection, and plan its refit": lambda: (
-            _review(book, next(unreviewed), Verdict.REJECTED),
-            engine.refitting.tick(book),
+            _review(ledger, next(unreviewed), Verdict.REJECTED),
+            engine.refitting.tick(ledger),
         ),
-        "Choose the next task to rank": lambda: lineup.next(1),
-        "Report the status": lambda: report(whole, book),
-        "Ask for fresh fits after a retrain": lambda: lineup.refit(everything=False),
+        "Choose the next task to rank": lambda: next_in_line(tasks.surest(), tasks.ranked(), 1),
+        "Report the status": lambda: report(ledger),
+        "Ask for fresh fits after a retrain": lambda: tasks.apply_all(
+            [each.task for each in tasks.surest()], FitRequested()
+        ),
         "Plan a retrain of every model": plan_retrain,
         "Take in 1,000 tasks": take_in,
     }
     return {name: seconds(each, 3) for name, each in work.items()}
 
 
-def _review(book: Book, task: int, verdict: Verdict) -> None:
-    offer = Offer("fit", task, SHAPE, Kind.PROJECT, clock=book.labels.clock())
-    book.record_offer(offer, book.tasks.column(task, "revision"))
-    book.record_submission(Review(task, task, verdict, SHAPE, "fit", reviewer=1, made_at=book.db.now()))
+def _review(ledger: ProjectLedger, task: int, verdict: Verdict) -> None:
+    prediction = Prediction("fit", task, SHAPE, Scope.PROJECT, label_version=ledger.labels.version())
+    ledger.record_prediction(prediction)
+    ledger.record_submission(Review(task, task, verdict, SHAPE, "fit", reviewer=1, made_at=ledger.db.now()))
 
 
-def _fill(book: Book, size: int) -> None:
+def _fill(ledger: ProjectLedger, size: int) -> None:
     """Every task is fitted and one in ten is finished: copies of one real task's rows, made in SQL."""
-    book.record_task(Task(1, "1.jpg", person="1", subset="1"))
-    book.tasks.set(1, image="1.jpg", width=640, height=480, published=1)
-    _review(book, 1, Verdict.ACCEPTED)
+    ledger.record_task(Task(1, "1.jpg", person="1", subset="1"))
+    ledger.record_image(Task(1, "1.jpg"), "1.jpg", (640, 480))
+    ledger.tasks.apply(1, Published())
+    _review(ledger, 1, Verdict.ACCEPTED)
     chance = "(n * 7919 % 100003) / 100003.0"
     groups = {"person": f"n % {PEOPLE}", "subset": f"n / 10 % {SUBSETS}"}
-    status = "iif(n % 10 = 1, 'accepted', 'unreviewed')"
+    state = {
+        "state": "iif(n % 10 = 1, 'finished', 'fitted')",
+        "status": "iif(n % 10 = 1, 'accepted', 'unreviewed')",
+        "score": f"iif(n % 10 = 1, NULL, {chance})",
+    }
     copies = {
-        "tasks": (1, {"id": "n", "status": status, "score": chance, **groups}),
-        "offers": (10, {"serial": "NULL", "task": "n"}),
+        "tasks": (1, {"id": "n", **state, **groups}),
+        "predictions": (10, {"serial": "NULL", "task": "n"}),
         "reviews": (10, {"serial": "NULL", "task": "n", "annotation": "n"}),
         "labels": (
             10,
-            {"key": "'task-' || n", "task": "n", "born": "n / 10", "clock": "n / 10", "lot": chance},
+            {
+                "key": "'task-' || n",
+                "task": "n",
+                "created_version": "n / 10",
+                "version": "n / 10",
+                "sample_key": chance,
+            },
         ),
     }
     copies["labels"][1].update(groups)
-    with book.db.transaction():
+    with ledger.db.transaction():
         for name, (step, changes) in copies.items():
-            columns = book.db.column("SELECT name FROM pragma_table_info(?)", name)
-            book.db.run(
+            columns = ledger.db.column("SELECT name FROM pragma_table_info(?)", name)
+            ledger.db.run(
                 f"""WITH ids(n) AS (SELECT 1 + ?1 UNION ALL SELECT n + ?1 FROM ids WHERE n + ?1 <= ?2)
                 INSERT INTO {name} SELECT {", ".join(changes.get(each, each) for each in columns)}
                 FROM ids, {name}""",
                 *(step, size),
             )
-        book.db.run("INSERT OR IGNORE INTO subsets SELECT DISTINCT project, subset FROM labels")
-        book.db.run("UPDATE projects SET clock = ?", size // 10)
+        ledger.db.run("INSERT OR IGNORE INTO subsets SELECT DISTINCT project, subset FROM labels")
+        ledger.db.run("UPDATE projects SET label_version = ?", size // 10)
+        for scope in groups:
+            ledger.db.run(f"REPLACE INTO groups SELECT DISTINCT project, '{scope}', {scope}, 1 FROM labels")

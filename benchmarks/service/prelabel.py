@@ -10,7 +10,7 @@ from benchmarks.service.deployment import BATCH, Deployment, settle, wall
 from benchmarks.tables import at_least, table
 from benchmarks.timing import duration
 from landfit.formats.regions import to_regions
-from landloop.loop.records import Kind, Status
+from landloop.loop.records import Scope, Status
 from landloop.studio.setup import create_project
 from support.projects import LiveProject
 
@@ -43,12 +43,12 @@ def _check_stored(project: LiveProject, tasks: int) -> None:
 
 
 def _prelabel_uploads(deployment: Deployment, like: LiveProject) -> float:
-    project = create_project(like.studio, "Uploads", like.book.project.config)["id"]
+    project = create_project(like.studio, "Uploads", like.ledger.project.config)["id"]
     photos = sorted(deployment.images(UPLOADED).glob("*.jpg"))
     for start in range(0, UPLOADED, FILES_IN_AN_UPLOAD):
         files = {each.name: (each.name, each.read_bytes()) for each in photos[start:][:FILES_IN_AN_UPLOAD]}
         like.studio.call("POST", f"/api/projects/{project}/import", files=files)
-    model = like.workspace.store.path(like.book.models.newest(Kind.PROJECT).file)
+    model = like.workspace.store.path(like.ledger.models.newest(Scope.PROJECT).file)
     uploads = LiveProject(like.landloop, project, ())
     taken = wall(lambda: (uploads.run("connect", "--model", model), uploads.run("prelabel")))
     _check_stored(uploads, UPLOADED)
@@ -57,8 +57,8 @@ def _prelabel_uploads(deployment: Deployment, like: LiveProject) -> float:
 
 def _retrieve(deployment: Deployment, like: LiveProject) -> float:
     studio = like.studio
-    result = to_regions(deployment.photos.samples[0].instances, like.book.project.scheme, (999, 999))
-    peer = create_project(studio, "Peer", like.book.project.config)["id"]
+    result = to_regions(deployment.photos.samples[0].instances, like.ledger.project.scheme, (999, 999))
+    peer = create_project(studio, "Peer", like.ledger.project.config)["id"]
     studio.call("POST", f"/api/projects/{peer}/import", [{"image": f"{n}.jpg"} for n in range(PEER_BATCH)])
     with _idle_backend(deployment.peer_port, result) as url:
         studio.call("POST", "/api/ml/", {"project": peer, "url": url, "title": "Idle"})

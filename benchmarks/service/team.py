@@ -14,7 +14,8 @@ import numpy as np
 from benchmarks.service.deployment import Deployment, settle, wall
 from benchmarks.tables import at_most, table
 from benchmarks.timing import duration
-from landloop.loop.records import Review, Status, Verdict
+from landloop.loop.records import Review, Verdict
+from landloop.loop.states import State
 from landloop.studio.sync import Sync
 from landloop.workspace import Workspace
 from support.annotator import Annotator
@@ -35,27 +36,27 @@ def team(deployment: Deployment, sizes: Sequence[int]) -> str:
 
 def _team(deployment: Deployment, size: int) -> dict[str, float]:
     project, images = deployment.project(), deployment.images(size, boxes=True)
-    book, prelabelled = project.book, wall(lambda: project.run("prelabel", images))
+    ledger, prelabelled = project.ledger, wall(lambda: project.run("prelabel", images))
     settle(project)
     behind = _copy_of(project.workspace, deployment.folder / f"behind-{size}")
     annotators = [project.annotator(each) for each in deployment.colleagues]
     moved_on: dict[int, float] = {}
     with ThreadPoolExecutor() as pool:
         list(pool.map(_annotate, annotators, range(3), itertools.repeat(moved_on)))
-    wait_for(lambda: all(book.reviews.of(task) for task in moved_on), "the last rejection")
+    wait_for(lambda: all(ledger.reviews.of(task) for task in moved_on), "the last rejection")
     project.wait_for(returning=0)
     waits = [
-        next(each.recorded_at for each in book.reviews.of(task) if each.verdict is Verdict.CLEARED) - at
+        next(each.recorded_at for each in ledger.reviews.of(task) if each.verdict is Verdict.CLEARED) - at
         for task, at in moved_on.items()
-        if _one_at_a_time(book.reviews.of(task))
+        if _one_at_a_time(ledger.reviews.of(task))
     ]
     settle(project)
 
     def catch_up() -> float:
-        return wall(lambda: Sync(behind, behind.studio()).catch_up(behind.ledger.book(project.id)))
+        return wall(lambda: Sync(behind, behind.studio()).catch_up(behind.ledger.of(project.id)))
 
     after_reviews, after_nothing = catch_up(), catch_up()
-    project.studio.call("DELETE", f"/api/tasks/{next(book.tasks.with_status(Status.UNREVIEWED, 1)).id}/")
+    project.studio.call("DELETE", f"/api/tasks/{ledger.tasks.in_state(State.FITTED, limit=1)[0]}/")
     return {
         "Add and pre-label every task": prelabelled,
         "A rejection with pins is back in the queue: median": float(np.median(waits)),

@@ -12,10 +12,10 @@ from unittest import mock
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
-from landfit.records import Box, Fit, Instance, Sample
+from landfit.records import Box, Fit, Instance, Sample, Scheme
 from landloop.jobs.queues import InlineQueue
 from landloop.loop.records import Task, Verdict
-from landloop.simulation.desk import Desk
+from landloop.simulation.project import SimulatedProject
 from support.squares import SCHEME, SQUARE
 
 BOXES = (Box(0, 0, 100, 100), Box(300, 0, 100, 100))
@@ -26,10 +26,12 @@ class World:
     """What the stand-in models do, and what they were given."""
 
     stubborn: bool = False
-    """Every model makes the same fit, whatever was rejected."""
+    """Every model makes the same fit. Otherwise each is surer than the last."""
     blind: bool = False
     broken: bool = False
     """Training fails."""
+    poisoned: set = field(default_factory=set)
+    """The images on which fitting raises what nobody expects."""
     trained_on: list[dict] = field(default_factory=list)
     """For each project model, its images' names and their instances."""
     models: dict = field(default_factory=dict)
@@ -40,26 +42,35 @@ class StandIn:
     """A model or an adaptation: it fits the square, off by an amount that follows from its input."""
 
     world: World
-    points: int = 4
+    scheme: Scheme = SCHEME
     offset: float | None = None
     """Always off by this much."""
     method = "aom"
 
     def __post_init__(self):
         self.number = len(self.world.models)
-        self.world.models[self.number] = self
+        self.world.models[self.number], self.names = self, self.scheme.points
 
-    def fit(self, image, box=None, *, pins=None, avoid=(), adaptation=None):
+    def fit(self, image, box=None, *, pins=None, adaptation=None):
         if box and box.width < 0:
             raise LandfitError("A box needs a size.")
+        if image.name in self.world.poisoned:
+            raise FloatingPointError("overflow")
         if self.world.blind and pins is None:
             raise NoObjectError("Nothing is there.")
-        seed = 0 if self.world.stubborn else zlib.crc32(f"{self.number} {len(avoid)} {pins}".encode())
+        seed = 0 if self.world.stubborn else zlib.crc32(f"{self.number} {pins}".encode())
         offset = np.random.default_rng(seed).normal(0, 9, 2) if self.offset is None else self.offset
-        shape = np.resize(SQUARE, (self.points, 2)) + (box or BOXES[0])[:2] + offset
+        shape = np.resize(SQUARE, (len(self.scheme), 2)) + np.round((box or BOXES[0])[:2], -2) + offset
         plain = Instance.from_shape(shape if pins is None else np.where(np.isnan(pins), shape, pins))
+        score = 0.5 if self.world.stubborn else 1 - 0.5 / (1 + self.number)
         return Fit(
-            plain.shape, plain.states, ~plain.placed, box=Box.around(shape), score=0.5, evidence=(1.0,)
+            plain.shape,
+            plain.states,
+            ~plain.placed,
+            box=Box.around(shape),
+            score=score,
+            uncertainty=np.full(len(shape), 1 - score),
+            evidence=(1.0,),
         )
 
     def fit_all(self, image, *, adaptation=None):
@@ -71,7 +82,7 @@ class StandIn:
     def adapt(self, dataset, *, cache=None):
         if all(each.known.sum() < 2 for sample in dataset for each in sample.instances):
             raise LandfitError("There is nothing to train on.")
-        return StandIn(self.world)
+        return StandIn(self.world, self.scheme)
 
     def save(self, path):
         path.parent.mkdir(exist_ok=True)
@@ -82,7 +93,7 @@ def train_in(world, dataset):
     if world.broken:
         raise LandfitError("Training is broken.")
     world.trained_on.append({sample.image.name: sample.instances for sample in dataset})
-    return StandIn(world, len(dataset.scheme))
+    return StandIn(world, dataset.scheme)
 
 
 class HeldQueue(InlineQueue):
@@ -90,10 +101,10 @@ class HeldQueue(InlineQueue):
 
     def __init__(self, store):
         super().__init__(store)
-        self.held, self.waiting, self.lanes = False, [], []
+        self.held, self.waiting, self.names = False, [], []
 
-    def put(self, lane, job):
-        self.lanes.append(lane)
+    def put(self, queue_name, job):
+        self.names.append(queue_name)
         self._endings[job] = None
         self.waiting.append(job)
         if not self.held:
@@ -108,12 +119,20 @@ class HeldQueue(InlineQueue):
             self.forget(self.waiting.pop())
 
 
-class Bench(Desk):
+class Bench(SimulatedProject):
     world: World
 
-    def add(self, task, person="", subset="", boxes=()):
-        self.book.record_task(Task(task, f"{task}.png", {}, person, subset, boxes))
-        self.book.tasks.set(task, image=f"{task}.png", width=500, height=500)
+    def add(self, task, person="", subset="", boxes=(), picture="a", side=500):
+        """Add a task, or edit it. An image's address says which picture it is, and how large."""
+        self.ledger.record_task(Task(task, f"{picture} {side}", {}, person, subset, boxes))
+        self.ensure(self.ledger, self.ledger.tasks.get(task))
+
+    def ensure(self, ledger, task):
+        if task.fetched_from != task.address:
+            picture, side = task.address.split()
+            replaced = bool(task.size) and not task.fetched_from.startswith(picture)
+            ledger.record_image(task, f"{task.id}.png", (int(side), int(side)), replaced=replaced)
+        return ledger.tasks.get(task.id)
 
     def annotate(self, count=1, **fields):
         for _ in range(count):
@@ -121,26 +140,37 @@ class Bench(Desk):
             self.add_label(name, Sample(Path(name), (Instance.from_shape(SQUARE),), fields))
 
     def show(self, task):
-        return self.open(self.book.tasks.get(task))
+        return self.open(self.ledger.tasks.get(task))
 
-    def accept(self, offer, *dragged, **who):
-        return self.submit(offer, Verdict.ACCEPTED, edited(offer, *dragged), **who)
+    def accept(self, prediction, *dragged, **who):
+        return self.submit(prediction, Verdict.ACCEPTED, edited(prediction, *dragged), **who)
 
-    def reject(self, offer, *dragged, **who):
-        return self.submit(offer, Verdict.REJECTED, edited(offer, *dragged), **who)
+    def reject(self, prediction, *dragged, **who):
+        return self.submit(prediction, Verdict.REJECTED, edited(prediction, *dragged), **who)
 
     def wait(self, seconds=5):
         self.now += seconds
         self.work()
 
+    def state(self, task):
+        return self.ledger.tasks.state(task)
+
+    def flag(self, task, checker=7):
+        state = self.state(task)
+        self.ledger.record_check(task, state.version, state.author, checker, flagged=True)
+
+    def withdraw(self, review):
+        self.ledger.record_removals(review.task, [self.ledger.history(review.task).live[review.annotation]])
+
     def status(self, task):
-        return self.book.tasks.get(task).status
+        return self.ledger.tasks.state(task).status
 
 
-def edited(offer, *dragged):
-    """An offer's instances as Label Studio returns them, with (point, place) drags on the first."""
+def edited(prediction, *dragged):
+    """A prediction's instances as Label Studio returns them, with (point, place) drags on the first."""
     instances = [
-        Instance.from_shape(each.shape, placed=False, id=each.id, box=each.box) for each in offer.instances
+        Instance.from_shape(each.shape, placed=False, id=each.id, box=each.box)
+        for each in prediction.instances
     ]
     for point, place in dragged:
         instances[0].shape[point] = place

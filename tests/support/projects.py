@@ -36,15 +36,15 @@ class LiveProject:
         return project
 
     @property
-    def book(self):
-        return self.workspace.ledger.book(self.id)
+    def ledger(self):
+        return self.workspace.ledger.of(self.id)
 
     @property
     def report(self):
-        return report(self.workspace.ledger, self.book)
+        return report(self.ledger)
 
     def annotator(self, studio=None):
-        return Annotator(studio or self.studio, self.id, self.book.project.scheme)
+        return Annotator(studio or self.studio, self.id, self.ledger.project.scheme)
 
     def run(self, *arguments):
         return self.landloop.run(*arguments, "--project", self.id)
@@ -72,4 +72,4 @@ class LiveProject:
     def exported(self, *options):
         out = self.landloop.folder / f"export{self.id}" / "labels.csv"
         self.run("export", out, "--overwrite", *options)
-        return landfit.read_dataset(out, self.book.project.scheme)
+        return landfit.read_dataset(out, self.ledger.project.scheme)

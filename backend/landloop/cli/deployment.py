@@ -81,13 +81,13 @@ def connect(
 ) -> None:
     """Attach the running backend to a Label Studio project."""
     from landloop.intake.opening import backend_address, new_project, open_project
-    from landloop.intake.wishes import Wishes
+    from landloop.intake.options import ProjectOptions
     from landloop.launch.welcome import directions
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
 
     start_logging()
-    wishes = Wishes(
+    options = ProjectOptions(
         scheme=scheme,
         parts=parts,
         annotated=annotated,
@@ -99,19 +99,19 @@ def connect(
         replace_config=replace_config,
         second_look=second_look,
     )
-    wishes.check()
+    options.check()
     place = Workspace(workspace, create=True)
     sync = Sync(place, place.studio())
     sync.studio.check_token()
     place.adopt_environment()
     place.ledger.await_server(SERVER_START_SECONDS)
     if title:
-        project = new_project(sync, title, wishes.scheme_of_new_project, wishes)
+        project = new_project(sync, title, options.scheme_of_new_project, options)
     elif project is None and not place.ledger.project_ids():
         raise LandfitError("Name the project with --project, or make one with --create.")
     address = (backend_url or backend_address(place)).rstrip("/")
     try:
-        book = open_project(sync, project, "", wishes, address)
+        ledger = open_project(sync, project, "", options, address)
     except LandfitError:
         if title:
             typer.echo(
@@ -119,4 +119,6 @@ def connect(
                 err=True,
             )
         raise
-    typer.echo(f"Project {book.id} ({book.project.scheme.name}) is connected.\n\n{directions(sync, book)}")
+    typer.echo(
+        f"Project {ledger.id} ({ledger.project.scheme.name}) is connected.\n\n{directions(sync, ledger)}"
+    )

@@ -30,8 +30,7 @@ def status(
     from landloop.reports.status import report
     from landloop.workspace import Workspace
 
-    ledger = Workspace(workspace).ledger
-    found = report(ledger, ledger.book(project))
+    found = report(Workspace(workspace).ledger.of(project))
     if as_json:
         plain = asdict(found)
         typer.echo(json.dumps(plain.pop("counts") | plain, indent=2))
@@ -48,10 +47,15 @@ def status(
     ]
     if found.to_fit:
         lines.append(f"Being fitted: {found.to_fit:,}")
+    if found.returning:
+        lines.append(f"On the way back to the queue: {found.returning:,}")
+    if found.flagged:
+        lines.append(f"Flagged, and so not finished: {found.flagged:,}")
     for name, tasks in (
         ("Failed", found.failed_tasks),
         ("Parked", found.parked_tasks),
         ("Skipped", found.skipped_tasks),
+        ("Skipped on the sheet", found.set_aside_tasks),
         ("Flagged", found.flagged_tasks),
     ):
         lines += [f"{name}: task {task.id}, {task.image}. {task.reason}" for task in tasks[:NAMED]]
@@ -80,14 +84,14 @@ def prelabel(
     from landloop.workspace import Workspace
 
     place = Workspace(workspace)
-    sync, book = Sync(place, place.studio()), place.ledger.book(project)
-    added = add_images(sync, book, read_images(images, person, subset) if images else ())
+    sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
+    added = add_images(sync, ledger, read_images(images, person, subset) if images else ())
     if images:
         typer.echo(f"Added {added:,} tasks.")
     if wait:
         with progress() as show:
-            follow_batch(place, book, show)
-        failed = book.tasks.counts()[Status.FAILED]
+            follow_batch(place, ledger, show)
+        failed = ledger.tasks.counts().having(Status.FAILED)
         typer.echo(f"All are fitted but {failed:,}; see `landloop status`." if failed else "All are fitted.")
 
 
@@ -110,8 +114,8 @@ def export(
         float | None, typer.Option(min=0, max=1, help="Leave out unreviewed fits that score less.")
     ] = None,
     flagged: Annotated[
-        bool, typer.Option(help="Keep the finished tasks that a check flagged and nobody has corrected.")
-    ] = True,
+        bool, typer.Option(help="Add the flagged work that nobody has corrected, marked in a `flag` column.")
+    ] = False,
     refine: Annotated[
         bool, typer.Option("--refine", help="Refit each shape with a model of its person's other images.")
     ] = False,
@@ -132,14 +136,14 @@ def export(
     place = Workspace(workspace)
     sync = Sync(place, place.studio())
     with progress() as show:
-        book, warning = catch_up(sync, place.ledger.book(project), show)
+        ledger, warning = catch_up(sync, place.ledger.of(project), show)
     if warning:
         typer.echo(warning, err=True)
     selection = Selection(include_annotated, include_unreviewed, min_score or 0, flagged)
     typer.echo(
         export_project(
             sync,
-            book,
+            ledger,
             selection,
             out,
             to,

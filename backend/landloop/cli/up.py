@@ -51,15 +51,15 @@ def up(
 
     from landfit.formats import read_images
     from landloop.intake.opening import open_project
+    from landloop.intake.options import ProjectOptions
     from landloop.intake.tasks import add_images
-    from landloop.intake.wishes import Wishes
     from landloop.launch.stack import whole_stack
     from landloop.launch.welcome import welcome
     from landloop.workspace import Workspace
 
     start_logging()
     stop_on_signals()
-    wishes = Wishes(
+    options = ProjectOptions(
         scheme=scheme,
         parts=parts,
         annotated=annotated,
@@ -74,19 +74,19 @@ def up(
         replace_config=replace_config,
         second_look=second_look,
     )
-    wishes.check()
+    options.check()
     samples = read_images(images, person, subset)
     if project is None and not workspace.exists():
-        wishes.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
+        options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
     place = Workspace(workspace, create=True)
     with whole_stack(place, host, port, backend_port) as stack:
         sync = stack.service.sync
-        book = open_project(sync, project, images.resolve().stem, wishes, place.access.backend_url)
-        added = add_images(sync, book, samples)
-        stack.wait_for_first_fits(book)
-        typer.echo(welcome(sync, book, added))
+        ledger = open_project(sync, project, images.resolve().stem, options, place.access.backend_url)
+        added = add_images(sync, ledger, samples)
+        stack.wait_for_first_fits(ledger)
+        typer.echo(welcome(sync, ledger, added))
         if not no_browser:
-            webbrowser.open(place.project_page(book.id))
+            webbrowser.open(place.project_page(ledger.id))
         stack.watch()
 
 

@@ -1,19 +1,21 @@
-"""Runs the loop's policy on a ledger and a job queue. The live service and the simulator share it."""
+"""Runs the loop's rules on a ledger and a job queue. The live service and the simulator share it."""
 
 from landloop.engine.dispatch import Dispatcher
 from landloop.engine.fitting import Prelabelling, Refitting
-from landloop.engine.proposer import Images, Proposer
+from landloop.engine.predictor import Images, Predictor
+from landloop.engine.requeue import Requeue, Tool
 from landloop.engine.training import Training
 from landloop.jobs.queues import JobQueue
 from landloop.jobs.store import Store
 
 
 class Engine:
-    """Each of the three duties has a `tick(book)` that does what is due and says whether anything was."""
+    """Each part's `tick(ledger)` does what is due, and says whether anything was."""
 
-    def __init__(self, store: Store, queue: JobQueue, images: Images) -> None:
+    def __init__(self, store: Store, queue: JobQueue, images: Images, tool: Tool, grace: float) -> None:
         dispatcher = Dispatcher(store, queue)
-        self.proposer = Proposer(store, images)
+        self.predictor = Predictor(store, images)
         self.training = Training(store, dispatcher, images)
-        self.refitting = Refitting(dispatcher, self.proposer)
-        self.prelabelling = Prelabelling(dispatcher, self.proposer)
+        self.refitting = Refitting(dispatcher, self.predictor)
+        self.prelabelling = Prelabelling(dispatcher, self.predictor)
+        self.requeue = Requeue(tool, grace)

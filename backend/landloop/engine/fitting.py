@@ -1,99 +1,113 @@
-"""The two duties that fit in the background: second tries of rejected tasks, and new batches."""
-
-from typing import Any
+"""Fitting in the background: answers to rejected and flagged tasks, and new batches."""
 
 from landloop.engine.dispatch import Dispatcher
-from landloop.engine.proposer import Proposer
-from landloop.engine.training import learning
-from landloop.jobs.manifests import FitManifest, FitResult, Lane
-from landloop.ledger import Book
-from landloop.loop.policy import RETRY_SECONDS, Round, plan_refits
-from landloop.loop.records import Kind, Status, Task
+from landloop.engine.predictor import Predictor
+from landloop.engine.training import training_state
+from landloop.jobs.manifests import FitManifest, FitResult, FitResults, QueueName
+from landloop.jobs.queues import Ending
+from landloop.ledger import ProjectLedger
+from landloop.loop.records import Scope
+from landloop.loop.refits import Round, plan_refits
+from landloop.loop.states import FitRequested, Fitted, State
+from landloop.loop.training import RETRY_SECONDS
 
-CHUNK = 100
-"""Tasks in one job: a second or two of work, so that a more urgent job never waits long."""
+CHUNKS = (100, 25, 6, 1)
+"""Tasks in one job: a second or two of work, so that a more urgent job never waits long. Each job that
+fails makes the next smaller, until the task that brings its worker down is alone, and fails alone."""
 WAITING_CONSIDERED = 500
 
 
 class _Fitting:
-    lane: Lane
+    queue_name: QueueName
 
-    def __init__(self, dispatcher: Dispatcher, proposer: Proposer) -> None:
+    def __init__(self, dispatcher: Dispatcher, predictor: Predictor) -> None:
         self._dispatcher = dispatcher
-        self._proposer = proposer
+        self._predictor = predictor
 
-    def _submit(self, book: Book, tasks: list[Task]) -> None:
-        orders = [self._proposer.order(book, task) for task in tasks]
-        self._dispatcher.submit(book, self.lane, FitManifest(scheme=book.project.scheme, orders=orders))
+    def _submit(self, ledger: ProjectLedger, tasks: list[int], *, final: bool = True) -> None:
+        orders = [self._predictor.order(ledger, task, final=final) for task in ledger.tasks.get_all(tasks)]
+        manifest = FitManifest(scheme=ledger.project.scheme, orders=orders)
+        self._dispatcher.submit(ledger, self.queue_name, manifest)
 
-    def _collect(self, book: Book) -> bool:
-        def record(book: Book, manifest: FitManifest, result: dict[str, Any]) -> None:
-            for order, outcome in zip(
-                manifest.orders, FitResult.model_validate(result).outcomes, strict=True
-            ):
-                latest = book.offers.latest(order.task)
-                if latest and (latest.answers, latest.generation) > (order.answers, order.generation):
-                    book.tasks.set(order.task, due=0)  # Someone opened it meanwhile, and got a newer fit.
-                else:
-                    self._proposer.record(book, order, outcome)
+    def _collect(self, ledger: ProjectLedger) -> bool:
+        return self._dispatcher.collect(ledger, self.queue_name, self._record)
 
-        return self._dispatcher.collect(book, self.lane, record)
+    def _record(self, ledger: ProjectLedger, manifest: FitManifest, ending: Ending) -> None:
+        if ending.result:
+            results = FitResults.model_validate(ending.result).results
+        elif len(manifest.orders) == 1 and len(ledger.jobs.failures(self.queue_name)) >= len(CHUNKS) - 1:
+            results = [FitResult(failure=f"Fitting failed. {ending.reason}")]
+        else:
+            return
+        for order, result in zip(manifest.orders, results, strict=True):
+            current = ledger.predictions.current(order.task)
+            if current and current.request == order.request and current.generation > order.generation:
+                continue  # Someone opened it meanwhile, and got a newer fit.
+            self._predictor.record(ledger, order, result)
+            if order.choice is None and order.generation < ledger.models.generation():
+                ledger.tasks.apply(order.task, FitRequested())
 
-    def _resting(self, book: Book) -> bool:
-        failed = book.jobs.failures(self.lane)
-        return bool(failed) and book.db.now() < (failed[0].ended_at or 0) + RETRY_SECONDS
+    def _room(self, ledger: ProjectLedger) -> int:
+        """How many tasks the next job may take; none for a while after a failure."""
+        failed = ledger.jobs.failures(self.queue_name)
+        resting = failed and ledger.db.now() < (failed[0].ended_at or 0) + RETRY_SECONDS
+        return 0 if resting else CHUNKS[min(len(failed), len(CHUNKS) - 1)]
 
 
 class Refitting(_Fitting):
-    lane = Lane.REFIT
+    queue_name = QueueName.REFIT
 
-    def tick(self, book: Book) -> bool:
-        ended = self._collect(book)
-        waiting = book.waiting.unanswered(WAITING_CONSIDERED)
-        if not waiting:
-            return ended
-        newest = book.models.newest(Kind.PROJECT)
-        state = Round(
-            learning(book),
-            newest.clock if newest else 0,
-            book.tasks.counts()[Status.UNREVIEWED],
-            max((review.recorded_at for review in book.reviews.recent(1)), default=0.0),
-        )
-        due = [
-            (each, task)
-            for each in plan_refits(waiting, state, book.db.now())
-            if (task := book.tasks.get(each.task))
-        ]
-        pinned = [task for each, task in due if each.pinned]
-        for task in pinned:  # Milliseconds here, where a worker may be in the middle of a retrain.
-            self._proposer.fit_now(book, task)
-        plain = [task for each, task in due if not each.pinned][:CHUNK]
-        if plain and not book.jobs.running(self.lane) and not self._resting(book):
-            self._submit(book, plain)
+    def tick(self, ledger: ProjectLedger) -> bool:
+        ended = self._collect(ledger)
+        waiting = ledger.tasks.waiting(WAITING_CONSIDERED)
+        # These take milliseconds here, where a worker may be in the middle of a retrain.
+        if urgent := ledger.tasks.get_all(each.task for each in waiting if each.urgent):
+            for task in urgent:
+                self._predictor.fit_now(ledger, task)
             return True
-        return ended or bool(pinned)
+        if not waiting or ledger.jobs.running(self.queue_name):
+            return ended
+        plan = plan_refits(waiting, _round(ledger), ledger.db.now())
+        if tasks := plan.tasks[: self._room(ledger)]:
+            self._submit(ledger, tasks, final=plan.final)
+        return ended or bool(tasks)
+
+
+def _round(ledger: ProjectLedger) -> Round:
+    newest = ledger.models.newest(Scope.PROJECT)
+    aside = sum(ledger.tasks.state(task).kind.in_round for task in ledger.tasks.set_aside())
+    return Round(
+        training_state(ledger),
+        newest.label_version if newest else 0,
+        sum(tasks for kind, tasks in ledger.tasks.counts().items() if kind.in_round) - aside,
+        max((review.recorded_at for review in ledger.reviews.recent(1)), default=0.0),
+    )
 
 
 class Prelabelling(_Fitting):
-    lane = Lane.BATCH
+    queue_name = QueueName.BATCH
 
-    def __init__(self, dispatcher: Dispatcher, proposer: Proposer) -> None:
-        super().__init__(dispatcher, proposer)
+    def __init__(self, dispatcher: Dispatcher, predictor: Predictor) -> None:
+        super().__init__(dispatcher, predictor)
         self._last_sent: dict[int, int] = {}
         """For each project, the last task that its running jobs cover."""
 
-    def tick(self, book: Book) -> bool:
-        ended = self._collect(book)
-        running = book.jobs.running(self.lane)
-        tasks = book.tasks.due(CHUNK, after=self._last_sent.get(book.id, 0) if running else 0)
-        if not tasks or self._resting(book):
+    def tick(self, ledger: ProjectLedger) -> bool:
+        ended = self._collect(ledger)
+        running = ledger.jobs.running(self.queue_name)
+        after = self._last_sent.get(ledger.id, 0) if running else 0
+        tasks = ledger.tasks.in_state(State.FITTING, limit=CHUNKS[0], after=after)
+        if not tasks or not (tasks := tasks[: self._room(ledger)]):
             return ended
-        if not book.models.generation():
-            for task in tasks:  # Nothing can fit them yet, but an unreadable image should show at once.
-                book.record_failure(task.id, self._proposer.order(book, task).failure)
+        if not ledger.models.generation():
+            for task in ledger.tasks.get_all(tasks):  # An unreadable image should show even now.
+                failure = self._predictor.order(ledger, task).failure
+                with ledger.db.transaction(durable=False):
+                    if not ledger.models.generation() and ledger.tasks.state(task.id).state is State.FITTING:
+                        ledger.tasks.apply(task.id, Fitted(None, failure))
         elif len(running) <= self._dispatcher.queue.workers():
-            self._submit(book, tasks)
-            self._last_sent[book.id] = tasks[-1].id
+            self._submit(ledger, tasks)
+            self._last_sent[ledger.id] = tasks[-1]
         else:
             return ended
         return True

@@ -1,54 +1,53 @@
-"""The duty that keeps a project's models up with its labels."""
+"""Keeping a project's models up with its labels."""
 
 import logging
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 from landfit.errors import ImageError
-from landfit.records import Fit
 from landloop.engine.dispatch import Dispatcher
-from landloop.engine.proposer import Images, model_choices
-from landloop.jobs.manifests import Example, Group, Lane, TrainManifest, TrainResult, TrialOrder
+from landloop.engine.predictor import Images, model_choices
+from landloop.jobs.manifests import Example, Group, QueueName, TrainManifest, TrainResult, TrialOrder
+from landloop.jobs.queues import Ending
 from landloop.jobs.store import Store
-from landloop.ledger import Book
-from landloop.ledger.lineup import Lineup
+from landloop.ledger import ProjectLedger
 from landloop.ledger.models import ModelEntry
-from landloop.loop.policy import Learning, Retrain, plan_training
-from landloop.loop.records import Kind, Label, Status, Verdict
-from landloop.loop.scoring import REVIEWS_LEARNED_FROM, Calibration, calibrate
-from landloop.loop.selection import (
-    ENOUGH_LABELS,
+from landloop.loop.records import Label, Scope, Status
+from landloop.loop.scoring import REVIEWS_LEARNED_FROM, calibrate_on
+from landloop.loop.selection import TRIALS_PER_RETRAIN, WHOLE_MODELS, Trial
+from landloop.loop.states import SETTLED, FitRequested, State
+from landloop.loop.training import (
     SAMPLE_SIZE,
-    TRIALS_PER_RETRAIN,
-    UNNAMED_SAMPLE_SIZE,
-    Trial,
+    Retrain,
+    TrainingState,
     instructive,
-    kin,
+    plan_training,
+    stale_subsets,
+    unnamed_subset,
 )
 
 log = logging.getLogger(__name__)
 
 
-def learning(book: Book) -> Learning:
-    newest = book.models.newest(Kind.PROJECT)
-    learned, full = (newest.clock, newest.full_clock) if newest else (0, 0)
-    clock, counts = book.labels.clock(), book.tasks.counts()
-    first_change_at, last_change_at = book.labels.change_times(learned)
-    failures = book.jobs.failures(Lane.TRAIN)
-    return Learning(
-        labels=counts[Status.ACCEPTED] + counts[Status.CORRECTED] + book.labels.count_imported(),
-        has_model=newest is not None,
-        unlearned=clock - learned,
-        since_full=clock - full,
-        tainted=book.labels.withdrawn_since(full),
-        requested=book.models.training_requested(),
+def training_state(ledger: ProjectLedger) -> TrainingState:
+    newest = ledger.models.newest(Scope.PROJECT)
+    learned, full = (newest.label_version, newest.full_version) if newest else (0, 0)
+    version, counts = ledger.labels.version(), ledger.tasks.counts()
+    first_change_at, last_change_at = ledger.labels.change_times(learned)
+    failures = ledger.jobs.failures(QueueName.TRAIN)
+    return TrainingState(
+        labels=counts.having(*SETTLED, Status.ACCEPTED, Status.CORRECTED) + ledger.labels.count_imported(),
+        has_model=newest is not None and not newest.outdated,
+        unlearned=version - learned,
+        since_full=version - full,
+        tainted=ledger.labels.withdrawn_since(full),
+        requested=ledger.models.training_requested(),
         first_change_at=first_change_at,
         last_change_at=last_change_at,
-        running=bool(book.jobs.running(Lane.TRAIN)),
-        unfinished=any(job.state in ("failed", "lost") for job in book.jobs.recent(Lane.TRAIN, 1)),
+        running=bool(ledger.jobs.running(QueueName.TRAIN)),
+        unfinished=any(job.state in ("failed", "lost") for job in ledger.jobs.recent(QueueName.TRAIN, 1)),
         failures=len(failures),
         failed_at=(failures[0].ended_at or 0.0) if failures else 0.0,
     )
@@ -60,140 +59,139 @@ class Training:
         self._dispatcher = dispatcher
         self._images = images
 
-    def tick(self, book: Book) -> bool:
-        ended = self._dispatcher.collect(book, Lane.TRAIN, self._record)
-        state = learning(book)
-        newest = book.models.newest(Kind.PROJECT)
+    def tick(self, ledger: ProjectLedger) -> bool:
+        ended = self._dispatcher.collect(ledger, QueueName.TRAIN, self._record)
+        state = training_state(ledger)
+        newest = ledger.models.newest(Scope.PROJECT)
         if newest and not self._store.path(newest.file).exists():
             state = replace(state, has_model=False)
         elif ended and newest:
             self._store.model(newest.file)  # Load it now, and not while someone waits for a task.
         if newest and not state.labels and not state.running:  # Every label was withdrawn.
-            book.models.add_generation(ModelEntry(Kind.PROJECT, ""))
-        retrain = plan_training(state, book.db.now())
+            ledger.models.add_generation(ModelEntry(Scope.PROJECT, ""))
+        retrain = plan_training(state, ledger.db.now())
         if retrain is None:
             return ended
         with ExitStack() as undo:
             if state.requested:  # Cleared first, so that a request made meanwhile gets a retrain of its own.
-                book.models.request_training(False)
-                undo.callback(book.models.request_training)
-            self._dispatcher.submit(book, Lane.TRAIN, self._manifest(book, retrain, state))
+                ledger.models.request_training(False)
+                undo.callback(ledger.models.request_training)
+            self._dispatcher.submit(ledger, QueueName.TRAIN, self._manifest(ledger, retrain, state))
             undo.pop_all()
         return True
 
-    def _manifest(self, book: Book, retrain: Retrain, state: Learning) -> TrainManifest:
-        clock = book.labels.clock()  # Read first: a label that arrives meanwhile then counts as unlearned.
-        newest = book.models.newest(Kind.PROJECT)
+    def _manifest(self, ledger: ProjectLedger, retrain: Retrain, state: TrainingState) -> TrainManifest:
+        version = (
+            ledger.labels.version()
+        )  # Read first: a label that arrives meanwhile then counts as unlearned.
+        newest = ledger.models.newest(Scope.PROJECT)
         base = newest if retrain is Retrain.QUICK else None
-        learned = newest.clock if newest else 0
+        learned = newest.label_version if newest else 0
         return TrainManifest(
-            scheme=book.project.scheme,
-            method=book.project.settings.method,
+            scheme=ledger.project.scheme,
+            method=ledger.project.settings.method,
             base=base.file if base else "",
-            examples=self._examples(book, book.labels.sample()),
+            examples=self._examples(ledger, ledger.labels.sample()),
             groups=[
-                *self._groups(book, learned if state.has_model and not state.requested else 0),
-                *self._unnamed_subset(book, state),
+                *self._groups(ledger, learned if state.has_model and not state.requested else 0),
+                *self._unnamed_subset(ledger, state),
             ],
-            trials=self._trials(book, learned) if state.has_model else [],
+            trials=self._trials(ledger, learned) if state.has_model else [],
             labels=state.labels,
-            clock=clock,
-            full_clock=base.full_clock if base else clock,
+            label_version=version,
+            full_version=base.full_version if base else version,
         )
 
-    def _examples(self, book: Book, labels: Iterable[Label]) -> list[Example]:
+    def _examples(self, ledger: ProjectLedger, labels: Iterable[Label]) -> list[Example]:
         """Those of the labels whose images can be read."""
         examples = []
         for label in labels:
-            try:
-                task = None if label.task is None else book.tasks.get(label.task)
-                image = self._images.ensure(book, task).image if task else label.image
-                examples.append(Example(image=image, instances=label.instances))
-            except ImageError as error:
-                log.warning("Task %s does not train: %s", label.task, error)
+            image, instances = label.image, label.instances
+            if task := label.task and ledger.tasks.get(label.task):
+                try:
+                    fetched = self._images.ensure(ledger, task)
+                except ImageError as error:
+                    log.warning("Task %s does not train: %s", label.task, error)
+                    continue
+                now = label if fetched is task else ledger.labels.get(label.key)  # A new image may move it.
+                image, instances = fetched.image, now.instances if now else ()
+            examples += [Example(image=image, instances=instances)] * bool(instances)
         return examples
 
-    def _groups(self, book: Book, since: int) -> list[Group]:
+    def _groups(self, ledger: ProjectLedger, since: int) -> list[Group]:
         """The subsets and people whose labels, own or borrowed, have changed."""
 
-        def group(kind: Kind, name: str, sources: list[str]) -> Group:
+        def group(scope: Scope, name: str, sources: list[str]) -> Group:
             samples = [
-                book.labels.sample_of(kind, each, max(1, SAMPLE_SIZE[kind] // len(sources)))
+                ledger.labels.sample_of(scope, each, max(1, SAMPLE_SIZE[scope] // len(sources)))
                 for each in sources
             ]
-            labels = chain(*(map(instructive, samples) if kind is Kind.SUBSET else samples))
-            return Group(kind=kind, name=name, examples=self._examples(book, labels))
+            labels = chain(*(map(instructive, samples) if scope is Scope.SUBSET else samples))
+            return Group(scope=scope, name=name, examples=self._examples(ledger, labels))
 
-        groups = [group(Kind.PERSON, name, [name]) for name in book.labels.groups(Kind.PERSON, since)]
-        changed = set(book.labels.groups(Kind.SUBSET, since))
-        counts = (
-            {name: book.labels.count_of(Kind.SUBSET, name) for name in book.tasks.subsets()}
-            if changed
-            else {}
-        )
-        labelled = [name for name, count in counts.items() if count]
-        for name, count in counts.items():
-            sources = [name, *(kin(name, labelled) if count < ENOUGH_LABELS[Kind.SUBSET] else ())]
-            if changed.intersection(sources):
-                groups.append(group(Kind.SUBSET, name, sources))
-        return groups
+        changed = set(ledger.labels.groups(Scope.SUBSET, since))
+        subsets = ledger.tasks.subsets() if changed else []
+        counts = {name: ledger.labels.count_of(Scope.SUBSET, name) for name in subsets}
+        return [
+            *(group(Scope.PERSON, name, [name]) for name in ledger.labels.groups(Scope.PERSON, since)),
+            *(group(Scope.SUBSET, *stale) for stale in stale_subsets(counts, changed)),
+        ]
 
-    def _unnamed_subset(self, book: Book, state: Learning) -> list[Group]:
-        """Tasks with no subset make one while most labels are imported, and so may show something else."""
-        mostly_imported = 2 * book.labels.count_imported() > state.labels
-        newest = book.labels.without_subset(SAMPLE_SIZE[Kind.SUBSET]) if mostly_imported else []
-        examples = self._examples(book, instructive(newest)[:UNNAMED_SAMPLE_SIZE])
-        needed = examples or book.models.newest(Kind.SUBSET)  # An empty group retires the last model.
-        return [Group(kind=Kind.SUBSET, name="", examples=examples)] if needed else []
+    def _unnamed_subset(self, ledger: ProjectLedger, state: TrainingState) -> list[Group]:
+        imported = ledger.labels.count_imported()
+        newest = ledger.labels.without_subset(SAMPLE_SIZE[Scope.SUBSET]) if imported else []
+        examples = self._examples(ledger, unnamed_subset(newest, imported, state.labels))
+        needed = examples or ledger.models.newest(Scope.SUBSET)  # An empty group retires the last model.
+        return [Group(scope=Scope.SUBSET, name="", examples=examples)] if needed else []
 
-    def _trials(self, book: Book, since: int) -> list[TrialOrder]:
+    def _trials(self, ledger: ProjectLedger, since: int) -> list[TrialOrder]:
         """New corrections, which none of today's models has trained on."""
         trials = []
-        for label in book.labels.born_since(since, TRIALS_PER_RETRAIN):
-            task = None if label.task is None else book.tasks.get(label.task)
+        for label in ledger.labels.created_since(since, TRIALS_PER_RETRAIN):
+            task = None if label.task is None else ledger.tasks.get(label.task)
             if task is None or not any(instance.placed.any() for instance in label.instances):
                 continue
-            choices = list(model_choices(book, task)[0].values())
-            first = book.offers.get(task.id, book.reviews.of(task.id)[0].offer)
-            for example in self._examples(book, [label]) if len(choices) > 1 else ():
+            choices = list(model_choices(ledger, task)[0].values())
+            first = ledger.predictions.get(task.id, ledger.reviews.of(task.id)[0].prediction)
+            for example in self._examples(ledger, [label]) if len(choices) > 1 else ():
                 trials.append(
-                    TrialOrder(example=example, shown=first.kind if first else Kind.TEMPLATE, choices=choices)
+                    TrialOrder(
+                        example=example, shown=first.scope if first else Scope.TEMPLATE, choices=choices
+                    )
                 )
         return trials
 
-    def _record(self, book: Book, manifest: TrainManifest, plain: dict[str, Any]) -> None:
-        result = TrainResult.model_validate(plain)
+    def _record(self, ledger: ProjectLedger, manifest: TrainManifest, ending: Ending) -> None:
+        if not ending.result:
+            return
+        result = TrainResult.model_validate(ending.result)
         project = ModelEntry(
-            Kind.PROJECT, result.model, "", manifest.labels, manifest.clock, manifest.full_clock
+            Scope.PROJECT, result.model, "", manifest.labels, manifest.label_version, manifest.full_version
         )
         adapted = [
-            replace(project, kind=group.kind, name=group.name, file=file, labels=len(group.examples))
+            replace(project, scope=group.scope, name=group.name, file=file, labels=len(group.examples))
             for group, file in zip(manifest.groups, result.adaptations, strict=True)
         ]
         # With no model before, as after a change of scheme, no task has a fit that is still of use.
-        first = not (book.models.newest(Kind.PROJECT) or book.models.newest(Kind.START))
-        generation = book.models.add_generation(replace(project, calibration=_calibration(book)), *adapted)
+        first = all(entry is None or entry.outdated for entry in map(ledger.models.newest, WHOLE_MODELS))
+        recent = ledger.reviews.recent(REVIEWS_LEARNED_FROM)
+        calibration = calibrate_on(
+            (each, ledger.predictions.get(each.task, each.prediction)) for each in recent
+        )
+        generation = ledger.models.add_generation(replace(project, calibration=calibration), *adapted)
         for trial, errors in zip(manifest.trials, result.errors, strict=True):
-            book.models.add_trial(Trial(trial.shown, errors))
+            ledger.models.add_trial(Trial(trial.shown, errors))
         if not manifest.base:
-            book.tasks.make_due()
-            Lineup(book.db, book.project).refit(everything=first)
+            ledger.retry_unfitted()
+            stale = (
+                ledger.tasks.in_state(State.FITTED)
+                if first
+                else [each.task for each in ledger.tasks.surest()]
+            )
+            ledger.tasks.apply_all(stale, FitRequested())
         log.info(
             "Project %s: %s learned from %s labels.",
-            book.id,
-            book.models.version(generation),
+            ledger.id,
+            ledger.models.version(generation),
             manifest.labels,
         )
-
-
-def _calibration(book: Book) -> Calibration:
-    fits, accepted = [], []
-    for review in book.reviews.recent(REVIEWS_LEARNED_FROM):
-        offer = book.offers.get(review.task, review.offer)
-        judged = review.verdict in (Verdict.ACCEPTED, Verdict.CORRECTED, Verdict.REJECTED)
-        if judged and offer and offer.instances:
-            worst = min(offer.instances, key=lambda instance: instance.score or 0)
-            if isinstance(worst, Fit):
-                fits.append(worst)
-                accepted.append(review.verdict is Verdict.ACCEPTED)
-    return calibrate(fits, accepted)

@@ -8,16 +8,18 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from landfit.images import is_image
 from landloop.export.exporting import catch_up, export_project
 from landloop.export.gathering import Selection
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.studio.sync import Sync
 
 
-def write_archive(sync: Sync, book: Book, format: str, with_images: bool, stream: IO[bytes]) -> None:
+def write_archive(
+    sync: Sync, ledger: ProjectLedger, format: str, with_images: bool, stream: IO[bytes]
+) -> None:
     """The folder that `landloop export` writes. Without its images, the labels still name them alike."""
-    book, warning = catch_up(sync, book)
+    ledger, warning = catch_up(sync, ledger)
     with TemporaryDirectory(prefix="export-", dir=sync.workspace.root) as scratch:
         folder = Path(scratch) / "dataset"
-        export_project(sync, book, Selection(), folder, format, stale=bool(warning), images="link")
+        export_project(sync, ledger, Selection(), folder, format, stale=bool(warning), images="link")
         with ZipFile(stream, "w", strict_timestamps=False) as archive:
             for file in sorted(folder.rglob("*")):
                 image = file.is_symlink() or is_image(file)

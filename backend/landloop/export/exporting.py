@@ -8,9 +8,11 @@ from landfit.export.splitting import Shares
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.writing import ImageMode
 from landloop.errors import StudioError
-from landloop.export.gathering import Selection, flagged_images, gather
-from landloop.ledger import Book
-from landloop.reports.quality import quality_card
+from landloop.export.gathering import Selection, gather
+from landloop.ledger import ProjectLedger
+from landloop.loop.quality import Disagreement
+from landloop.loop.records import FLAGS, Status
+from landloop.loop.states import SETTLED, State
 from landloop.sheet.writing import write_verdicts
 from landloop.studio.sync import Sync
 
@@ -18,19 +20,19 @@ NAMED = 20
 
 
 def catch_up(
-    sync: Sync, book: Book, show: Callable[[str, float], None] = lambda *_: None
-) -> tuple[Book, str]:
+    sync: Sync, ledger: ProjectLedger, show: Callable[[str, float], None] = lambda *_: None
+) -> tuple[ProjectLedger, str]:
     """The project with the sheet's and Label Studio's latest work, or else a sentence on why not."""
     try:
-        write_verdicts(sync, book, show)
-        return sync.catch_up(book), ""
+        write_verdicts(sync, ledger, show)
+        return sync.catch_up(ledger), ""
     except StudioError as error:
-        return book, f"Could not catch up, so the latest reviews may be missing. {error}"
+        return ledger, f"Could not catch up, so the latest reviews may be missing. {error}"
 
 
 def export_project(
     sync: Sync,
-    book: Book,
+    ledger: ProjectLedger,
     selection: Selection,
     out: Path,
     format: str | None,
@@ -43,19 +45,29 @@ def export_project(
 ) -> str:
     """Write the dataset and its card, and say what was written."""
     kind = format_to_write(out, format)
-    book.checks.flag_late_rejections(0)  # The server may not have seen them.
-    dataset = gather(sync, book, selection)
-    card = quality_card(book, with_flagged=selection.flagged)
+    dataset = gather(sync, ledger, selection)
+    card = quality_card(ledger, with_flagged=selection.flagged)
+    counts = ledger.tasks.counts()
     said = []
-    if flagged := len(book.checks.flags()):
-        fate = "included; --no-flagged leaves them out" if selection.flagged else "left out"
+    if not counts.finished:
+        said.append(f"The project is not finished: {counts.done:,} of its {counts.total:,} tasks are done.")
+    if flagged := counts.having(*FLAGS):
+        fate = (
+            "included, and marked in the column flag"
+            if selection.flagged
+            else "left out; --flagged adds them"
+        )
         said.append(f"Flagged tasks, {flagged:,} in all, are {fate}.")
+    if unusable := counts.having(*SETTLED, Status.UNUSABLE):
+        said.append(f"Unusable tasks, {unusable:,} in all, are left out.")
+    if deleted := sum(bool(ledger.history(task).result) for task in ledger.tasks.in_state(State.DELETED)):
+        said.append(f"Finished tasks that Label Studio no longer has, {deleted:,} in all, are left out.")
     if stale:
         card["Not up to date"] = "Label Studio could not be read, so the latest reviews may be missing."
     if refined:
         from landloop.export.refining import refine
 
-        dataset, refinement = refine(sync.workspace.store, book, dataset, flagged_images(sync, book))
+        dataset, refinement = refine(sync.workspace.store, ledger, dataset)
         card["Refinement"] = "Points that no person placed were moved toward a refit by their person's model."
         said.append(str(refinement))
 
@@ -71,3 +83,23 @@ def export_project(
         dataset, out, format, images=images, splits=splits, overwrite=overwrite, card=card
     )
     return "\n".join([str(summary), *said])
+
+
+def quality_card(ledger: ProjectLedger, *, with_flagged: bool = False) -> dict[str, str]:
+    """The dataset card's section on quality control: its heading and its Markdown."""
+    checks, counts = ledger.checks, ledger.tasks.counts()
+    sample = Disagreement(*checks.of_sample())
+    lines = [
+        f"A second reviewer looked at {sample.checked:,} finished images, from an evenly spread sample of "
+        f"{ledger.project.settings.second_look * 100:g}%, and flagged {sample.flagged:,}. "
+        f"The disagreement is {sample}, by Wilson's method, before any correction that followed."
+        if sample.checked
+        else "No sampled image has had a second reviewer's look, so the disagreement is not known.",
+        f"Finished images that were checked in their final form: {checks.count_checked():,} of "
+        f"{counts.having(*SETTLED, Status.ACCEPTED, Status.CORRECTED):,}.",
+    ]
+    if flagged := ledger.tasks.with_reason(*FLAGS):
+        named = ", ".join(map(str, flagged[:NAMED])) + " and more" * (len(flagged) > NAMED)
+        fate = "but included" if with_flagged else "and left out"
+        lines.append(f"Flagged and not yet corrected, {fate}: {len(flagged):,} (tasks {named}).")
+    return {"Quality control": "\n".join(f"- {line}" for line in lines)}

@@ -1,10 +1,9 @@
 """The last step of an export: each finished shape is refitted by a model of its person's other images."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,11 @@ from landfit.metrics import object_size
 from landfit.models import Model
 from landfit.records import Box, Dataset, Sample, Shape
 from landfit.text import printable
+from landloop.export.gathering import FLAG
 from landloop.jobs.store import Store
-from landloop.ledger import Book
-from landloop.loop.records import Kind
-from landloop.loop.selection import SAMPLE_SIZE
+from landloop.ledger import ProjectLedger
+from landloop.loop.records import Scope
+from landloop.loop.training import SAMPLE_SIZE
 
 FEWEST_IMAGES = 4
 FOLDS = 4
@@ -74,18 +74,16 @@ class Refinement:
         return "\n".join(map(printable, lines))
 
 
-def refine(
-    store: Store, book: Book, dataset: Dataset, flagged: Collection[Path] = ()
-) -> tuple[Dataset, Refinement]:
+def refine(store: Store, ledger: ProjectLedger, dataset: Dataset) -> tuple[Dataset, Refinement]:
     """The dataset with its refined shapes. Points that a person placed stay, and so does the ledger.
 
-    The shapes of `flagged` images neither teach nor change.
+    Flagged shapes neither teach nor change.
     """
-    entry = book.models.newest(Kind.PROJECT) or book.models.newest(Kind.START)
+    entry = ledger.models.newest(Scope.PROJECT) or ledger.models.newest(Scope.START)
     if entry is None:
         raise LandfitError("There is no model to refine with yet; run the server until it has trained one.")
     samples, moves = list(dataset), []
-    for index, shape in _refits(store, store.model(entry.file), dataset, flagged):
+    for index, shape in _refits(store, store.model(entry.file), dataset):
         sample, (instance,) = samples[index], samples[index].instances
         free = instance.known & ~instance.placed & np.isfinite(shape[:, 0])
         if not free.any():
@@ -101,14 +99,10 @@ def refine(
     return dataset.with_samples(samples), Refinement(len(samples), tuple(moves))
 
 
-def _refits(
-    store: Store, project: Model, dataset: Dataset, flagged: Collection[Path]
-) -> Iterator[tuple[int, Shape]]:
+def _refits(store: Store, project: Model, dataset: Dataset) -> Iterator[tuple[int, Shape]]:
     """Samples' positions, each with a fit by models that have not learned from that sample."""
     samples = dataset.samples
-    usable = [
-        index for index, sample in enumerate(samples) if _is_usable(sample) and sample.image not in flagged
-    ]
+    usable = [index for index, sample in enumerate(samples) if _is_usable(sample)]
     people = defaultdict(list)
     for index in usable:
         if len(samples[index].instances) == 1 and (person := samples[index].fields.get("person")):
@@ -120,15 +114,15 @@ def _refits(
         if len(group) >= FEWEST_IMAGES and _has_free_points(samples[index])
     ]
 
-    def at_most(kind: Kind, indices: Sequence[int]) -> Dataset:
-        chosen = np.linspace(0, len(indices), min(len(indices), SAMPLE_SIZE[kind]), endpoint=False)
+    def at_most(scope: Scope, indices: Sequence[int]) -> Dataset:
+        chosen = np.linspace(0, len(indices), min(len(indices), SAMPLE_SIZE[scope]), endpoint=False)
         return dataset.with_samples(samples[indices[int(place)]] for place in chosen)
 
     for fold in filter(None, (due[start::FOLDS] for start in range(FOLDS))):
         others = sorted(set(usable) - {index for index, _ in fold})
-        model = project.updated(at_most(Kind.PROJECT, others), cache=store.crops)
+        model = project.updated(at_most(Scope.PROJECT, others), cache=store.crops)
         for index, group in fold:
-            own = at_most(Kind.PERSON, [other for other in group if other != index])
+            own = at_most(Scope.PERSON, [other for other in group if other != index])
             (instance,) = samples[index].instances
             pins = np.where(instance.placed[:, None], instance.shape, np.nan)
             with suppress(LandfitError):
@@ -145,7 +139,7 @@ def _is_usable(sample: Sample) -> bool:
     except ImageError:
         return False
     shapes = [each for each in sample.instances if each.known.sum() > 1]
-    return bool(shapes) and sample.fields.get("made_by") != MODEL_LABELLED
+    return bool(shapes) and sample.fields.get("made_by") != MODEL_LABELLED and not sample.fields.get(FLAG)
 
 
 def _has_free_points(sample: Sample) -> bool:

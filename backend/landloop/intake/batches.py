@@ -6,9 +6,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from landfit.errors import LandfitError
-from landloop.engine.training import learning
-from landloop.jobs.manifests import Lane
-from landloop.ledger import Book
+from landloop.engine.training import training_state
+from landloop.jobs.manifests import QueueName
+from landloop.ledger import ProjectLedger
+from landloop.loop.states import State
 from landloop.studio.queue import worth_publishing
 from landloop.workspace import Workspace
 
@@ -16,14 +17,14 @@ PATIENCE_SECONDS = 60
 """How long a reported problem may stall a batch before the command gives up on waiting."""
 
 
-def batch_left(book: Book) -> int:
+def batch_left(ledger: ProjectLedger) -> int:
     """The fits and uploads still to do. A first model that is on its way counts as one more."""
-    awaited = not book.models.generation() and learning(book).labels > 0
-    unpublished = len(book.tasks.unpublished(-1)) if worth_publishing(book) else 0
-    return 2 * book.tasks.count_due() + unpublished + awaited
+    awaited = not ledger.models.generation() and training_state(ledger).labels > 0
+    unpublished = len(ledger.tasks.unpublished(-1)) if worth_publishing(ledger) else 0
+    return 2 * ledger.tasks.counts().having(State.FITTING) + unpublished + awaited
 
 
-def follow_batch(workspace: Workspace, book: Book, show: Callable[[str, float], None]) -> None:
+def follow_batch(workspace: Workspace, ledger: ProjectLedger, show: Callable[[str, float], None]) -> None:
     """Wait until every task that can have a prediction has one. With no server running, do the work here."""
     with ExitStack() as stack:
         if workspace.ledger.workers() is None:
@@ -32,21 +33,21 @@ def follow_batch(workspace: Workspace, book: Book, show: Callable[[str, float], 
             stack.enter_context(workspace.serving())
             stack.enter_context(Service(workspace, os.environ.get("REDIS_URL", "")).running())
         most, last, moved_at = 1, 0, time.monotonic()
-        while left := batch_left(book):
+        while left := batch_left(ledger):
             most = max(most, left)
             show("Fitting", 1 - left / most)
             if left != last:
                 last, moved_at = left, time.monotonic()
-            elif time.monotonic() - moved_at > PATIENCE_SECONDS and (cause := _obstacle(workspace, book)):
+            elif time.monotonic() - moved_at > PATIENCE_SECONDS and (cause := _obstacle(workspace, ledger)):
                 raise LandfitError(f"The batch has stalled, and will resume by itself. {cause}")
             time.sleep(0.2)
-    if not worth_publishing(book):
+    if not worth_publishing(ledger):
         raise LandfitError(
             "There is no model to pre-label with yet; annotate ten tasks, or connect one with --model."
         )
 
 
-def _obstacle(workspace: Workspace, book: Book) -> str:
-    failures = [job.reason for lane in Lane for job in book.jobs.failures(lane)]
+def _obstacle(workspace: Workspace, ledger: ProjectLedger) -> str:
+    failures = [job.reason for queue_name in QueueName for job in ledger.jobs.failures(queue_name)]
     idle = [] if workspace.ledger.workers() else ["No worker is listening."]
-    return next(iter([*book.problems().values(), *failures, *idle]), "")
+    return next(iter([*ledger.problems().values(), *failures, *idle]), "")

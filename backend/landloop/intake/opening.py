@@ -10,9 +10,9 @@ from landfit.models import Model, load_model
 from landfit.records import Scheme
 from landfit.schemes import BUILT_IN
 from landloop.errors import ConfigError
+from landloop.intake.options import ProjectOptions
 from landloop.intake.starting import add_annotated, set_start_model
-from landloop.intake.wishes import Wishes
-from landloop.ledger import Book, ProjectSettings
+from landloop.ledger import ProjectLedger, ProjectSettings
 from landloop.studio.client import Json
 from landloop.studio.config import image_field, label_config, read_layout
 from landloop.studio.setup import attach, check_config, create_project
@@ -22,35 +22,42 @@ from landloop.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def open_project(sync: Sync, project: int | None, title: str, wishes: Wishes, backend_url: str) -> Book:
-    """The project of that id, or the workspace's only one, or a new one; attached, and as the user wishes."""
+def open_project(
+    sync: Sync, project: int | None, title: str, options: ProjectOptions, backend_url: str
+) -> ProjectLedger:
+    """The project of that id, or the workspace's only one, or a new one; attached, and as the user asks."""
     workspace = sync.workspace
-    project = project or _default_project(sync, title, wishes)
+    project = project or _default_project(sync, title, options)
     known = workspace.ledger.find(project)
     known = known and sync.catch_up(known)  # While the scheme is still the one that annotators used.
     with workspace.lock(f"project-{project}"):
-        found, scheme = _configured(sync, sync.studio.project(project), known, wishes)
+        found, scheme = _configured(sync, sync.studio.project(project), known, options)
         before = known.project.settings if known else ProjectSettings()
-        method = wishes.method or (wishes.start_model.method if wishes.start_model else None)
-        changes = {"method": method, "second_look": wishes.second_look}
+        method = options.method or (options.start_model.method if options.start_model else None)
+        changes = {"method": method, "second_look": options.second_look}
         settings = before.model_copy(
             update={name: value for name, value in changes.items() if value is not None}
         )
-        dataset = wishes.dataset(scheme)
-        book = workspace.ledger.save_project(project, found["title"], scheme, found["label_config"], settings)
-    if settings.method != before.method and book.models.generation():
-        book.models.request_training()
+        dataset = options.dataset(scheme)
+        ledger = workspace.ledger.save_project(
+            project, found["title"], scheme, found["label_config"], settings
+        )
+    if settings.method != before.method and ledger.models.generation():
+        ledger.models.request_training()
     if dataset is not None:
-        add_annotated(workspace, book, dataset)
-    if wishes.start_model:
-        set_start_model(workspace, book, wishes.start_model)
+        add_annotated(workspace, ledger, dataset)
+    if options.start_model:
+        set_start_model(workspace, ledger, options.start_model)
     elif (
-        dataset is None and wishes.starter and not book.models.generation() and (starter := _starter(scheme))
+        dataset is None
+        and options.starter
+        and not ledger.models.generation()
+        and (starter := _starter(scheme))
     ):
-        set_start_model(workspace, book, starter)
+        set_start_model(workspace, ledger, starter)
     page = workspace.access.backend_page if backend_url == workspace.access.backend_url else backend_url
     attach(sync.studio, found, backend_url, workspace.password, f"{page}/projects/{project}")
-    return sync.read_project(book)
+    return sync.read_project(ledger)
 
 
 def backend_address(workspace: Workspace) -> str:
@@ -65,31 +72,33 @@ def _starter(scheme: Scheme) -> Model | None:
     return None
 
 
-def _default_project(sync: Sync, title: str, wishes: Wishes) -> int:
+def _default_project(sync: Sync, title: str, options: ProjectOptions) -> int:
     if known := sync.workspace.ledger.project_ids():  # `up` made the first of its own Label Studio's.
-        return known[0] if title and sync.workspace.has_own_studio else sync.workspace.ledger.book().id
+        return known[0] if title and sync.workspace.has_own_studio else sync.workspace.ledger.of().id
     if sync.workspace.has_own_studio:  # The ledger may have been lost.
         for project in sync.studio.call("GET", "/api/projects/", ordering="id")["results"]:
             return int(project["id"])
-    return new_project(sync, title, wishes.scheme_of_new_project, wishes)
+    return new_project(sync, title, options.scheme_of_new_project, options)
 
 
-def new_project(sync: Sync, title: str, scheme: Scheme, wishes: Wishes) -> int:
-    config = label_config(scheme, several=wishes.several, vectors=wishes.vectors)
+def new_project(sync: Sync, title: str, scheme: Scheme, options: ProjectOptions) -> int:
+    config = label_config(scheme, several=options.several, vectors=options.vectors)
     found = create_project(sync.studio, title, config)
     return sync.workspace.ledger.save_project(
         found["id"], found["title"], scheme, config, ProjectSettings()
     ).id
 
 
-def _configured(sync: Sync, found: Json, known: Book | None, wishes: Wishes) -> tuple[Json, Scheme]:
+def _configured(
+    sync: Sync, found: Json, known: ProjectLedger | None, options: ProjectOptions
+) -> tuple[Json, Scheme]:
     """The project and its scheme. Its config is replaced on request, or where that can lose nothing."""
     config: str = found["label_config"]
-    scheme = wishes.stated_scheme or (known.project.scheme if known else None)
+    scheme = options.stated_scheme or (known.project.scheme if known else None)
     several, vectors, replace = (
-        wishes.several,
-        wishes.vectors,
-        wishes.replace_config or "<Image" not in config,
+        options.several,
+        options.vectors,
+        options.replace_config or "<Image" not in config,
     )
     if known and scheme and not replace:
         layout = read_layout(config)
@@ -100,7 +109,7 @@ def _configured(sync: Sync, found: Json, known: Book | None, wishes: Wishes) -> 
         replace = untouched and set(known.project.scheme.points) <= set(scheme.points)
         several, vectors = several or layout.several, vectors or layout.tags.vectors
     if replace:
-        scheme = scheme or wishes.scheme_of_new_project
+        scheme = scheme or options.scheme_of_new_project
         wanted = label_config(scheme, several=several, vectors=vectors, field=image_field(config))
         if wanted.strip() != config.strip():
             found = sync.studio.call("PATCH", f"/api/projects/{found['id']}/", {"label_config": wanted})

@@ -1,5 +1,6 @@
 """Fitting one task. Workers do it for batches, and the server for the task that someone is opening."""
 
+import logging
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -7,74 +8,102 @@ import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
 from landfit.records import Box, Instance, PointState, Scheme, Shape
-from landloop.jobs.manifests import FitOrder, FitOutcome, ModelChoice
+from landloop.jobs.manifests import FitOrder, FitResult, ModelChoice
 from landloop.jobs.store import Store
 from landloop.jobs.template import TemplateFitter
 from landloop.loop.records import Instances
+from landloop.loop.refits import same_object
 
 NOTHING_FOUND = "No object was found. Place two or three points and reject to get a fit, or mark it unusable."
+HOPELESS, CONVINCING = 0.001, 0.9
+"""Scores far enough apart that a hard object is not left for an easy bystander."""
+
+log = logging.getLogger(__name__)
 
 
 class Fitter(Protocol):
     """Fits objects in one image."""
 
-    def fit(self, box: Box | None, pins: Shape | None = None, avoid: Sequence[Shape] = ()) -> Instance: ...
+    def fit(self, box: Box | None, pins: Shape | None = None) -> Instance: ...
 
     def fit_all(self) -> Sequence[Instance]: ...
 
 
 class ModelFitter:
-    def __init__(self, store: Store, choice: ModelChoice, image: str) -> None:
-        self.image = store.path(image)
-        self.model = store.model(choice.model)
-        adaptations = map(store.adaptation, choice.adaptations)
-        self.adaptation = [each for each in adaptations if each.method == self.model.method]
+    """A model of an earlier scheme serves too, with its points matched to today's by name."""
 
-    def fit(self, box: Box | None, pins: Shape | None = None, avoid: Sequence[Shape] = ()) -> Instance:
-        return self.model.fit(self.image, box, pins=pins, avoid=avoid, adaptation=self.adaptation)
+    def __init__(self, store: Store, scheme: Scheme, choice: ModelChoice, image: str) -> None:
+        self.image = store.path(image)
+        self.scheme = scheme
+        self.model = store.model(choice.model)
+        made_for, adaptations = (
+            (self.model.method, self.model.scheme.points),
+            map(store.adaptation, choice.adaptations),
+        )
+        self.adaptation = [each for each in adaptations if (each.method, each.names) == made_for]
+
+    def fit(self, box: Box | None, pins: Shape | None = None) -> Instance:
+        if pins is not None:
+            pins = Instance.from_shape(pins).reordered(self.model.scheme.indices_in(self.scheme)).shape
+        return self._in_scheme(self.model.fit(self.image, box, pins=pins, adaptation=self.adaptation))
 
     def fit_all(self) -> Sequence[Instance]:
-        return self.model.fit_all(self.image, adaptation=self.adaptation)
+        return list(map(self._in_scheme, self.model.fit_all(self.image, adaptation=self.adaptation)))
+
+    def _in_scheme(self, fit: Instance) -> Instance:
+        same = self.model.scheme.points == self.scheme.points
+        return fit if same else fit.reordered(self.scheme.indices_in(self.model.scheme))
 
 
-def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitOutcome:
+def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitResult:
     if order.failure:
-        return FitOutcome(failure=order.failure)
-    fitter: Fitter
-    fitter = (
-        ModelFitter(store, order.choice, order.image) if order.choice else TemplateFitter(scheme, order.size)
-    )
+        return FitResult(failure=order.failure)
+    choice = order.choice
+    fitter = ModelFitter(store, scheme, choice, order.image) if choice else TemplateFitter(scheme, order.size)
     try:
         instances = _second_try(fitter, order) if order.hints else _first_try(fitter, order)
     except NoObjectError:
         instances = ()
-    except LandfitError as error:  # One bad image or box must not fail the other tasks of its job.
-        return FitOutcome(failure=str(error))
-    return FitOutcome(instances=instances, failure=NOTHING_FOUND if order.choice and not instances else "")
+    except LandfitError as error:
+        return FitResult(failure=str(error))
+    except Exception as error:  # Whatever goes wrong with one task must not fail the others of its job.
+        log.exception("Task %s could not be fitted.", order.task)
+        return FitResult(failure=f"Fitting failed ({type(error).__name__}: {error}).")
+    return FitResult(
+        instances=instances, failure=NOTHING_FOUND * bool(choice and not instances and not order.wrong)
+    )
 
 
 def _first_try(fitter: Fitter, order: FitOrder) -> Instances:
-    """Also for a task whose fits were all deleted before it was rejected."""
     fits: Sequence[Instance]
-    if not order.several:
-        fits = [fitter.fit(next(iter(order.boxes), None), avoid=[each.shape for each in order.avoid])]
+    if order.wrong:
+        fits = [fit for fit in fitter.fit_all() if not any(same_object(fit, each) for each in order.wrong)]
+    elif order.boxes:
+        fits = [fitter.fit(box) for box in (order.boxes if order.several else order.boxes[:1])]
     else:
-        fits = [fitter.fit(box) for box in order.boxes] or fitter.fit_all() or [fitter.fit(None)]
-    return tuple(fit.replace(id=str(index)) for index, fit in enumerate(fits))
+        fits = (fitter.fit_all() if order.several else []) or [fitter.fit(None)]
+    return tuple(fit.replace(id=str(index)) for index, fit in enumerate(fits if order.several else fits[:1]))
 
 
 def _second_try(fitter: Fitter, order: FitOrder) -> Instances:
-    """Refit the instances that a person touched, or all of them if they touched none."""
+    """Each refit stays on its object: that of its pins, or else that of the fit which it replaces."""
 
     def refit(hint: Instance) -> Instance:
         box = hint.box if order.several else next(iter(order.boxes), None)
         pins = np.where(hint.placed[:, None], hint.shape, np.nan) if hint.placed.any() else None
-        rejected = [each.shape for each in order.avoid if each.id == hint.id or not order.several]
-        return _with_states_of(hint, fitter.fit(box, pins, [] if order.touched else rejected))
+        free = box is None and pins is None and hint.known.sum() > 1 and order.choice
+        return _with_states_of(hint, _on_its_object(fitter, hint) if free else fitter.fit(box, pins))
 
-    return tuple(
-        refit(hint) if hint.id in order.touched or not order.touched else hint for hint in order.hints
-    )
+    return tuple(refit(hint) if hint.id in order.refit else hint for hint in order.hints)
+
+
+def _on_its_object(fitter: Fitter, rejected: Instance) -> Instance:
+    """A fit in the same place, unless nothing is there and there is a convincing object elsewhere."""
+    fit = fitter.fit(Box.around(rejected.shape))
+    found = fitter.fit_all() if (fit.score or 0) < HOPELESS else []
+    if found and (found[0].score or 0) >= CONVINCING and not any(same_object(fit, each) for each in found):
+        return found[0]
+    return fit
 
 
 def _with_states_of(hint: Instance, fit: Instance) -> Instance:

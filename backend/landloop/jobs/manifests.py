@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from landfit.records import Box, Scheme
-from landloop.loop.records import Kind
+from landloop.loop.records import Scope
 from landloop.packing import Packed
 
 _Scheme = Annotated[
@@ -16,7 +16,7 @@ _Scheme = Annotated[
 ]
 
 
-class Lane(StrEnum):
+class QueueName(StrEnum):
     """The queues, most urgent first."""
 
     REFIT = "refit"
@@ -25,7 +25,7 @@ class Lane(StrEnum):
 
 
 class ModelChoice(BaseModel):
-    kind: Kind
+    scope: Scope
     model: str
     adaptations: tuple[str, ...] = ()
     """A subset's, a person's, or both in that order."""
@@ -41,17 +41,21 @@ class FitOrder(BaseModel):
     choice: ModelChoice | None
     """None before there is a model: the scheme's template stands in."""
     generation: int = 0
-    clock: int = 0
-    answers: int = 0
+    label_version: int = 0
+    request: int = 0
+    final: bool = True
+    """A rejected task returns even if this finds no better fit."""
     boxes: tuple[Box, ...] = ()
     several: bool = False
     hints: Packed = ()
-    """The rejected instances, with their pins."""
-    touched: tuple[str, ...] = ()
-    avoid: Packed = ()
+    """The instances that were rejected or flagged, with their pins."""
+    refit: tuple[str, ...] = ()
+    """The ids of those to refit. The others stay."""
+    wrong: Packed = ()
+    """Fits that a person deleted before rejecting, since they were on the wrong object."""
 
 
-class FitOutcome(BaseModel):
+class FitResult(BaseModel):
     instances: Packed = ()
     failure: str = ""
 
@@ -62,8 +66,8 @@ class FitManifest(BaseModel):
     orders: list[FitOrder]
 
 
-class FitResult(BaseModel):
-    outcomes: list[FitOutcome]
+class FitResults(BaseModel):
+    results: list[FitResult]
 
 
 class Example(BaseModel):
@@ -74,14 +78,14 @@ class Example(BaseModel):
 class Group(BaseModel):
     """A subset or a person, with what its model trains on."""
 
-    kind: Kind
+    scope: Scope
     name: str
     examples: list[Example]
 
 
 class TrialOrder(BaseModel):
     example: Example
-    shown: Kind
+    shown: Scope
     choices: list[ModelChoice]
 
 
@@ -95,15 +99,15 @@ class TrainManifest(BaseModel):
     groups: list[Group]
     trials: list[TrialOrder]
     labels: int
-    clock: int
-    full_clock: int
+    label_version: int
+    full_version: int
 
 
 class TrainResult(BaseModel):
     model: str
     adaptations: list[str]
     """One for each group; empty for a group with nothing to learn from."""
-    errors: list[dict[Kind, float]]
+    errors: list[dict[Scope, float]]
     """One for each trial."""
 
 

@@ -14,7 +14,7 @@ from rq.job import Job, JobStatus
 from rq.serializers import JSONSerializer
 
 from landfit.errors import LandfitError
-from landloop.jobs.manifests import Lane
+from landloop.jobs.manifests import QueueName
 from landloop.jobs.store import Store
 
 JOB_TIMEOUT_SECONDS = 3600
@@ -37,7 +37,7 @@ LOST = Ending("lost", reason="The job was lost with its worker or its queue.")
 
 
 class JobQueue(Protocol):
-    def put(self, lane: Lane, job: str) -> None: ...
+    def put(self, queue_name: QueueName, job: str) -> None: ...
 
     def ending(self, job: str) -> Ending | None:
         """None while the job waits or runs."""
@@ -54,9 +54,12 @@ def connect(url: str) -> Redis:
         raise LandfitError("REDIS_URL must start with redis://, rediss:// or unix://.") from None
 
 
-def lane_queues(store: Store, redis: Redis) -> dict[Lane, Queue]:
+def rq_queues(store: Store, redis: Redis) -> dict[QueueName, Queue]:
     """Named for the store, so that workspaces can share a Redis."""
-    return {lane: Queue(f"landloop-{store.id}-{lane}", redis, serializer=JSONSerializer) for lane in Lane}
+    return {
+        queue_name: Queue(f"landloop-{store.id}-{queue_name}", redis, serializer=JSONSerializer)
+        for queue_name in QueueName
+    }
 
 
 def presence_key(store: Store) -> str:
@@ -68,11 +71,11 @@ class RedisQueue:
     def __init__(self, store: Store, url: str) -> None:
         self._store = store
         self._redis = connect(url)
-        self._queues = lane_queues(store, self._redis)
+        self._queues = rq_queues(store, self._redis)
         self._unclaimed_since: dict[str, float] = {}
 
-    def put(self, lane: Lane, job: str) -> None:
-        self._queues[lane].enqueue(
+    def put(self, queue_name: QueueName, job: str) -> None:
+        self._queues[queue_name].enqueue(
             "landloop.jobs.worker.perform",
             job,
             job_id=job,
@@ -130,7 +133,7 @@ class InlineQueue:
         self._store = store
         self._endings: dict[str, Ending | None] = {}
 
-    def put(self, lane: Lane, job: str) -> None:
+    def put(self, queue_name: QueueName, job: str) -> None:
         self._run(job)
 
     def _run(self, job: str) -> None:
@@ -163,9 +166,9 @@ class ThreadQueue(InlineQueue):
         self._turns = itertools.count()
         threading.Thread(target=self._work, name="jobs", daemon=True).start()
 
-    def put(self, lane: Lane, job: str) -> None:
+    def put(self, queue_name: QueueName, job: str) -> None:
         self._endings[job] = None
-        self._waiting.put((list(Lane).index(lane), next(self._turns), job))
+        self._waiting.put((list(QueueName).index(queue_name), next(self._turns), job))
 
     def _work(self) -> None:
         while True:

@@ -5,7 +5,7 @@ from typing import Any
 
 from landfit.fitting.threads import in_parallel
 from landloop.jobs.fitting import fit_task
-from landloop.jobs.manifests import MANIFEST, FitManifest, FitResult, manifest_name
+from landloop.jobs.manifests import MANIFEST, FitManifest, FitResults, manifest_name
 from landloop.jobs.store import Store
 from landloop.jobs.training import retrain
 
@@ -15,5 +15,5 @@ def run_job(store: Store, job: str, *, threaded: bool) -> dict[str, Any]:
     if not isinstance(manifest, FitManifest):
         return retrain(store, manifest).model_dump(mode="json")
     fit = partial(fit_task, store, manifest.scheme)
-    outcomes = in_parallel(fit, manifest.orders) if threaded else list(map(fit, manifest.orders))
-    return FitResult(outcomes=outcomes).model_dump(mode="json")
+    results = in_parallel(fit, manifest.orders) if threaded else list(map(fit, manifest.orders))
+    return FitResults(results=results).model_dump(mode="json")

@@ -14,7 +14,7 @@ class TemplateFitter:
     scheme: Scheme
     size: tuple[int, int]
 
-    def fit(self, box: Box | None, pins: Shape | None = None, avoid: Sequence[Shape] = ()) -> Instance:
+    def fit(self, box: Box | None, pins: Shape | None = None) -> Instance:
         """The template in the box or the image's middle, then moved, turned and scaled onto any pins."""
         if self.scheme.template is None:
             raise NoObjectError("The scheme has no template.")

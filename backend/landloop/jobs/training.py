@@ -6,11 +6,11 @@ import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.models import Model, train
-from landfit.records import Box, Dataset, Sample
+from landfit.records import Box, Dataset, Sample, Scheme
 from landloop.jobs.fitting import ModelFitter
 from landloop.jobs.manifests import Example, TrainManifest, TrainResult, TrialOrder
 from landloop.jobs.store import Store
-from landloop.loop.records import Kind
+from landloop.loop.records import Scope
 
 
 def retrain(store: Store, manifest: TrainManifest) -> TrainResult:
@@ -19,7 +19,7 @@ def retrain(store: Store, manifest: TrainManifest) -> TrainResult:
             manifest.scheme, tuple(Sample(store.path(each.image), each.instances) for each in examples)
         )
 
-    errors = [_try_models(store, trial) for trial in manifest.trials]
+    errors = [_try_models(store, manifest.scheme, trial) for trial in manifest.trials]
     if manifest.base:
         model = store.model(manifest.base).updated(dataset(manifest.examples), cache=store.crops)
     else:
@@ -36,16 +36,16 @@ def _adapt(store: Store, model: Model, dataset: Dataset) -> str:
         return ""
 
 
-def _try_models(store: Store, trial: TrialOrder) -> dict[Kind, float]:
+def _try_models(store: Store, scheme: Scheme, trial: TrialOrder) -> dict[Scope, float]:
     """Each model's mean error in pixels, on the points that a person placed."""
     truth = max(trial.example.instances, key=lambda instance: int(instance.placed.sum()))
     box = Box.around(truth.shape)
     errors = {}
     for choice in trial.choices if max(box.width, box.height) >= 1 else ():
         try:
-            fit = ModelFitter(store, choice, trial.example.image).fit(box)
+            fit = ModelFitter(store, scheme, choice, trial.example.image).fit(box)
         except LandfitError:
             continue
         if (compared := truth.placed & fit.known).any():
-            errors[choice.kind] = float(np.linalg.norm(fit.shape - truth.shape, axis=1)[compared].mean())
+            errors[choice.scope] = float(np.linalg.norm(fit.shape - truth.shape, axis=1)[compared].mean())
     return errors

@@ -15,7 +15,7 @@ from redis import Redis, RedisError
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
-from landloop.jobs.queues import PRESENCE_SECONDS, connect, lane_queues, presence_key
+from landloop.jobs.queues import PRESENCE_SECONDS, connect, presence_key, rq_queues
 from landloop.jobs.running import run_job
 from landloop.jobs.store import Store
 
@@ -47,7 +47,7 @@ def _work_a_while(store: Store, redis: Redis) -> bool:
     with suppress(RedisError), ExitStack() as stack:
         stack.callback(stopped.set)
         worker = SimpleWorker(
-            list(lane_queues(store, redis).values()), name, connection=redis, serializer=JSONSerializer
+            list(rq_queues(store, redis).values()), name, connection=redis, serializer=JSONSerializer
         )
         worker.max_connection_wait_time = RETRY_SECONDS
         threading.Thread(

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from landfit.errors import LandfitError
-from landloop.launch import tether
+from landloop.launch import watchdog
 
 LOG_BYTES = 20 * 2**20
 
@@ -25,7 +25,7 @@ class Child:
     ) -> None:
         self.name = name
         self.log = logs / f"{name.lower().replace(' ', '-')}.log"
-        self._command = [sys.executable, "-I", tether.__file__, *command]
+        self._command = [sys.executable, "-I", watchdog.__file__, *command]
         self._environment = {**os.environ, **environment}
 
     def __enter__(self) -> Self:

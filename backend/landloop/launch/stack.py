@@ -15,12 +15,12 @@ from urllib.parse import urlsplit
 
 from landloop import settings
 from landloop.intake.batches import batch_left
-from landloop.jobs.manifests import Lane
+from landloop.jobs.manifests import QueueName
 from landloop.launch import programs
 from landloop.launch.children import Child
 from landloop.launch.ports import listen, local_url, public_url
 from landloop.launch.warming import warm_up
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.service import Service
 from landloop.studio.client import answers
 from landloop.web.app import serving
@@ -41,13 +41,15 @@ class Stack:
     service: Service
     children: list[Child]
 
-    def wait_for_first_fits(self, book: Book) -> None:
+    def wait_for_first_fits(self, ledger: ProjectLedger) -> None:
         """So that the first task doesn't open bare. A large batch goes on in the background."""
         deadline = time.monotonic() + FIRST_FITS_SECONDS
-        if batch_left(book) and (book.models.generation() or book.labels.clock()):
+        if batch_left(ledger) and (ledger.models.generation() or ledger.labels.version()):
             log.info("Training and fitting.")
-        while batch_left(book) and time.monotonic() < deadline and not book.jobs.failures(Lane.TRAIN):
-            if book.tasks.head() and book.tasks.count() > SMALL_BATCH:
+        while (
+            batch_left(ledger) and time.monotonic() < deadline and not ledger.jobs.failures(QueueName.TRAIN)
+        ):
+            if ledger.tasks.ranked() and ledger.tasks.counts().total > SMALL_BATCH:
                 break
             time.sleep(0.2)
 

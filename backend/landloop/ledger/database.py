@@ -8,10 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from landfit.errors import LandfitError
-
-FORMAT = 1
-
 
 class Database:
     def __init__(self, path: Path, clock: Callable[[], float] = time.time, *, durable: bool = True) -> None:
@@ -19,32 +15,6 @@ class Database:
         self.now = clock
         self._durable = durable
         self._local = threading.local()
-        try:
-            self._prepare()
-        except sqlite3.DatabaseError as error:
-            raise LandfitError(
-                f"The ledger {path} can't be opened ({error}). Restore it from a backup, "
-                "or move it away to rebuild it from Label Studio."
-            ) from error
-
-    def _prepare(self) -> None:
-        if self.value("PRAGMA user_version") == 0:
-            self.run("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                if self.value("PRAGMA user_version") == 0:
-                    self._create_tables()
-        if (found := self.value("PRAGMA user_version")) != FORMAT:
-            raise LandfitError(f"The ledger {self.path} has format {found}; upgrade Landloop to open it.")
-
-    def _create_tables(self) -> None:
-        script = "".join(file.read_text() for file in sorted(Path(__file__).parent.glob("*.sql")))
-        statement = ""  # One at a time, since `executescript` would end the transaction.
-        for line in script.splitlines(keepends=True):
-            statement += line
-            if sqlite3.complete_statement(statement):
-                self.run(statement)
-                statement = ""
-        self.run(f"PRAGMA user_version = {FORMAT}")
 
     @property
     def _connection(self) -> sqlite3.Connection:
@@ -57,6 +27,15 @@ class Database:
 
     def run(self, sql: str, *values: Any) -> sqlite3.Cursor:
         return self._connection.execute(sql, values)
+
+    def run_script(self, script: str) -> None:
+        """One statement at a time, since `executescript` would end the transaction."""
+        statement = ""
+        for line in script.splitlines(keepends=True):
+            statement += line
+            if sqlite3.complete_statement(statement):
+                self.run(statement)
+                statement = ""
 
     def rows(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         return self.run(sql, *values).fetchall()

@@ -1,4 +1,4 @@
-"""The two append-only tables: the fits that were offered, and what people made of them."""
+"""The two append-only tables: the fits that were shown, and what people made of them."""
 
 import json
 import sqlite3
@@ -6,71 +6,73 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from landloop.ledger.project import Table
-from landloop.loop.records import Kind, Offer, Review, Verdict
+from landloop.ledger.project import ProjectTable, size_column, zoom_between, zoomed
+from landloop.loop.presence import Submission
+from landloop.loop.records import Instances, Prediction, Review, Scope, Size, Verdict
 
-_OFFER = ("id", "task", "generation", "clock", "answers")
-_REVIEW = ("task", "annotation", "offer", "reviewer", "made_at", "drags", "seconds", "via")
+_PREDICTION = ("id", "task", "generation", "label_version", "request")
+_REVIEW = ("task", "annotation", "prediction", "reviewer", "made_at", "drags", "seconds", "via")
 
 
-class Offers(Table):
-    def add(self, offer: Offer) -> None:
-        self.db.insert(
-            "offers",
-            project=self.id,
-            kind=offer.kind,
-            by_hand=offer.by_hand,
-            made_at=self.db.now(),
-            **{name: getattr(offer, name) for name in _OFFER},
-            **self._shape_columns(offer.instances),
+class _Shapes(ProjectTable):
+    """A table of shapes that are read in the pixels of their task's image as it is now."""
+
+    table: str
+
+    def _insert(self, task: int, instances: Instances, size: Size | None, **columns: Any) -> None:
+        known = self.db.value("SELECT size FROM tasks WHERE project = ? AND id = ?", self.id, task)
+        columns |= self._shape_columns(instances)
+        self.db.insert(self.table, project=self.id, task=task, size=size_column(size) or known, **columns)
+
+    def _select(self, condition: str, *values: Any, index: str = "by_task") -> list[sqlite3.Row]:
+        return self.db.rows(
+            f"""SELECT *, (SELECT size FROM tasks WHERE (project, id) = (own.project, own.task)) AS size_now
+            FROM {self.table} AS own INDEXED BY {self.table}_{index} WHERE project = ? AND {condition}""",
+            *(self.id, *values),
         )
 
-    def get(self, task: int, offer: str) -> Offer | None:
-        return self._newest(task, "id = ?", offer)
-
-    def latest(self, task: int) -> Offer | None:
-        return self._newest(task, "scheme = ?", self.project.scheme_id)
-
-    def answer(self, task: int, review: int) -> Offer | None:
-        return self._newest(task, "answers = ?", review)
-
-    def _newest(self, task: int, condition: str, value: Any) -> Offer | None:
-        sql = f"""SELECT * FROM offers WHERE project = ? AND task = ? AND {condition}
-            ORDER BY serial DESC LIMIT 1"""
-        row = self.db.row(sql, self.id, task, value)
-        if row is None:
-            return None
-        plain = {name: row[name] for name in _OFFER}
-        return Offer(
-            instances=self._instances(row), kind=Kind(row["kind"]), by_hand=bool(row["by_hand"]), **plain
-        )
+    def _instances(self, row: sqlite3.Row) -> Instances:
+        instances, zoom = super()._instances(row), zoom_between(row["size"], row["size_now"])
+        return instances if zoom is None else tuple(zoomed(instance, zoom) for instance in instances)
 
 
-class Reviews(Table):
-    def add(self, review: Review, original: Sequence[Any] = ()) -> None:
-        self.db.insert(
-            "reviews",
-            project=self.id,
-            verdict=review.verdict,
+class Predictions(_Shapes):
+    table = "predictions"
+
+    def add(self, prediction: Prediction) -> None:
+        plain = {name: getattr(prediction, name) for name in (*_PREDICTION, "scope", "by_hand")}
+        self._insert(instances=prediction.instances, size=None, made_at=self.db.now(), **plain)
+
+    def get(self, task: int, prediction: str) -> Prediction | None:
+        for row in self._select("task = ? AND id = ? ORDER BY serial DESC LIMIT 1", task, prediction):
+            plain: dict[str, Any] = {name: row[name] for name in _PREDICTION} | {
+                "by_hand": bool(row["by_hand"])
+            }
+            return Prediction(instances=self._instances(row), scope=Scope(row["scope"]), **plain)
+        return None
+
+    def current(self, task: int) -> Prediction | None:
+        """The one that a task opens with."""
+        sql = "SELECT prediction FROM tasks WHERE project = ? AND id = ?"
+        return self.get(task, self.db.value(sql, self.id, task))
+
+
+class Reviews(_Shapes):
+    table = "reviews"
+
+    def add(self, review: Review, original: Sequence[Any] = (), size: Size | None = None) -> None:
+        """`size` is that of the image which its shapes are in, if that is not the task's."""
+        self._insert(
+            instances=review.instances,
+            size=size,
             recorded_at=self.db.now(),
             touched=json.dumps(review.touched),
-            by_hand=review.by_hand,
             original=zlib.compress(json.dumps(original).encode(), 1),
-            **{name: getattr(review, name) for name in _REVIEW},
-            **self._shape_columns(review.instances),
+            **{name: getattr(review, name) for name in (*_REVIEW, "verdict", "by_hand", "ticked")},
         )
 
     def of(self, task: int) -> list[Review]:
-        rows = self.db.rows(
-            "SELECT * FROM reviews WHERE project = ? AND task = ? ORDER BY serial", self.id, task
-        )
-        return [self._review(row) for row in rows]
-
-    def live(self, task: int) -> dict[int, Review]:
-        """The latest state of each annotation that Label Studio still holds."""
-        latest = {review.annotation: review for review in self.of(task)}
-        gone = (Verdict.WITHDRAWN, Verdict.CLEARED)
-        return {annotation: review for annotation, review in latest.items() if review.verdict not in gone}
+        return [self._review(row) for row in self._select("task = ? ORDER BY serial", task)]
 
     def original(self, review: Review) -> Any:
         """The annotation's result, exactly as Label Studio gave it."""
@@ -79,23 +81,17 @@ class Reviews(Table):
 
     def recent(self, limit: int) -> list[Review]:
         """People's latest submissions, newest first."""
-        rows = self.db.rows(
-            """SELECT * FROM reviews INDEXED BY reviews_by_project WHERE project = ?
-            AND verdict NOT IN ('withdrawn', 'cleared') ORDER BY serial DESC LIMIT ?""",
-            *(self.id, limit),
-        )
+        rows = self._select("made_at ORDER BY serial DESC LIMIT ?", limit, index="by_project")
         return [self._review(row) for row in rows]
 
-    def recent_authors(self, since: float) -> list[tuple[int, int, float]]:
-        """The reviewer, task and time of the latest submissions that were recorded after `since`."""
+    def submitted_since(self, moment: float, limit: int = 100) -> list[Submission]:
+        """Those of the latest `limit` submissions that were recorded after a moment."""
         rows = self.db.rows(
-            """SELECT reviewer, task, made_at, recorded_at FROM reviews INDEXED BY reviews_by_project
-            WHERE project = ? AND made_at ORDER BY serial DESC LIMIT 100""",
-            self.id,
+            """SELECT reviewer, task, made_at, via FROM (SELECT * FROM reviews INDEXED BY reviews_by_project
+            WHERE project = ? AND made_at ORDER BY serial DESC LIMIT ?) WHERE recorded_at > ?""",
+            *(self.id, limit, moment),
         )
-        return [
-            (reviewer, task, made_at) for reviewer, task, made_at, recorded_at in rows if recorded_at > since
-        ]
+        return [Submission(*row) for row in rows]
 
     def _review(self, row: sqlite3.Row) -> Review:
         return Review(
@@ -103,5 +99,6 @@ class Reviews(Table):
             instances=self._instances(row),
             touched=tuple(json.loads(row["touched"])),
             by_hand=bool(row["by_hand"]),
+            ticked=bool(row["ticked"]),
             **{name: row[name] for name in (*_REVIEW, "serial", "recorded_at")},
         )

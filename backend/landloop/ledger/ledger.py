@@ -1,4 +1,4 @@
-"""What belongs to the whole workspace: its projects, files, people and the server's pulse."""
+"""What belongs to the whole workspace: its projects, files, people and the server's heartbeat."""
 
 import json
 import time
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from landfit.errors import LandfitError
 from landfit.records import Scheme
-from landloop.ledger.book import Book
 from landloop.ledger.database import Database
 from landloop.ledger.project import Project, ProjectSettings, stored_scheme
+from landloop.ledger.project_ledger import ProjectLedger
 
-PULSE_SECONDS = 2.0
+HEARTBEAT_SECONDS = 2.0
 
 
 class KeptFile(NamedTuple):
@@ -32,28 +32,30 @@ class Ledger:
     def project_ids(self) -> list[int]:
         return self.db.column("SELECT id FROM projects ORDER BY id")
 
-    def find(self, project_id: int) -> Book | None:
+    def find(self, project_id: int) -> ProjectLedger | None:
         row = self.db.row("SELECT * FROM projects WHERE id = ?", project_id)
         if row is None:
             return None
         scheme = stored_scheme(self.db, row["scheme"])
         settings = ProjectSettings.model_validate_json(row["settings"])
-        return Book(self.db, Project(row["id"], row["title"], scheme, row["scheme"], row["config"], settings))
+        return ProjectLedger(
+            self.db, Project(row["id"], row["title"], scheme, row["scheme"], row["config"], settings)
+        )
 
-    def book(self, project_id: int | None = None) -> Book:
+    def of(self, project_id: int | None = None) -> ProjectLedger:
         """A project's part of the ledger. With no id, that of the only project."""
         ids = self.project_ids()
         if project_id is None and len(ids) == 1:
             project_id = ids[0]
-        if book := self.find(project_id or 0):
-            return book
+        if ledger := self.find(project_id or 0):
+            return ledger
         if not ids:
             raise LandfitError("This workspace has no project yet; run `landloop up` or `landloop connect`.")
         raise LandfitError(f"Choose a project with --project: this workspace has {', '.join(map(str, ids))}.")
 
     def save_project(
         self, project_id: int, title: str, scheme: Scheme, config: str, settings: ProjectSettings
-    ) -> Book:
+    ) -> ProjectLedger:
         text = json.dumps(scheme.to_json())
         with self.db.transaction():
             self.db.run("INSERT OR IGNORE INTO schemes (json) VALUES (?)", text)
@@ -64,7 +66,7 @@ class Ledger:
                 settings = excluded.settings""",
                 *(project_id, title, text, config, settings.model_dump_json()),
             )
-        return self.book(project_id)
+        return self.of(project_id)
 
     def kept_file(self, path: Path, name: str) -> KeptFile | None:
         row = self.db.row("SELECT * FROM files WHERE path = ? AND name = ?", str(path), name)
@@ -90,10 +92,10 @@ class Ledger:
 
     def beat(self, workers: int) -> None:
         with self.db.transaction(durable=False):
-            self.db.insert("pulse", replace=True, id=1, at=self.db.now(), workers=workers)
+            self.db.insert("heartbeat", replace=True, id=1, at=self.db.now(), workers=workers)
 
     def stop_beating(self) -> None:
-        self.db.run("DELETE FROM pulse")
+        self.db.run("DELETE FROM heartbeat")
 
     def await_server(self, seconds: float) -> None:
         """Give a server that was started a moment ago the time to come up."""
@@ -103,5 +105,5 @@ class Ledger:
 
     def workers(self) -> int | None:
         """How many workers are listening; None when no server is running."""
-        recent = self.db.now() - 5 * PULSE_SECONDS
-        return self.db.value("SELECT workers FROM pulse WHERE at > ?", recent)  # type: ignore[no-any-return]
+        recent = self.db.now() - 5 * HEARTBEAT_SECONDS
+        return self.db.value("SELECT workers FROM heartbeat WHERE at > ?", recent)  # type: ignore[no-any-return]

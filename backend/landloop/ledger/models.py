@@ -2,11 +2,11 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from landloop.ledger.project import Table
-from landloop.loop.records import Kind, Task
+from landloop.ledger.project import ProjectTable, stored_scheme
+from landloop.loop.records import Scope, Task
 from landloop.loop.scoring import Calibration
 from landloop.loop.selection import Trial
 
@@ -16,19 +16,21 @@ TRIALS_KEPT = 100
 
 @dataclass(frozen=True)
 class ModelEntry:
-    kind: Kind
+    scope: Scope
     file: str
     """Its name in the store. A subset or person whose labels are all withdrawn has none."""
     name: str = ""
     labels: int = 0
-    clock: int = 0
-    full_clock: int = 0
+    label_version: int = 0
+    full_version: int = 0
     calibration: Calibration = field(default_factory=Calibration)
     generation: int = 0
     made_at: float = 0.0
+    outdated: bool = False
+    """It was trained before the scheme last changed."""
 
 
-class Models(Table):
+class Models(ProjectTable):
     def add_generation(self, *entries: ModelEntry) -> int:
         with self.db.transaction():
             generation = self.generation() + 1
@@ -38,42 +40,48 @@ class Models(Table):
                     "generation": generation,
                     "made_at": self.db.now(),
                 }
+                del columns["outdated"]
                 self.db.insert("models", project=self.id, scheme=self.project.scheme_id, **columns)
         return generation
 
     def generation(self) -> int:
         """0 before there is any model."""
-        sql = "SELECT max(generation) FROM models WHERE project = ? AND kind = ? AND name = ''"
-        return max(self.db.value(sql, self.id, kind) or 0 for kind in (Kind.START, Kind.PROJECT))
+        sql = "SELECT max(generation) FROM models WHERE project = ? AND scope = ? AND name = ''"
+        return max(self.db.value(sql, self.id, scope) or 0 for scope in (Scope.START, Scope.PROJECT))
 
     def version(self, generation: int | None = None) -> str:
         """The one name under which Label Studio knows all the models of a generation, by default today's."""
         return f"{self.project.settings.method}-{self.generation() if generation is None else generation}"
 
-    def newest(self, kind: Kind, name: str = "") -> ModelEntry | None:
-        """None also when it was trained for another scheme."""
-        sql = """SELECT * FROM models WHERE project = ? AND kind = ? AND name = ?
+    def newest(self, scope: Scope, name: str = "") -> ModelEntry | None:
+        """None also when it has none of the points of today's scheme."""
+        sql = """SELECT * FROM models WHERE project = ? AND scope = ? AND name = ?
             ORDER BY generation DESC LIMIT 1"""
-        row = self.db.row(sql, self.id, kind, name)
-        return _entry(row) if row and row["file"] and row["scheme"] == self.project.scheme_id else None
+        row = self.db.row(sql, self.id, scope, name)
+        if row is None or not row["file"]:
+            return None
+        if row["scheme"] == self.project.scheme_id:
+            return _entry(row)
+        shared = self.project.scheme.indices_in(stored_scheme(self.db, row["scheme"])) >= 0
+        return replace(_entry(row), outdated=True) if shared.any() else None
 
-    def candidates(self, task: Task) -> dict[Kind, ModelEntry]:
+    def candidates(self, task: Task) -> dict[Scope, ModelEntry]:
         """The models that could fit a task."""
-        names = {Kind.START: ""}
-        if self.newest(Kind.PROJECT):  # Without it, any adaptation is left over from withdrawn labels.
-            names |= {Kind.PROJECT: "", Kind.SUBSET: task.subset, Kind.PERSON: task.person}
-        return {kind: entry for kind, name in names.items() if (entry := self.newest(kind, name))}
+        names = {Scope.START: ""}
+        if self.newest(Scope.PROJECT):  # Without it, any adaptation is left over from withdrawn labels.
+            names |= {Scope.PROJECT: "", Scope.SUBSET: task.subset, Scope.PERSON: task.person}
+        return {scope: entry for scope, name in names.items() if (entry := self.newest(scope, name))}
 
     def history(self, limit: int) -> list[ModelEntry]:
         """The project's own models, newest first."""
-        sql = """SELECT * FROM models WHERE project = ? AND kind = 'project' AND name = ''
+        sql = """SELECT * FROM models WHERE project = ? AND scope = 'project' AND name = ''
             ORDER BY generation DESC LIMIT ?"""
         return [_entry(row) for row in self.db.rows(sql, self.id, limit)]
 
     def files(self, kept: int = 2**62) -> list[str]:
         """The files of the `kept` newest versions of each model, by default of all."""
         return self.db.column(
-            """SELECT file FROM (SELECT file, row_number() OVER (PARTITION BY kind, name
+            """SELECT file FROM (SELECT file, row_number() OVER (PARTITION BY scope, name
             ORDER BY generation DESC)
             AS age FROM models WHERE project = ?) WHERE age <= ?""",
             *(self.id, kept),
@@ -85,7 +93,7 @@ class Models(Table):
     def trials(self) -> list[Trial]:
         sql = "SELECT shown, errors FROM trials WHERE project = ? ORDER BY serial DESC LIMIT ?"
         return [
-            Trial(Kind(shown), {Kind(kind): error for kind, error in json.loads(errors).items()})
+            Trial(Scope(shown), {Scope(scope): error for scope, error in json.loads(errors).items()})
             for shown, errors in self.db.rows(sql, self.id, TRIALS_KEPT)
         ]
 
@@ -97,6 +105,6 @@ class Models(Table):
 
 
 def _entry(row: sqlite3.Row) -> ModelEntry:
-    plain = ("file", "name", "labels", "clock", "full_clock", "generation", "made_at")
+    plain = ("file", "name", "labels", "label_version", "full_version", "generation", "made_at")
     calibration = Calibration(tuple(json.loads(row["calibration"])))
-    return ModelEntry(Kind(row["kind"]), calibration=calibration, **{name: row[name] for name in plain})
+    return ModelEntry(Scope(row["scope"]), calibration=calibration, **{name: row[name] for name in plain})

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
-from landfit.records import Scheme
+from landfit.records import Box, Fit, Instance, Scheme, Shape
 from landloop.ledger.database import Database
-from landloop.loop.records import Instances
+from landloop.loop.records import Instances, Size
 from landloop.packing import pack, unpack
 
 
@@ -39,7 +40,7 @@ def stored_scheme(database: Database, scheme_id: int) -> Scheme:
     return Scheme.from_json(json.loads(database.value("SELECT json FROM schemes WHERE id = ?", scheme_id)))
 
 
-class Table:
+class ProjectTable:
     """One project's rows of a table."""
 
     def __init__(self, database: Database, project: Project) -> None:
@@ -57,3 +58,25 @@ class Table:
             return instances
         indices = self.project.scheme.indices_in(stored_scheme(self.db, row["scheme"]))
         return tuple(instance.reordered(indices) for instance in instances)
+
+
+def size_column(size: Size | None) -> str | None:
+    return size and json.dumps(size)
+
+
+def zoom_between(made_for: str | None, now: str | None) -> Shape | None:
+    """From one stored image size to another; None if there is nothing to do."""
+    return np.divide(json.loads(now), json.loads(made_for)) if made_for and now and made_for != now else None
+
+
+def zoomed(instance: Instance, zoom: Shape) -> Instance:
+    """In another copy of its image, at the same percentages, where Label Studio draws it."""
+    box = instance.box and zoomed_box(instance.box, zoom)
+    instance = instance.replace(shape=(instance.shape + 0.5) * zoom - 0.5, box=box)
+    if isinstance(instance, Fit) and instance.uncertainty is not None:
+        return instance.replace(uncertainty=instance.uncertainty * zoom.mean())
+    return instance
+
+
+def zoomed_box(box: Box, zoom: Shape) -> Box:
+    return Box(*(np.add(box[:2], 0.5) * zoom - 0.5).tolist(), *(zoom * box[2:]).tolist())

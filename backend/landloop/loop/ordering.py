@@ -23,10 +23,10 @@ def likeness(task: int, person: str) -> str:
     return f"person {person}" if person else f"run {task // RUN}"
 
 
-def next_in_line(candidates: Sequence[Candidate], ahead: Sequence[str], count: int) -> list[int]:
-    """Pick `count` tasks to follow those whose likenesses are `ahead`."""
+def next_in_line(candidates: Sequence[Candidate], ahead: Sequence[Candidate], count: int) -> list[int]:
+    """Pick `count` tasks to follow those `ahead`."""
     remaining = sorted(candidates, key=lambda candidate: -candidate.score)
-    shown = list(ahead)
+    shown = [candidate.likeness for candidate in ahead]
     chosen: list[int] = []
     while remaining and len(chosen) < count:
         recent = set(shown[-SPACING:]) - {""}

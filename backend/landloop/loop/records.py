@@ -8,11 +8,14 @@ from typing import Any, TypeAlias
 from landfit.records import Box, Instance
 
 Instances: TypeAlias = tuple[Instance, ...]
+Size: TypeAlias = tuple[int, int]
+"""An image's width and height."""
 
 
 class Verdict(StrEnum):
-    """What happened to one Label Studio annotation."""
+    """What one entry in a task's history says."""
 
+    # A person submitted or updated an annotation.
     ACCEPTED = "accepted"
     CORRECTED = "corrected"
     REJECTED = "rejected"
@@ -20,14 +23,26 @@ class Verdict(StrEnum):
     SKIPPED = "skipped"
     BLANK = "blank"
     """An empty submission or an untouched template."""
+
+    # An annotation left Label Studio, or came back.
     WITHDRAWN = "withdrawn"
     """A person deleted it."""
     CLEARED = "cleared"
     """We deleted it, to put its task back in the queue."""
+    LOST = "lost"
+    """Label Studio was restored from a backup that lacks it."""
+    RESTORED = "restored"
+    """We wrote it back."""
+
+    # These concern the task, and no one annotation.
+    FLAGGED = "flagged"
+    DISMISSED = "dismissed"
+    REPLACED = "replaced"
+    """The task shows another picture from here on."""
 
 
 class Status(StrEnum):
-    """Where a task stands."""
+    """What reports count a task as."""
 
     ACCEPTED = "accepted"
     CORRECTED = "corrected"
@@ -37,16 +52,34 @@ class Status(StrEnum):
     SKIPPED = "skipped"
     FAILED = "failed"
     UNREVIEWED = "unreviewed"
-    BLANK = "blank"
-    """Submitted blank and about to return. Reports count it as unreviewed."""
     DELETED = "deleted"
 
 
 DONE = (Status.ACCEPTED, Status.CORRECTED, Status.UNUSABLE)
 
 
-class Kind(StrEnum):
-    """What made a fit, from the least specific to the most."""
+class Reason(StrEnum):
+    """Why a task that has been reviewed needs another look."""
+
+    NONE = ""
+    REJECTED = "rejected"
+    BY_HAND = "by hand"
+    """It was rejected, and refitting has not helped."""
+    BLANK = "blank"
+    FLAGGED = "flagged"
+    """Someone found its finished work wanting."""
+    DISPUTED = "disputed"
+    """People finished it in ways that disagree."""
+    REPLACED = "replaced"
+    """It was finished on another picture."""
+
+
+FLAGS = (Reason.FLAGGED, Reason.DISPUTED, Reason.REPLACED)
+"""With one of these, finished work neither trains nor is exported."""
+
+
+class Scope(StrEnum):
+    """What made a prediction, from the least specific to the most."""
 
     TEMPLATE = "template"
     START = "start"
@@ -54,6 +87,8 @@ class Kind(StrEnum):
     PROJECT = "project"
     SUBSET = "subset"
     PERSON = "person"
+    REVIEW = "review"
+    """No model: it is flagged work, shown again."""
 
 
 @dataclass(frozen=True)
@@ -66,28 +101,27 @@ class Task:
     subset: str = ""
     boxes: tuple[Box, ...] = ()
     image: str = ""
-    """The image's name in the store, once it has been fetched."""
-    size: tuple[int, int] | None = None
-    status: Status = Status.UNREVIEWED
-    failure: str = ""
-    revision: int = 0
-    """Goes up with every change that makes a fit in progress out of date."""
+    """The name in the store of the image that was last fetched for it."""
+    size: Size | None = None
+    """Of that image. The ledger gives all the task's shapes in its pixels."""
+    fetched_from: str = ""
+    """That image's address, which is not `address` for a moment after an edit."""
 
 
 @dataclass(frozen=True)
-class Offer:
-    """The fits proposed for a task, as one prediction."""
+class Prediction:
+    """The fits proposed for a task."""
 
     id: str
     task: int
     instances: Instances
-    kind: Kind
+    scope: Scope
     generation: int = 0
     """The project's model generation when it was made."""
-    clock: int = 0
+    label_version: int = 0
     """How many label changes the models had learned from."""
-    answers: int = 0
-    """The `Review.serial` of the rejection that it answers."""
+    request: int = 0
+    """The `Review.serial` of the rejection or flag that it answers; 0 for a first fit."""
     by_hand: bool = False
     """It goes out with the request to correct it by hand."""
 
@@ -99,13 +133,14 @@ class Offer:
 
 @dataclass(frozen=True)
 class Review:
-    """One state of one annotation. Editing or deleting the annotation adds another."""
+    """One entry in a task's history. Editing or deleting an annotation adds another."""
 
     task: int
     annotation: int
+    """Label Studio's id for it; 0 for an entry on the task itself."""
     verdict: Verdict
     instances: Instances = ()
-    offer: str = ""
+    prediction: str = ""
     reviewer: int = 0
     made_at: float = 0.0
     """When Label Studio last saved the annotation, by its clock."""
@@ -114,7 +149,9 @@ class Review:
     drags: int = 0
     seconds: float = 0.0
     by_hand: bool = False
-    """The offer had asked for correction by hand."""
+    """The prediction had asked for correction by hand."""
+    ticked: bool = False
+    """`reject` was ticked, whatever the verdict."""
     via: str = ""
     """Where it was made, if not in Label Studio's editor on one of our fits."""
     serial: int = 0

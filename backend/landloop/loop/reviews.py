@@ -1,29 +1,29 @@
-"""What a submission means, and where a task stands after all its reviews."""
+"""What a submission means, and how several people's submissions compare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.records import Instance, PointState
-from landloop.loop.records import Instances, Kind, Offer, Review, Status, Verdict
+from landfit.records import Box, Instance, PointState
+from landloop.loop.records import Instances, Prediction, Review, Scope, Verdict
 
 _UNLABELLED = np.uint8(PointState.UNLABELLED)
 
 MOVED_PIXELS = 0.01
-BLANKS_RETURNED = 2
-"""A task submitted blank more often than this counts as skipped."""
+AGREEMENT, AGREEMENT_PIXELS = 0.05, 3.0
+"""Two placings of a point agree within this share of the object's diagonal, or within so many pixels."""
 
 
-def judge(submitted: Review, offer: Offer | None) -> Review:
-    """Compare a submission with the offer that it started from.
+def judge(submitted: Review, prediction: Prediction | None, earlier: Review | None = None) -> Review:
+    """Compare a submission with the prediction that it started from, and with its `earlier` version.
 
     It arrives as ACCEPTED, unless the person chose a verdict or skipped. It leaves with its true
     verdict, and with `placed` set on the points that a person placed, now or in an earlier round.
     """
-    shown = {instance.id: instance for instance in offer.instances} if offer else {}
-    instances, touched, drags = [], [], 0
+    shown = {instance.id: instance for instance in prediction.instances} if prediction else {}
+    verdict, instances, touched, drags = submitted.verdict, [], [], 0
     changed = bool(shown.keys() - {instance.id for instance in submitted.instances})
     for instance in submitted.instances:
         fit = shown.get(instance.id)
@@ -33,7 +33,7 @@ def judge(submitted: Review, offer: Offer | None) -> Review:
         else:
             instance, moved = _against(instance, fit)
             restated = not np.array_equal(instance.states, fit.states)
-        if submitted.verdict is Verdict.REJECTED and (fit is None or instance.known.mean() < 0.5):
+        if verdict is Verdict.REJECTED and (fit is None or instance.known.mean() < 0.5):
             # A few points on a clean slate ask for a fit. They don't say that the others are absent.
             instance = instance.replace(states=np.where(instance.known, instance.states, _UNLABELLED))
         instances.append(instance)
@@ -42,25 +42,40 @@ def judge(submitted: Review, offer: Offer | None) -> Review:
             touched.append(instance.id)
         changed = changed or restated or reboxed or bool(moved.any())
 
-    verdict = submitted.verdict
     by_person = changed or any(instance.placed.any() for instance in instances)
-    untouched_template = offer is not None and offer.kind is Kind.TEMPLATE and not by_person
+    untouched_template = prediction is not None and prediction.scope is Scope.TEMPLATE and not by_person
     empty = not any(instance.known.any() for instance in instances)
     if verdict is Verdict.ACCEPTED and (empty or untouched_template):
         verdict = Verdict.BLANK
-    elif verdict is Verdict.ACCEPTED and changed:
+    elif verdict is Verdict.ACCEPTED and by_person:
         verdict = Verdict.CORRECTED
-    elif verdict is Verdict.REJECTED and untouched_template and offer and not offer.answers:
+    elif verdict is Verdict.REJECTED and untouched_template and prediction and not prediction.request:
         verdict = Verdict.BLANK
-    return replace(
+    elif verdict is Verdict.REJECTED and drags and earlier and _has_stale_tick(earlier):
+        verdict = Verdict.CORRECTED
+    review = replace(
         submitted,
         verdict=verdict,
         instances=tuple(instances),
         touched=tuple(touched),
         drags=drags,
-        offer=offer.id if offer else "",
-        by_hand=offer is not None and offer.by_hand,
+        prediction=prediction.id if prediction else "",
+        by_hand=prediction is not None and prediction.by_hand,
+        ticked=submitted.verdict is Verdict.REJECTED,
     )
+    if earlier and earlier.verdict is verdict and same_shapes(earlier.instances, review.instances):
+        return replace(review, reviewer=earlier.reviewer)  # Saving someone's work again earns no credit.
+    return review
+
+
+def parks(review: Review) -> bool:
+    """A plain rejection of a fit that asked for correction by hand leaves the loop nothing to try."""
+    return review.verdict is Verdict.REJECTED and review.by_hand and not review.touched
+
+
+def _has_stale_tick(earlier: Review) -> bool:
+    """Label Studio opens a parked annotation with `reject` still ticked, and people correct it like that."""
+    return parks(earlier) or (earlier.ticked and earlier.verdict is Verdict.CORRECTED)
 
 
 def _box_moved(instance: Instance, fit: Instance) -> bool:
@@ -76,85 +91,52 @@ def _against(instance: Instance, fit: Instance) -> tuple[Instance, NDArray[np.bo
     return instance.replace(states=states, placed=moved | (fit.placed & instance.known)), moved
 
 
-@dataclass(frozen=True)
-class Standing:
-    """All that follows from a task's reviews."""
-
-    status: Status
-    result: Instances = ()
-    """The finished shapes of an accepted or corrected task."""
-    pending: tuple[Review, ...] = ()
-    """Rejections and blanks that keep the task out of Label Studio's queue until we clear them."""
-    rejections: tuple[Review, ...] = ()
-    """Every rejection that its author has not taken back, oldest first."""
-
-    @property
-    def hints(self) -> Instances:
-        """The last rejected shapes, with the pins and point states that a refit must keep."""
-        together = [review for review in self.pending if review.verdict is Verdict.REJECTED]
-        return merge(together or self.rejections[-1:])
-
-    @property
-    def touched(self) -> tuple[str, ...]:
-        """The instances that were pinned or added in the last round."""
-        latest = self.pending or self.rejections[-1:]
-        return tuple(sorted({instance for review in latest for instance in review.touched}))
-
-    @property
-    def rounds(self) -> int:
-        """How many different offers have been rejected."""
-        return len({review.offer or review.annotation for review in self.rejections})
+def same_shapes(first: Instances, second: Instances) -> bool:
+    """Whether nothing was moved, added, deleted or marked occluded between the two."""
+    return len(first) == len(second) and all(
+        np.array_equal(one.states, other.states) and not (_gaps(one, other) > MOVED_PIXELS).any()
+        for one, other in zip(first, second, strict=True)
+    )
 
 
-def stand(reviews: Sequence[Review]) -> Standing:
-    """Where a task stands after `reviews`, oldest first. Anyone's finished work beats any rejection."""
-    live: dict[int, Review] = {}
-    kept: dict[int, Review] = {}  # The same, with those that we cleared.
-    for review in reviews:
-        live.pop(review.annotation, None)
-        if review.verdict is not Verdict.CLEARED:
-            kept.pop(review.annotation, None)
-            if review.verdict is not Verdict.WITHDRAWN:
-                live[review.annotation] = kept[review.annotation] = review
+def agree(first: Review, second: Review) -> bool:
+    """Whether two finished reviews have the same objects, with the same points in nearly the same places."""
 
-    def having(among: dict[int, Review], *verdicts: Verdict) -> tuple[Review, ...]:
-        return tuple(review for review in among.values() if review.verdict in verdicts)
+    def close(one: Instance, other: Instance) -> bool:
+        labelled = (one.states != PointState.UNLABELLED) & (other.states != PointState.UNLABELLED)
+        return not ((labelled & (one.known != other.known)) | (_gaps(one, other) > _tolerance(one))).any()
 
-    rejections = having(kept, Verdict.REJECTED)
-    if finished := having(live, Verdict.CORRECTED) or having(live, Verdict.ACCEPTED):
-        return Standing(Status(finished[0].verdict), merge(finished), rejections=rejections)
-    pending = having(live, Verdict.REJECTED, Verdict.BLANK)
-    if having(live, Verdict.UNUSABLE):
-        status = Status.UNUSABLE
-    elif any(review.by_hand for review in having(live, Verdict.REJECTED)):
-        status = Status.PARKED
-    elif having(live, Verdict.BLANK) and len(having(kept, Verdict.BLANK)) > BLANKS_RETURNED:
-        status = Status.SKIPPED
-    elif pending:
-        return Standing(Status.REJECTED if rejections else Status.BLANK, (), pending, rejections)
-    elif live:
-        status = Status.SKIPPED
-    elif rejections and reviews[-1].verdict is Verdict.CLEARED:
-        status = Status.REJECTED
-    else:
-        status = Status.UNREVIEWED
-    return Standing(status, rejections=rejections)
+    ours, theirs = (
+        [each for each in review.instances if each.known.any() and review.verdict is not Verdict.UNUSABLE]
+        for review in (first, second)
+    )
+    return len(ours) == len(theirs) and all(any(close(one, other) for other in theirs) for one in ours)
 
 
 def merge(reviews: Sequence[Review]) -> Instances:
     """Several people's work on one task, as one.
 
     The latest review decides which objects there are and each point's state. A point that people
-    placed goes to the mean of their placings.
+    placed goes to the mean of the placings that agree with the latest.
     """
     if len(reviews) <= 1:
         return reviews[0].instances if reviews else ()
     merged = []
     for latest in reviews[-1].instances:
         versions = [each for review in reviews for each in review.instances if each.id == latest.id]
-        votes = np.sum([each.placed for each in versions], axis=0)
-        total = np.sum([np.where(each.placed[:, None], each.shape, 0) for each in versions], axis=0)
-        placed = (votes > 0) & latest.known
-        shape = np.where(placed[:, None], total / np.maximum(votes, 1)[:, None], latest.shape)
+        shape, placed = latest.shape.copy(), latest.known & np.any([each.placed for each in versions], axis=0)
+        for point in np.flatnonzero(placed):
+            placings = np.array([each.shape[point] for each in versions if each.placed[point]])
+            near = np.linalg.norm(placings - placings[-1], axis=1) <= _tolerance(latest)
+            shape[point] = placings[near].mean(axis=0)
         merged.append(latest.replace(shape=shape, placed=placed))
     return tuple(merged)
+
+
+def _gaps(one: Instance, other: Instance) -> NDArray[np.float64]:
+    """NaN for a point that either lacks."""
+    return np.hypot(*(one.shape - other.shape).T)  # type: ignore[no-any-return]
+
+
+def _tolerance(instance: Instance) -> float:
+    return max(AGREEMENT_PIXELS, AGREEMENT * float(np.hypot(*Box.around(instance.shape)[2:])))

@@ -1,19 +1,21 @@
 """The chance that a fit will be accepted, learned from a project's own reviews."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landfit.records import Fit
+from landloop.loop.records import Prediction, Review, Verdict
 
 ENOUGH_REVIEWS = 10
 REVIEWS_LEARNED_FROM = 300
 SUREST = 1e-4
 STIFFNESS = 4.0
 """The pull toward the model's own score, worth about 16 reviews."""
+_JUDGED = (Verdict.ACCEPTED, Verdict.CORRECTED, Verdict.REJECTED)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,19 @@ class Calibration:
         if len(features) != len(self.weights) or not np.isfinite(features).all():
             return fit
         return fit.replace(score=float(_sigmoid(features @ self.weights)))
+
+
+def calibrate_on(reviewed: Iterable[tuple[Review, Prediction | None]]) -> Calibration:
+    """Learn from reviews, newest first, each with its prediction. The worst fit in one decides its fate."""
+    fits, accepted = [], []
+    for review, prediction in reviewed:
+        worst = min(
+            prediction.instances if prediction else (), key=lambda instance: instance.score or 0, default=None
+        )
+        if isinstance(worst, Fit) and review.verdict in _JUDGED:
+            fits.append(worst)
+            accepted.append(review.verdict is not Verdict.REJECTED and not review.touched)
+    return calibrate(fits, accepted)
 
 
 def calibrate(fits: Sequence[Fit], accepted: Sequence[bool]) -> Calibration:

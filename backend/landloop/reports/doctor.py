@@ -12,9 +12,9 @@ from redis import RedisError
 from landfit.errors import ImageError, LandfitError
 from landfit.images import image_size
 from landloop.errors import StudioError
-from landloop.jobs.manifests import Lane
+from landloop.jobs.manifests import QueueName
 from landloop.jobs.queues import RedisQueue
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.settings import allowed_hosts
 from landloop.studio.client import Json, Studio, answers
 from landloop.studio.downloads import download
@@ -125,14 +125,14 @@ class _Project:
         self._id = project
 
     @cached_property
-    def _book(self) -> Book:
-        return self._workspace.ledger.book(self._id)
+    def _ledger(self) -> ProjectLedger:
+        return self._workspace.ledger.of(self._id)
 
     @cached_property
     def _settings(self) -> Json:
         fields = "id,title,label_config,created_at,sampling,model_version,show_collab_predictions"
-        found: Json | None = self._studio.find("GET", f"/api/projects/{self._book.id}/", include=fields)
-        if found is None or self._book.project.settings.created_at not in ("", found["created_at"]):
+        found: Json | None = self._studio.find("GET", f"/api/projects/{self._ledger.id}/", include=fields)
+        if found is None or self._ledger.project.settings.created_at not in ("", found["created_at"]):
             raise LandfitError(
                 f"This Label Studio does not have the workspace's project {self._id}; "
                 "correct LABEL_STUDIO_URL, or restore its data."
@@ -158,12 +158,12 @@ class _Project:
         return f"{self._id}, {self._settings['title']}"
 
     def config(self) -> str:
-        check_config(self._settings, self._book.project.scheme)
-        return f"matches the scheme {self._book.project.scheme.name}"
+        check_config(self._settings, self._ledger.project.scheme)
+        return f"matches the scheme {self._ledger.project.scheme.name}"
 
     def image(self) -> str:
         for found in self._studio.page(self._id, size=1).tasks:
-            task = read_task(found, self._book.project)
+            task = read_task(found, self._ledger.project)
             try:
                 width, height = image_size(download(self._studio, task.id, task.address, allowed_hosts()))
             except ImageError as error:
@@ -211,19 +211,23 @@ class _Project:
         """Saving the project's title as it is sends a real event."""
         if not (self._webhook and self._webhook["is_active"]):
             raise LandfitError(f"The project has none that is active, so reviews are read late; {RECONNECT}.")
-        knock, deadline = self._workspace.knock, time.monotonic() + WEBHOOK_SECONDS
-        knock.parent.mkdir(exist_ok=True)
-        knock.touch()
+        webhook_probe, deadline = self._workspace.webhook_probe, time.monotonic() + WEBHOOK_SECONDS
+        webhook_probe.parent.mkdir(exist_ok=True)
+        webhook_probe.touch()
         self._studio.call("PATCH", f"/api/projects/{self._id}/", {"title": self._settings["title"]})
-        while knock.exists():
+        while webhook_probe.exists():
             if time.monotonic() > deadline:
                 raise LandfitError(f"An event did not arrive, so reviews are read late; {RECONNECT}.")
             time.sleep(0.05)
         return "an event arrived"
 
     def work(self) -> str:
-        problems = [f"{duty}: {message}" for duty, message in self._book.problems().items()]
-        problems += [f"{lane}: {job.reason}" for lane in Lane for job in self._book.jobs.failures(lane)[:1]]
+        problems = [f"{activity}: {message}" for activity, message in self._ledger.problems().items()]
+        problems += [
+            f"{queue_name}: {job.reason}"
+            for queue_name in QueueName
+            for job in self._ledger.jobs.failures(queue_name)[:1]
+        ]
         if problems:
             raise LandfitError(f"{problems[0]} See `landloop status`.")
         return "nothing is held up"

@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from landloop.ledger import Book, Ledger
+from landloop.ledger import Ledger, ProjectLedger
 from landloop.ledger.models import ModelEntry
-from landloop.ledger.sheet.sheets import Outcome
-from landloop.ledger.sheet.statistics import Habits, Stretch
-from landloop.loop.records import DONE, Status
-from landloop.reports.quality import Disagreement
-from landloop.reports.status import LISTED, Report, TaskLine, report
-from landloop.studio.names import name_of
+from landloop.ledger.statistics import Habits, Stretch
+from landloop.loop.quality import Disagreement
+from landloop.loop.records import DONE, Reason, Status
+from landloop.reports.status import LISTED, Report, TaskLine, report, task_lines
+from landloop.sheet.storage import Delivery, Sheets
 
 GROUPS_SHOWN = 8
 MODELS_SHOWN = 5
@@ -54,8 +53,10 @@ class Progress:
     pending: int
     """Verdicts from the sheet that are on their way to Label Studio."""
     overtaken: int
-    flagged: Listing
     by_hand: Listing
+    set_aside: int
+    dismissible: set[int]
+    """The listed flags that someone may dismiss. A dispute needs an answer."""
     groupings: dict[str, Grouping]
     trend: list[Stretch]
     reviewers: list[Reviewer]
@@ -64,24 +65,18 @@ class Progress:
     models: list[tuple[str, ModelEntry]]
     """Each with its version, newest first."""
 
-    @property
-    def finished(self) -> bool:
-        return self.report.finished and not self.flagged.total
 
-
-def progress(ledger: Ledger, book: Book, in_full: str = "") -> Progress:
+def progress(ledger: ProjectLedger, in_full: str = "") -> Progress:
     """`in_full` is `subset` or `person`, to list every one and not only those with the most left to do."""
-    sheets, checks = book.sheets, book.checks
-    statistics = book.statistics
-    people, found = ledger.people(), report(ledger, book)
+    sheets, checks = Sheets(ledger), ledger.checks
+    statistics = ledger.statistics
+    people, found = Ledger(ledger.db).people(), report(ledger)
     disagreements, reopened = checks.by_author(), checks.count_reopened()
 
     def name(user: int) -> str:
         return people.get(user, f"user {user}")
 
-    def listing(reasons: dict[int, str]) -> Listing:
-        tasks = filter(None, map(book.tasks.get, list(reasons)[:LISTED]))
-        return Listing([TaskLine(task.id, name_of(task), reasons[task.id]) for task in tasks], len(reasons))
+    by_hand = ledger.tasks.with_reason(Reason.BY_HAND, limit=LISTED)
 
     def grouping(field: Literal["subset", "person"]) -> Grouping:
         groups = [Group(*each) for each in statistics.by_group(field).items()]
@@ -91,11 +86,16 @@ def progress(ledger: Ledger, book: Book, in_full: str = "") -> Progress:
 
     return Progress(
         report=found,
-        warnings=found.warnings + [f"A verdict from the sheet was lost. {why}" for why in sheets.refusals()],
+        warnings=found.warnings + sheets.refusals(),
         pending=sheets.count_pending(),
-        overtaken=sheets.count(Outcome.OVERTAKEN),
-        flagged=listing({task: f"Flagged by {name(checker)}" for task, checker in checks.flags().items()}),
-        by_hand=listing(dict.fromkeys(statistics.by_hand(), "")),
+        overtaken=sheets.count(Delivery.OVERTAKEN),
+        by_hand=Listing(task_lines(ledger, by_hand), ledger.tasks.counts().having(Reason.BY_HAND)),
+        set_aside=len(ledger.tasks.set_aside()),
+        dismissible={
+            line.id
+            for line in found.flagged_tasks
+            if ledger.tasks.state(line.id).reason is not Reason.DISPUTED
+        },
         groupings={"subset": grouping("subset"), "person": grouping("person")},
         trend=statistics.trend(),
         reviewers=[
@@ -109,5 +109,7 @@ def progress(ledger: Ledger, book: Book, in_full: str = "") -> Progress:
         ],
         sample=Disagreement(*checks.of_sample()),
         checked=checks.count_checked(),
-        models=[(book.models.version(each.generation), each) for each in book.models.history(MODELS_SHOWN)],
+        models=[
+            (ledger.models.version(each.generation), each) for each in ledger.models.history(MODELS_SHOWN)
+        ],
     )

@@ -1,15 +1,17 @@
 """Where a project stands, from the ledger alone."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from landloop.jobs.manifests import Lane
-from landloop.ledger import Book, Ledger
-from landloop.loop.records import DONE, Kind, Status
+from landloop.jobs.manifests import QueueName
+from landloop.ledger import Ledger, ProjectLedger
+from landloop.loop.records import FLAGS, Reason, Scope, Status
+from landloop.loop.states import RETURNING, State
 from landloop.studio.names import name_of
 
-COUNTED = tuple(status for status in Status if status not in (Status.BLANK, Status.DELETED))
 LISTED = 100
 """The most tasks of one status that a report names."""
+WHY = {Reason.DISPUTED: "Two answers disagree", Reason.REPLACED: "Its image was replaced"}
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,24 @@ class Report:
     """How many labels the project's own model has learned from."""
     finished: bool
     tasks: int
-    counts: dict[Status, int]
+    counts: Mapping[Status, int]
     """They sum to `tasks`."""
+    done: int
+    """Accepted, corrected or unusable, and not flagged."""
+    flagged: int
+    """Counted as one of those three, but waiting for another look."""
+    by_hand: int
+    """In Label Studio's queue, flagged or with the request to correct them by hand."""
     to_fit: int
     """Tasks that wait for the background to fit them."""
     returning: int
-    """Rejected tasks that are not yet back in the queue."""
+    """Rejected and flagged tasks that are not yet back in the queue."""
     failed_tasks: list[TaskLine]
     parked_tasks: list[TaskLine]
     skipped_tasks: list[TaskLine]
+    set_aside_tasks: list[TaskLine]
+    """Skipped on the review sheet."""
     flagged_tasks: list[TaskLine]
-    """Finished, but found wanting in a check."""
     jobs: list[JobLine]
     """Those that are running, and those that have failed since their kind last succeeded."""
     server_running: bool
@@ -55,42 +64,56 @@ class Report:
     warnings: list[str]
 
 
-def report(ledger: Ledger, book: Book) -> Report:
-    counts = book.tasks.counts()
-    counts[Status.UNREVIEWED] += counts[Status.BLANK]
-    total = sum(counts[status] for status in COUNTED)
-    model = book.models.newest(Kind.PROJECT)
-    workers = ledger.workers()
-    flagged = map(book.tasks.get, sorted(book.checks.flags())[:LISTED])
-    jobs = [job for lane in Lane for job in book.jobs.running(lane) + book.jobs.failures(lane)[:1]]
-    warnings = [f"{duty[0].upper()}{duty[1:]}: {message}" for duty, message in book.problems().items()]
+def task_lines(
+    ledger: ProjectLedger, ids: list[int], reason: Callable[[int], str] | None = None
+) -> list[TaskLine]:
+    """By default, the reason is why each could not be fitted."""
+    say = reason or (lambda task: ledger.tasks.state(task).failure)
+    return [TaskLine(task.id, name_of(task), say(task.id)) for task in ledger.tasks.get_all(ids[:LISTED])]
+
+
+def report(ledger: ProjectLedger) -> Report:
+    tasks, counts, everyone = ledger.tasks, ledger.tasks.counts(), Ledger(ledger.db)
+    model, workers = ledger.models.newest(Scope.PROJECT), everyone.workers()
+    jobs = [
+        job for queue in QueueName for job in ledger.jobs.running(queue) + ledger.jobs.failures(queue)[:1]
+    ]
+    warnings = [f"{name[0].upper()}{name[1:]}: {message}" for name, message in ledger.problems().items()]
     if workers is None:
         warnings = ["The server is not running, so reviews made since it stopped are not counted."]
     elif not workers:
         warnings.append("No worker is listening, so nothing trains; start `landloop worker`.")
 
-    def lines(status: Status) -> list[TaskLine]:
-        return [
-            TaskLine(task.id, name_of(task), task.failure) for task in book.tasks.with_status(status, LISTED)
-        ]
+    def lines(state: State) -> list[TaskLine]:
+        return task_lines(ledger, tasks.in_state(state, limit=LISTED))
+
+    def why_flagged(task: int) -> str:
+        if (reason := tasks.state(task).reason) is not Reason.FLAGGED:
+            return WHY[reason]
+        people, flags = everyone.people(), ledger.history(task).flags.values()
+        return "Flagged by " + ", ".join(people.get(flag.reviewer, f"user {flag.reviewer}") for flag in flags)
 
     return Report(
-        project_id=book.id,
-        title=book.project.title,
-        scheme=book.project.scheme.name,
-        has_model=bool(model or book.models.newest(Kind.START)),
-        model_version=book.models.version(),
-        trained_on=model.labels if model else 0,
-        finished=0 < total == sum(counts[status] for status in DONE),
-        tasks=total,
-        counts={status: counts[status] for status in COUNTED},
-        to_fit=book.tasks.count_due(),
-        returning=book.waiting.count(),
-        failed_tasks=lines(Status.FAILED),
-        parked_tasks=lines(Status.PARKED),
-        skipped_tasks=lines(Status.SKIPPED),
-        flagged_tasks=[TaskLine(task.id, name_of(task), "") for task in flagged if task],
-        jobs=[JobLine(job.lane, job.state, job.reason) for job in jobs],
+        project_id=ledger.id,
+        title=ledger.project.title,
+        scheme=ledger.project.scheme.name,
+        has_model=bool(model or ledger.models.newest(Scope.START)),
+        model_version=ledger.models.version(),
+        trained_on=model.labels if model and not model.outdated else 0,
+        finished=counts.finished,
+        tasks=counts.total,
+        counts=counts.by_status,
+        done=counts.done,
+        flagged=counts.having(*FLAGS),
+        by_hand=counts.having(State.RETURNED, Reason.BY_HAND, *FLAGS),
+        to_fit=counts.having(State.FITTING),
+        returning=counts.having(*RETURNING),
+        failed_tasks=lines(State.FAILED),
+        parked_tasks=lines(State.PARKED),
+        skipped_tasks=lines(State.SKIPPED),
+        set_aside_tasks=task_lines(ledger, tasks.set_aside()),
+        flagged_tasks=task_lines(ledger, tasks.with_reason(*FLAGS, limit=LISTED), why_flagged),
+        jobs=[JobLine(job.queue, job.state, job.reason) for job in jobs],
         server_running=workers is not None,
         workers=workers or 0,
         warnings=warnings,

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.studio.sync import Sync
 
 POLL_SECONDS = 4.0
@@ -28,19 +28,19 @@ class Polling:
             self._to_check.add(project)
         self._nudged.add(project)
 
-    def tick(self, book: Book) -> bool:
+    def tick(self, ledger: ProjectLedger) -> bool:
         now = time.monotonic()
-        if now - self._polled[book.id] < (SOONEST_SECONDS if book.id in self._nudged else POLL_SECONDS):
+        if now - self._polled[ledger.id] < (SOONEST_SECONDS if ledger.id in self._nudged else POLL_SECONDS):
             return False
-        thorough = book.id in self._to_check or now - self._checked[book.id] >= THOROUGH_SECONDS
-        train = book.id in self._to_train
-        self._nudged.discard(book.id)
-        self._to_check.discard(book.id)
-        self._sync.catch_up(book, thorough=thorough)
-        self._polled[book.id] = time.monotonic()
-        if thorough:
-            self._checked[book.id] = time.monotonic()
+        thorough = ledger.id in self._to_check or now - self._checked[ledger.id] >= THOROUGH_SECONDS
+        train = ledger.id in self._to_train
+        self._nudged.discard(ledger.id)
+        self._to_check.discard(ledger.id)
+        self._checked[ledger.id], checked_at = float("-inf"), self._checked[ledger.id]
+        self._sync.catch_up(ledger, thorough=thorough)  # If it fails, the next is thorough.
+        self._polled[ledger.id] = time.monotonic()
+        self._checked[ledger.id] = time.monotonic() if thorough else checked_at
         if train:  # Only now, so that "Start training" takes in every review made before it.
-            self._to_train.discard(book.id)
-            book.models.request_training()
+            self._to_train.discard(ledger.id)
+            ledger.models.request_training()
         return True

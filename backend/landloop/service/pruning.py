@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from landloop.jobs.manifests import Lane, manifest_name
+from landloop.jobs.manifests import QueueName, manifest_name
 from landloop.jobs.store import Store
 from landloop.ledger import Ledger
 from landloop.settings import number
@@ -24,13 +24,13 @@ def cache_bytes() -> float:
     return number("LANDLOOP_CACHE_GB", CACHE_GIGABYTES) * 2**30
 
 
-def prune_models(store: Store, ledger: Ledger) -> None:
+def prune_models(store: Store, whole: Ledger) -> None:
     """Keep the newest versions of each model, and the manifests of running jobs."""
     recorded: set[str] = set()
-    in_use = _held_by_jobs(store, ledger)
-    for book in map(ledger.book, ledger.project_ids()):
-        recorded.update(book.models.files())  # Read first, so that a model recorded meanwhile is safe.
-        in_use.update(book.models.files(MODELS_KEPT))
+    in_use = _held_by_jobs(store, whole)
+    for ledger in map(whole.of, whole.project_ids()):
+        recorded.update(ledger.models.files())  # Read first, so that a model recorded meanwhile is safe.
+        in_use.update(ledger.models.files(MODELS_KEPT))
     for file, stat in _files([*store.path("models").glob("*"), *store.path("manifests").glob("*")]):
         name = file.relative_to(store.root).as_posix()
         orphan = name.startswith("models/") and name not in recorded
@@ -38,11 +38,11 @@ def prune_models(store: Store, ledger: Ledger) -> None:
             file.unlink(missing_ok=True)
 
 
-def prune_caches(store: Store, ledger: Ledger) -> None:
+def prune_caches(store: Store, whole: Ledger) -> None:
     """Drop the downloads and crops that were used longest ago. Both come back when they are needed."""
     room = cache_bytes()
     files = _files([*store.path("downloads").glob("*/*"), *store.crops.rglob("*")])
-    in_use = _held_by_jobs(store, ledger)
+    in_use = _held_by_jobs(store, whole)
     for file, stat in sorted(files, key=lambda each: -max(each[1].st_atime, each[1].st_mtime)):
         room -= stat.st_size
         folder = file.parent.relative_to(store.root).as_posix()
@@ -53,11 +53,13 @@ def prune_caches(store: Store, ledger: Ledger) -> None:
                     file.parent.rmdir()
 
 
-def _held_by_jobs(store: Store, ledger: Ledger) -> set[str]:
+def _held_by_jobs(store: Store, whole: Ledger) -> set[str]:
     """The manifests of running jobs, with the models and the folders of downloads that they name."""
     held = set()
-    for book in map(ledger.book, ledger.project_ids()):
-        for name in (manifest_name(job.id) for lane in Lane for job in book.jobs.running(lane)):
+    for ledger in map(whole.of, whole.project_ids()):
+        for name in (
+            manifest_name(job.id) for queue_name in QueueName for job in ledger.jobs.running(queue_name)
+        ):
             with suppress(FileNotFoundError):
                 manifest = store.path(name).read_text("utf-8")
                 held |= {name, *re.findall(r'"((?:models|downloads)/\w+)', manifest)}

@@ -1,1 +1,1 @@
-"""The review sheet: dealing fits out, drawing them, and writing the verdicts to Label Studio."""
+"""The review sheet: assigning fits, drawing them, and writing the verdicts to Label Studio."""

@@ -1,13 +1,17 @@
-"""Where to crop an image, and the lines and dots that show its shapes, as SVG path data."""
+"""A sheet's cells: a crop of an image, and the lines and dots that show its shapes as SVG path data."""
 
+import io
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from landfit.images import load_image
 from landfit.metrics import object_size
 from landfit.records import Fit, Instance, PointState, Scheme, Shape
 
@@ -19,6 +23,9 @@ DOUBTFUL_ERROR = 0.06
 MOST_DOUBTFUL = 6
 DENSE = 100
 """A scheme with more points gets finer dots."""
+LARGEST_SIDE = 900
+"""Enough for the magnifier."""
+BEYOND_THE_EDGE = (24, 28, 36)
 
 
 class Window(NamedTuple):
@@ -66,6 +73,20 @@ def close_up(shape: Shape, size: tuple[int, int]) -> Window:
     side = max(LEAST_SIDE, math.ceil(extent * (1 + 2 * MARGIN)))
     x, y = np.round((low + high - side) / 2).astype(int).tolist()
     return Window(x, y, side)
+
+
+def crop(image: Path, window: Window) -> bytes:
+    x, y, side = window
+    reduce = max(each for each in (1, 2, 4, 8) if each == 1 or side / each >= LARGEST_SIDE * 0.6)
+    pixels = Image.fromarray(load_image(image, colour=True, reduce=reduce))
+    extent = [edge / reduce for edge in (x, y, x + side, y + side)]
+    out = min(LARGEST_SIDE, side // reduce)
+    cropped = pixels.transform(
+        (out, out), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR, fillcolor=BEYOND_THE_EDGE
+    )
+    stream = io.BytesIO()
+    cropped.save(stream, "JPEG", quality=90)
+    return stream.getvalue()
 
 
 def doubtful_points(instance: Instance, scheme: Scheme) -> NDArray[np.intp]:

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 from landfit.evaluation.report.document import Picture, Report, Section, Table
 from landfit.evaluation.report.figures import COLOURS, legend, plot
 from landloop.simulation.annotator import Annotator
-from landloop.simulation.outcome import Outcome
+from landloop.simulation.result import SimulationResult
 from landloop.simulation.runs import Setup
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def simulation_report(name: str, setup: Setup, annotator: Annotator, outcomes: Sequence[Outcome]) -> Report:
+def simulation_report(
+    name: str, setup: Setup, annotator: Annotator, outcomes: Sequence[SimulationResult]
+) -> Report:
     boxes = sum(setup.box(task) is not None for task in range(len(setup.tasks)))
     points = sum(int(each.instance.known.sum()) for each in setup.tasks) / len(setup.tasks)
     return Report(
@@ -39,7 +41,7 @@ def simulation_report(name: str, setup: Setup, annotator: Annotator, outcomes: S
     )
 
 
-def _work(outcomes: Sequence[Outcome], points: float) -> Table:
+def _work(outcomes: Sequence[SimulationResult], points: float) -> Table:
     def row(name: str, looks: float, drags: float, rounds: int, error: float) -> list[str]:
         return [name, f"{looks:.2f}", f"{drags:.2f}", f"{looks + drags:.2f}", str(rounds), f"{error:.2f}"]
 
@@ -52,7 +54,7 @@ def _work(outcomes: Sequence[Outcome], points: float) -> Table:
     )
 
 
-def _curve(outcomes: Sequence[Outcome]) -> Table:
+def _curve(outcomes: Sequence[SimulationResult]) -> Table:
     rows = [
         [f"{steps[0]['images']:.0f}"]
         + [f"{step['looks'] + step['drags']:.2f} ({step['first_fit_error']:.2f})" for step in steps]
@@ -66,7 +68,7 @@ def _curve(outcomes: Sequence[Outcome]) -> Table:
     )
 
 
-def _pictures(outcomes: Sequence[Outcome]) -> list[Picture]:
+def _pictures(outcomes: Sequence[SimulationResult]) -> list[Picture]:
     def series(label: str, *parts: str) -> Callable[["Axes"], None]:
         def draw(axes: "Axes") -> None:
             for outcome, colour in zip(outcomes, COLOURS, strict=False):

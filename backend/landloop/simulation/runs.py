@@ -13,14 +13,14 @@ from landfit.evaluation.objects import Labelled, labelled_objects
 from landfit.images import image_size
 from landfit.models import Model, train
 from landfit.records import Box, Dataset, Instance, Sample, Scheme
-from landloop.engine.training import learning
-from landloop.jobs.manifests import Lane
+from landloop.engine.training import training_state
+from landloop.jobs.manifests import QueueName
 from landloop.ledger.models import ModelEntry
-from landloop.loop.policy import IDLE_SECONDS
-from landloop.loop.records import Kind, Verdict
+from landloop.loop.records import Scope, Verdict
+from landloop.loop.refits import IDLE_SECONDS
 from landloop.simulation.annotator import Annotator, Habit, Response
-from landloop.simulation.desk import Desk
-from landloop.simulation.outcome import Look, Outcome
+from landloop.simulation.project import SimulatedProject
+from landloop.simulation.result import Look, SimulationResult
 
 LOOK_SECONDS, DRAG_SECONDS = 3.0, 2.0
 
@@ -67,79 +67,85 @@ class Setup:
 
 def simulate(
     setup: Setup, annotator: Annotator, progress: Callable[[float], None] = lambda _: None
-) -> Outcome:
+) -> SimulationResult:
     procedure = _as_the_peers if annotator.habit is Habit.PEERS else _in_the_loop
     history, finished = [], {}
     with tempfile.TemporaryDirectory(prefix="landloop-") as folder:
-        for task, kind, fit, response in procedure(setup, annotator, Path(folder)):
+        for task, scope, fit, response in procedure(setup, annotator, Path(folder)):
             truth = setup.tasks[task].instance
             shown = annotator.error(fit.shape, truth) if fit else np.inf
             left = annotator.error(response.instance.shape, truth)
-            history.append(Look(task, kind, shown, response.drags, left))
+            history.append(Look(task, scope, shown, response.drags, left))
             if not response.rejected:
                 finished[task] = response.instance
                 progress(len(finished) / len(setup.tasks))
-    return Outcome(annotator.habit, tuple(history), tuple(finished[task] for task in range(len(setup.tasks))))
+    return SimulationResult(
+        annotator.habit, tuple(history), tuple(finished[task] for task in range(len(setup.tasks)))
+    )
 
 
-_Steps = Iterator[tuple[int, Kind, Instance | None, Response]]
+_Steps = Iterator[tuple[int, Scope, Instance | None, Response]]
 
 
 def _in_the_loop(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
-    desk = _prepare(setup, folder)
+    project = _prepare(setup, folder)
     while True:
-        task = desk.next_task()
+        task = project.next_task()
         if task is None:
-            desk.now += IDLE_SECONDS
-            _work(desk, 0)
-            if (task := desk.next_task()) is None:
+            project.now += IDLE_SECONDS
+            _work(project, 0)
+            if (task := project.next_task()) is None:
                 return
-        offer = desk.open(task)
-        fit = next(iter(offer.instances), None)
-        by_hand = offer.by_hand or (offer.kind is Kind.TEMPLATE and annotator.habit is Habit.REJECT)
+        prediction = project.open(task)
+        fit = next(iter(prediction.instances), None)
+        by_hand = prediction.by_hand or (
+            prediction.scope is Scope.TEMPLATE and annotator.habit is Habit.REJECT
+        )
         response = annotator.respond(fit, setup.tasks[task.id - 1].instance, by_hand=by_hand)
-        desk.now += LOOK_SECONDS + DRAG_SECONDS * response.drags
-        _work(desk, setup.retrain_growth)  # The service learns from one review during the next.
-        desk.submit(offer, Verdict.REJECTED if response.rejected else Verdict.ACCEPTED, (response.instance,))
-        yield task.id - 1, offer.kind, fit, response
+        project.now += LOOK_SECONDS + DRAG_SECONDS * response.drags
+        _work(project, setup.retrain_growth)  # The service learns from one review during the next.
+        project.submit(
+            prediction, Verdict.REJECTED if response.rejected else Verdict.ACCEPTED, (response.instance,)
+        )
+        yield task.id - 1, prediction.scope, fit, response
 
 
-def _prepare(setup: Setup, folder: Path) -> Desk:
-    desk = Desk(folder, setup.scheme, setup.method)
+def _prepare(setup: Setup, folder: Path) -> SimulatedProject:
+    project = SimulatedProject(folder, setup.scheme, setup.method)
     if setup.model:
-        file = desk.store.save(setup.model)
-        desk.book.models.add_generation(ModelEntry(Kind.START, file, labels=setup.model.label_count))
+        file = project.store.save(setup.model)
+        project.ledger.models.add_generation(ModelEntry(Scope.START, file, labels=setup.model.label_count))
     for index, sample in enumerate(setup.labels):
-        desk.add_label(f"file-{index}", sample)
+        project.add_label(f"file-{index}", sample)
     for index, (sample, _) in enumerate(setup.tasks):
         box = setup.box(index)
-        desk.add_task(index + 1, sample, (box,) if box else ())
-    _work(desk, 0)
-    return desk
+        project.add_task(index + 1, sample, (box,) if box else ())
+    _work(project, 0)
+    return project
 
 
-def _work(desk: Desk, retrain_growth: float) -> None:
-    state = learning(desk.book)
+def _work(project: SimulatedProject, retrain_growth: float) -> None:
+    state = training_state(project.ledger)
     due = state.unlearned >= retrain_growth * state.labels
-    desk.work(train=due)
-    for failure in (job for lane in Lane for job in desk.book.jobs.failures(lane)):
+    project.work(train=due)
+    for failure in (job for queue_name in QueueName for job in project.ledger.jobs.failures(queue_name)):
         raise LandfitError(f"The simulation stopped, because a job failed. {failure.reason}")
     if due:
-        in_use = {desk.store.path(name) for name in desk.book.models.files(1)}
-        for file in set(desk.store.path("models").glob("*")) - in_use:
+        in_use = {project.store.path(name) for name in project.ledger.models.files(1)}
+        for file in set(project.store.path("models").glob("*")) - in_use:
             file.unlink()
 
 
 def _as_the_peers(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
     labels, learned = setup.labels, 0
-    model, kind = setup.model, Kind.START if setup.model else Kind.TEMPLATE
+    model, scope = setup.model, Scope.START if setup.model else Scope.TEMPLATE
     for task, (sample, truth) in enumerate(setup.tasks):
         if len(labels) >= max(1, 2 * learned):
             model = train(Dataset(setup.scheme, tuple(labels)), setup.method, cache=folder)
-            kind, learned = Kind.PROJECT, len(labels)
+            scope, learned = Scope.PROJECT, len(labels)
         fit = None
         with suppress(NoObjectError):
             fit = model.fit(sample.image, setup.box(task)) if model else None
         response = annotator.respond(fit, truth)
         labels.append(replace(sample, instances=(response.instance,)))
-        yield task, kind, fit, response
+        yield task, scope, fit, response

@@ -9,7 +9,7 @@ from defusedxml.ElementTree import fromstring
 
 from landfit.formats.regions import BOX_LABEL, OCCLUDED, Tags, vector_contours, vector_groups
 from landfit.records import Scheme
-from landfit.schemes import BUILT_IN, load_scheme, scheme_from_names
+from landfit.schemes import BUILT_IN, load_scheme, scheme_from_names, with_points
 from landloop.errors import ConfigError
 
 NOTE = "landloop_note"
@@ -112,11 +112,18 @@ class Layout:
             return f"the scheme has no {_some(extra)}"
         return ""
 
-    def scheme(self) -> Scheme:
-        """The built-in scheme that the config carries, or else a bare one of its labels."""
-        for scheme in map(load_scheme, BUILT_IN):
-            if not self.mismatch(scheme):
-                return scheme
+    def scheme(self, before: Scheme | None = None) -> Scheme:
+        """The scheme that the config carries: `before`, a built-in, `before` as edited, or a bare one."""
+        schemes = [*filter(None, [before]), *map(load_scheme, BUILT_IN)]
+        if before:
+            loose = {before.points[point] for point in _loose_points(before, self.tags.vectors)}
+            kept = [name for name in before.points if name in self.labels or name not in loose]
+            names = [*kept, *(name for name in self.labels if name not in kept)]
+            schemes += (
+                [with_points(before, names, before.name.removesuffix("-edited") + "-edited")] if kept else []
+            )
+        if scheme := next((each for each in schemes if not self.mismatch(each)), None):
+            return scheme
         if self.tags.vectors:
             raise ConfigError(
                 "A config with VectorLabels does not name its points; connect it with --scheme."

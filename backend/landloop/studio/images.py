@@ -7,12 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
 from landfit.errors import ImageError
 from landfit.images import image_size, load_image
 from landloop.errors import StudioError
 from landloop.jobs.store import Store
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.loop.records import Task
+from landloop.loop.states import State
 from landloop.settings import allowed_hosts
 from landloop.studio.client import Studio
 from landloop.studio.downloads import download
@@ -20,6 +25,8 @@ from landloop.studio.names import key_of, name_of, safe_name
 
 AHEAD = 6
 """Downloads at once, as many as a browser makes."""
+SAME_PICTURE = 0.99
+"""The least correlation between the thumbnails of two copies of one picture."""
 
 
 class _Stored(NamedTuple):
@@ -32,17 +39,28 @@ class TaskImages:
         self._store = store
         self._studio = studio
 
-    def ensure(self, book: Book, task: Task) -> Task:
+    def ensure(self, ledger: ProjectLedger, task: Task) -> Task:
         """The task with its `image` and `size`. Raises `ImageError` if the image can't be had or read."""
-        if task.image and self._store.path(task.image).exists():
+        if task.image and task.fetched_from == task.address and self._store.path(task.image).exists():
             return task
-        image, (width, height) = self._obtain(book, task)
-        with book.db.transaction(durable=False):
-            if book.tasks.column(task.id, "address") == task.address:
-                book.tasks.set(task.id, image=image, width=width, height=height)
-        return replace(task, image=image, size=(width, height))
+        image, size = self._obtain(ledger, task)
+        ledger.record_image(task, image, size, replaced=self._is_another(task, _Stored(image, size)))
+        now = ledger.tasks.get(task.id) or task
+        return replace(now, address=task.address, fetched_from=task.address, image=image, size=size)
 
-    def _obtain(self, book: Book, task: Task) -> _Stored:
+    def _is_another(self, task: Task, new: _Stored) -> bool:
+        """Whether a task's new image is another picture than its last, and not a resized copy."""
+        if not task.size or (new.image, new.size) == (task.image, task.size):
+            return False
+        if abs(task.size[0] * new.size[1] / task.size[1] - new.size[0]) > 0.01 * new.size[0] + 1:
+            return True
+        try:
+            old, now = (_thumbnail(self._store.path(name)) for name in (task.image, new.image))
+        except ImageError:  # The old one has left the cache.
+            return False
+        return bool(old @ now < SAME_PICTURE * np.linalg.norm(old) * np.linalg.norm(now))
+
+    def _obtain(self, ledger: ProjectLedger, task: Task) -> _Stored:
         return self._fetch(task)
 
     def _fetch(self, task: Task) -> _Stored:
@@ -55,6 +73,11 @@ class TaskImages:
         stored = _Stored(f"{downloads}/{safe_name(name_of(task))}", _checked_size(content))
         self._store.write(stored.image, content)
         return stored
+
+
+def _thumbnail(image: Path) -> NDArray[np.float64]:
+    pixels = np.array(Image.fromarray(load_image(image)).resize((32, 32)), np.float64).ravel()
+    return pixels - float(pixels.mean())
 
 
 def _checked_size(source: Path | bytes) -> tuple[int, int]:
@@ -75,11 +98,13 @@ class ImagesAhead(TaskImages):
         self._lock = threading.Lock()
         self._started: dict[tuple[int, str], Future[_Stored]] = {}
 
-    def _obtain(self, book: Book, task: Task) -> _Stored:
+    def _obtain(self, ledger: ProjectLedger, task: Task) -> _Stored:
         line = {
             (each.id, each.address): each
-            for each in book.tasks.due(AHEAD, after=task.id - 1)
-            if not each.image
+            for each in ledger.tasks.get_all(
+                ledger.tasks.in_state(State.FITTING, limit=AHEAD, after=task.id - 1)
+            )
+            if each.fetched_from != each.address
         }
         if (task.id, task.address) not in line:
             return self._fetch(task)

@@ -9,14 +9,14 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from landloop.errors import StudioError
-from landloop.ledger import Book
-from landloop.ledger.lineup import Lineup
-from landloop.loop.ordering import HEAD
-from landloop.loop.records import Kind, Offer, Status, Task
+from landloop.ledger import ProjectLedger
+from landloop.loop.ordering import HEAD, next_in_line
+from landloop.loop.records import Prediction, Scope, Task
 from landloop.loop.selection import ENOUGH_LABELS
+from landloop.loop.states import Published, Ranked, State
 from landloop.studio.client import Json, ids_between
 from landloop.studio.config import NOTE
-from landloop.studio.results import prediction
+from landloop.studio.results import as_json
 from landloop.studio.sync import Sync
 
 BULK_LEAST, BULK_USUAL, BULK_MOST = 10, 500, 3000
@@ -25,48 +25,52 @@ BULK_LEAST, BULK_USUAL, BULK_MOST = 10, 500, 3000
 log = logging.getLogger(__name__)
 
 
-def worth_publishing(book: Book) -> bool:
+def worth_publishing(ledger: ProjectLedger) -> bool:
     """Not on a project's first few labels alone, since the Data Manager never refreshes a fit."""
-    if book.models.newest(Kind.START):
+    if ledger.models.newest(Scope.START):
         return True
-    model = book.models.newest(Kind.PROJECT)
+    model = ledger.models.newest(Scope.PROJECT)
     return model is not None and (
-        model.labels >= ENOUGH_LABELS[Kind.PROJECT] or book.labels.count_imported() > 0
+        model.labels >= ENOUGH_LABELS[Scope.PROJECT] or ledger.labels.count_imported() > 0
     )
 
 
-def _predictions(book: Book, ids: Iterable[int]) -> Iterator[Json]:
+def _is_fitting(ledger: ProjectLedger) -> bool:
+    return bool(ledger.tasks.in_state(State.FITTING, limit=1))
+
+
+def _predictions(ledger: ProjectLedger, ids: Iterable[int]) -> Iterator[Json]:
     """One at a time: thousands held at once would stall the server in garbage collection."""
     for each in ids:
-        if (task := book.tasks.get(each)) and (offer := book.offers.latest(each)):
-            yield prediction(book, task, offer)
+        if (task := ledger.tasks.get(each)) and (prediction := ledger.predictions.current(each)):
+            yield as_json(ledger, task, prediction)
 
 
 class QueueWriter:
     def __init__(self, sync: Sync) -> None:
         self._studio = sync.studio
 
-    def publish(self, book: Book) -> bool:
+    def publish(self, ledger: ProjectLedger) -> bool:
         """Send the fits of tasks that have no prediction yet."""
-        ids = book.tasks.unpublished(BULK_MOST) if worth_publishing(book) else []
-        worthwhile = min(BULK_MOST, max(BULK_USUAL, book.tasks.count() // 10))
-        if not ids or (len(ids) < worthwhile and book.tasks.due(1)):
+        ids = ledger.tasks.unpublished(BULK_MOST) if worth_publishing(ledger) else []
+        worthwhile = min(BULK_MOST, max(BULK_USUAL, ledger.tasks.counts().total // 10))
+        if not ids or (len(ids) < worthwhile and _is_fitting(ledger)):
             return False
         singly = ids
         if len(ids) >= BULK_LEAST:
-            route = f"/api/projects/{book.id}/import/predictions"
-            all_taken = self._studio.post_all(route, _predictions(book, ids))["created"] == len(ids)
-            singly = [] if all_taken else sorted(self._without_prediction(book, min(ids), max(ids)) & {*ids})
-            with book.db.transaction():
-                for task in set(ids).difference(singly):
-                    book.tasks.set(task, published=1)
+            route = f"/api/projects/{ledger.id}/import/predictions"
+            all_taken = self._studio.post_all(route, _predictions(ledger, ids))["created"] == len(ids)
+            singly = (
+                [] if all_taken else sorted(self._without_prediction(ledger, min(ids), max(ids)) & {*ids})
+            )
+            ledger.tasks.apply_all(set(ids).difference(singly), Published())
         for task in singly:
-            for body in _predictions(book, [task]):
-                self._offer("POST", "/api/predictions/", body)
-            book.tasks.set(task, published=1)
+            for body in _predictions(ledger, [task]):
+                self._try("POST", "/api/predictions/", body)
+            ledger.tasks.apply(task, Published())
         return True
 
-    def _offer(self, method: str, path: str, body: Json) -> None:
+    def _try(self, method: str, path: str, body: Json) -> None:
         """A write that a task can do without. If it is refused, the other tasks still get theirs."""
         try:
             self._studio.call(method, path, body)
@@ -75,46 +79,51 @@ class QueueWriter:
                 raise
             log.warning("%s", error)
 
-    def _without_prediction(self, book: Book, low: int, high: int) -> set[int]:
+    def _without_prediction(self, ledger: ProjectLedger, low: int, high: int) -> set[int]:
         none = {"filter": "filter:tasks:total_predictions", "operator": "equal", "type": "Number", "value": 0}
         return {
             task["id"]
-            for page in self._studio.pages(book.id, ids_between(low, high), none)
+            for page in self._studio.pages(ledger.id, ids_between(low, high), none)
             for task in page.tasks
         }
 
-    def extend_head(self, book: Book) -> bool:
+    def extend_head(self, ledger: ProjectLedger) -> bool:
         """Rank one more task, behind those already ranked, so that no rank is ever rewritten."""
-        if len(book.tasks.head()) >= HEAD or not book.project.settings.marker_version:
+        ahead = ledger.tasks.ranked()
+        if len(ahead) >= HEAD or not ledger.project.settings.marker_version:
             return False
-        for chosen in Lineup(book.db, book.project).next(1):
-            task, offer = book.tasks.get(chosen), book.offers.latest(chosen)
-            if task and offer and task.status is Status.UNREVIEWED:
-                self.mark(book, task, offer, book.tasks.next_rank())
+        for task in ledger.tasks.get_all(next_in_line(ledger.tasks.surest(), ahead, 1)):
+            if prediction := ledger.predictions.current(task.id):
+                self.mark(ledger, task, prediction, ledger.tasks.next_rank())
                 return True
         return False
 
-    def mark(self, book: Book, task: Task, offer: Offer, rank: float) -> None:
-        if not (version := book.project.settings.marker_version):
+    def mark(self, ledger: ProjectLedger, task: Task, prediction: Prediction, rank: float) -> None:
+        if not (version := ledger.project.settings.marker_version):
             return
-        body = prediction(book, task, offer, version) | {"score": rank}
-        known = book.tasks.column(task.id, "marker")
-        marker = known and self._studio.find("PATCH", f"/api/predictions/{known}/", body)
+        body = as_json(ledger, task, prediction, version) | {"score": rank}
+        known = ledger.tasks.marker(task.id)
+        route = f"/api/predictions/{known}/"
+        # A Label Studio that was restored from a backup gives the id to another task's prediction.
+        ours = known and (self._studio.find("GET", route) or {}).get("task") == task.id
+        marker = ours and self._studio.find("PATCH", route, body)
         marker = marker or self._studio.call("POST", "/api/predictions/", body)
-        book.tasks.set(task.id, marker=marker["id"], rank=rank)
+        with ledger.db.transaction():
+            ledger.tasks.save_marker(task.id, marker["id"])
+            ledger.tasks.apply(task.id, Ranked(rank))
 
-    def write_notes(self, book: Book) -> bool:
+    def write_notes(self, ledger: ProjectLedger) -> bool:
         """A note costs Label Studio as much as fifty fits, so those of a batch's failures follow its end."""
-        stale = book.tasks.with_stale_note(1, failed_too=not book.tasks.due(1))
+        stale = ledger.tasks.with_stale_note(1, failed_too=not _is_fitting(ledger))
         for task in stale:
-            self.write_note(book, task)
+            self.write_note(ledger, task)
         return bool(stale)
 
-    def write_note(self, book: Book, task: int) -> None:
-        note = book.tasks.column(task, "note")
-        if note == book.tasks.column(task, "note_shown"):
+    def write_note(self, ledger: ProjectLedger, task: int) -> None:
+        note = ledger.tasks.state(task).note
+        if note == ledger.tasks.note_shown(task):
             return
         # The whole of a task's data goes back, so read it as it is now and as it is stored.
-        for found in self._studio.page(book.id, ids_between(task, task)).tasks:
-            self._offer("PATCH", f"/api/tasks/{task}/", {"data": found["data"] | {NOTE: note}})
-        book.tasks.set(task, note_shown=note)
+        for found in self._studio.page(ledger.id, ids_between(task, task)).tasks:
+            self._try("PATCH", f"/api/tasks/{task}/", {"data": found["data"] | {NOTE: note}})
+        ledger.tasks.save_note_shown(task, note)

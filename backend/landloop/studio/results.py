@@ -12,14 +12,16 @@ from typing import Any
 from landfit.errors import LandfitError
 from landfit.formats.regions import from_regions, to_regions
 from landfit.records import Box
-from landloop.ledger import Book, Project
-from landloop.loop.records import Kind, Offer, Review, Task, Verdict
+from landloop.ledger import Project, ProjectLedger
+from landloop.loop.history import IMPORTED
+from landloop.loop.records import Prediction, Review, Scope, Size, Task, Verdict
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
 from landloop.studio.names import BOXES
 
 BOX_FIELDS = ("box_x", "box_y", "box_w", "box_h")
-IMPORTED = "imported"
+EDITED_SECONDS = 1.0
+"""An annotation that was last saved this long after it was made has been edited."""
 
 
 def read_task(task: Json, project: Project) -> Task:
@@ -46,8 +48,17 @@ def result_of(holder: Json) -> list[Json]:
     return [region for region in result if isinstance(region, dict)] if isinstance(result, list) else []
 
 
-def saved_at(annotation: Json) -> float:
-    return datetime.fromisoformat(annotation["updated_at"]).timestamp()
+def saved_at(record: Json, field: str = "updated_at") -> float:
+    return datetime.fromisoformat(record[field]).timestamp()
+
+
+def stated_size(annotation: Json) -> Size | None:
+    """The size of the image as an annotation's regions give it."""
+    with suppress(StopIteration, KeyError, TypeError, ValueError):
+        region = next(each for each in result_of(annotation) if "original_width" in each)
+        size = int(region["original_width"]), int(region["original_height"])
+        return size if min(size) > 0 else None
+    return None
 
 
 def _commonest_meta(regions: Iterable[Json], key: str) -> str:
@@ -57,19 +68,21 @@ def _commonest_meta(regions: Iterable[Json], key: str) -> str:
 
 
 def read_submission(annotation: Json, task: Task, project: Project) -> Review:
-    """An annotation, not yet compared with the offer that it names. One that we can't read is a skip."""
+    """An annotation, not yet compared with the prediction that it names. One that we can't read is a skip."""
     regions = result_of(annotation)
-    author = annotation.get("completed_by") or 0
-    offer = _commonest_meta(regions, "fit")
+    edited = saved_at(annotation) > saved_at(annotation, "created_at") + EDITED_SECONDS
+    author = (edited and annotation.get("updated_by")) or annotation.get("completed_by") or 0
+    prediction = _commonest_meta(regions, "fit")
     review = Review(
         task.id,
         annotation["id"],
         Verdict.SKIPPED,
-        offer=offer,
+        prediction=prediction,
         reviewer=author["id"] if isinstance(author, dict) else author,
         made_at=saved_at(annotation),
         seconds=annotation.get("lead_time") or 0.0,
-        via=_commonest_meta(regions, "via") or ("" if offer or annotation.get("lead_time") else IMPORTED),
+        via=_commonest_meta(regions, "via")
+        or ("" if prediction or annotation.get("lead_time") else IMPORTED),
     )
     if annotation.get("was_cancelled"):
         return review
@@ -89,44 +102,49 @@ def read_submission(annotation: Json, task: Task, project: Project) -> Review:
     return replace(review, verdict=verdict, instances=instances)
 
 
-def recover_offer(offer: str, predictions: Sequence[Json], task: Task, project: Project) -> Offer | None:
-    """An offer that the ledger has lost, read back from the prediction that carried it."""
+def recover_prediction(
+    prediction: str, predictions: Sequence[Json], task: Task, project: Project
+) -> Prediction | None:
+    """A prediction that the ledger has lost, read back from the prediction that carried it."""
     for regions in map(result_of, predictions):
-        if _commonest_meta(regions, "fit") == offer:
+        if _commonest_meta(regions, "fit") == prediction:
             with suppress(LandfitError):
                 read = from_regions(regions, project.scheme, task.size, tags=read_layout(project.config).tags)
                 instances = tuple(each.replace(placed=each.placed & False) for each in read)
-                return Offer(
-                    offer,
+                return Prediction(
+                    prediction,
                     task.id,
                     instances,
-                    Kind.TEMPLATE if offer.startswith(Kind.TEMPLATE) else Kind.PROJECT,
+                    Scope.TEMPLATE if prediction.startswith(Scope.TEMPLATE) else Scope.PROJECT,
                 )
     return None
 
 
-def offer_regions(book: Book, task: Task, offer: Offer, **meta: str) -> list[Json]:
-    """An offer as a result. A refit carries along what was entered in the config's other tags."""
-    layout = read_layout(book.project.config)
+def regions_of(ledger: ProjectLedger, task: Task, prediction: Prediction, **meta: str) -> list[Json]:
+    """A prediction as a result. A refit carries along what was entered in the config's other tags."""
+    layout = read_layout(ledger.project.config)
     regions: list[Any] = []
     if task.size:
-        meta = {"fit": offer.id, **meta}
+        meta = {"fit": prediction.id, **meta}
         regions += to_regions(
-            offer.instances, book.project.scheme, task.size, tags=layout.tags, meta=meta, boxes=layout.several
+            prediction.instances,
+            ledger.project.scheme,
+            task.size,
+            tags=layout.tags,
+            meta=meta,
+            boxes=layout.several,
         )
-    for review in book.reviews.of(task.id) if offer.answers else ():
-        if review.serial == offer.answers:
-            regions += [
-                each for each in book.reviews.original(review) if each.get("from_name") not in layout.controls
-            ]
+    if prediction.request and (review := ledger.history(task.id).last):
+        theirs = ledger.reviews.original(review)
+        regions += [each for each in theirs if each.get("from_name") not in layout.controls]
     return regions
 
 
-def prediction(book: Book, task: Task, offer: Offer, version: str = "") -> Json:
-    """By default, under the version of the models that made the offer."""
+def as_json(ledger: ProjectLedger, task: Task, prediction: Prediction, version: str = "") -> Json:
+    """By default, under the version of the models that made the prediction."""
     return {
         "task": task.id,
-        "result": offer_regions(book, task, offer),
-        "score": offer.score,
-        "model_version": version or book.models.version(offer.generation),
+        "result": regions_of(ledger, task, prediction),
+        "score": prediction.score,
+        "model_version": version or ledger.models.version(prediction.generation),
     }

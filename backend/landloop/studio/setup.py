@@ -19,9 +19,12 @@ points, pick each point's label and click its place.</p>
 <li><b>Accept</b> a good fit: Ctrl+Enter.</li>
 <li><b>Correct</b> it: drag points, then Ctrl+Enter. Delete a point that is not there;
 select a hidden one and press O.</li>
-<li><b>Reject</b> it: 1, then Ctrl+Enter. It comes back with a better fit. Drag two or three of its worst
-points first, and it is back in seconds, refitted round them.</li>
+<li><b>Reject</b> it: 1, then Ctrl+Enter. It comes back once the models have learned a better fit, or at
+the end for you to correct. Drag two or three of its worst points first, and it is back in seconds, refitted
+round them.</li>
 </ul>
+<p>If Label Studio says that all tasks are completed, rejected ones may still be on their way: wait
+20 seconds, and press <b>Label All Tasks</b> again. The progress page says when all is finished.</p>
 <p>Press 2 when there is nothing to annotate.{link}</p>
 </div>"""
 

@@ -3,16 +3,26 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 
 from landfit.errors import ImageError
 from landloop.errors import StudioError
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.loop.records import Review, Task, Verdict
+from landloop.loop.states import Edited, State
+from landloop.studio.annotations import import_again
 from landloop.studio.client import Json, Studio, ids_between, updated_after
 from landloop.studio.config import NOTE, read_layout
 from landloop.studio.images import TaskImages
 from landloop.studio.names import key_of
-from landloop.studio.results import read_submission, read_task, recover_offer, result_of, saved_at
+from landloop.studio.results import (
+    read_submission,
+    read_task,
+    recover_prediction,
+    result_of,
+    saved_at,
+    stated_size,
+)
 from landloop.workspace import Workspace
 
 OVERLAP_SECONDS = 5
@@ -28,41 +38,55 @@ class Sync:
         self.studio = studio
         self.images = TaskImages(workspace.store, studio)
 
-    def catch_up(self, book: Book, *, thorough: bool = True) -> Book:
+    def catch_up(self, ledger: ProjectLedger, *, thorough: bool = True) -> ProjectLedger:
         """Read the tasks that have changed. `thorough` also looks for deleted tasks and a changed config."""
         if not thorough:
-            return self._poll(book)
-        book = self.read_project(book)
+            return self._poll(ledger)
+        ledger = self.read_project(ledger)
+        # A poll can't see a task go back in time. If any has, the one that changed last has too.
+        for newest in ledger.reviews.recent(1):
+            ledger = self._take_listed(
+                ledger, self.studio.page(ledger.id, ids_between(newest.task, newest.task)).tasks
+            )
         for _ in range(2):  # The totals also differ when someone submits just after a poll.
-            book = self._poll(book)
-            totals = self.studio.page(book.id, size=1)
-            if (totals.total, totals.annotations) == (book.tasks.count(), book.tasks.count_annotations()):
-                return book
-        self._reconcile(book, 0, LAST_ID, book.tasks.count())
-        return book
+            ledger = self._poll(ledger)
+            totals = self.studio.page(ledger.id, size=1)
+            if (totals.total, totals.annotations) == (
+                ledger.tasks.counts().total,
+                ledger.tasks.count_annotations(),
+            ):
+                break
+        else:
+            self._reconcile(ledger, 0, LAST_ID, ledger.tasks.counts().total)
+        if ledger.rolled_back():
+            ledger = self._poll(ledger, everything=True)
+            ledger.set_rolled_back(False)
+        return ledger
 
-    def _poll(self, book: Book) -> Book:
-        since, started = book.synced_to(), None
-        for page in self.studio.pages(book.id, *([updated_after(since - OVERLAP_SECONDS)] if since else [])):
+    def _poll(self, ledger: ProjectLedger, *, everything: bool = False) -> ProjectLedger:
+        since, started = 0 if everything else ledger.synced_to(), None
+        for page in self.studio.pages(
+            ledger.id, *([updated_after(since - OVERLAP_SECONDS)] if since else [])
+        ):
             started = started or page.asked_at
-            book = self._take_listed(book, page.tasks)
+            ledger = self._take_listed(ledger, page.tasks)
         if started:
-            book.set_synced_to(started)
-        return book
+            ledger.set_synced_to(started)
+        return ledger
 
-    def read_project(self, book: Book) -> Book:
+    def read_project(self, ledger: ProjectLedger) -> ProjectLedger:
         """Follow the project's settings. If its labels were edited, they are the scheme from now on."""
-        with self.workspace.lock(f"project-{book.id}"):  # `up` or `connect` may be changing them.
-            return self._read_project(self.workspace.ledger.book(book.id))
+        with self.workspace.lock(f"project-{ledger.id}"):  # `up` or `connect` may be changing them.
+            return self._read_project(self.workspace.ledger.of(ledger.id))
 
-    def _read_project(self, book: Book) -> Book:
-        found, project = self.studio.project(book.id), book.project
+    def _read_project(self, ledger: ProjectLedger) -> ProjectLedger:
+        found, project = self.studio.project(ledger.id), ledger.project
         if project.settings.created_at not in ("", found["created_at"]):
             raise StudioError(
-                f"Project {book.id} at {self.studio.url} is not the one that this workspace knows."
+                f"Project {ledger.id} at {self.studio.url} is not the one that this workspace knows."
             )
         layout = read_layout(found["label_config"])
-        scheme = layout.scheme() if layout.mismatch(project.scheme) else project.scheme
+        scheme = layout.scheme(project.scheme)
         ranked = found["sampling"] == "Uncertainty sampling"
         changes = {
             "created_at": found["created_at"],
@@ -70,76 +94,100 @@ class Sync:
         }
         current = (found["title"], scheme, found["label_config"], project.settings.model_copy(update=changes))
         if current == (project.title, project.scheme, project.config, project.settings):
-            return book
-        return self.workspace.ledger.save_project(book.id, *current)
+            return ledger
+        return self.workspace.ledger.save_project(ledger.id, *current)
 
-    def refresh(self, book: Book, ids: Sequence[int]) -> Book:
+    def refresh(self, ledger: ProjectLedger, ids: Sequence[int]) -> ProjectLedger:
         """Read these tasks afresh, with their annotations."""
         for start in range(0, len(ids), WHOLE_TASKS):
             wanted = ids[start : start + WHOLE_TASKS]
             # Under the lock, an older reading can't be recorded after a newer one.
-            with self.workspace.lock(f"sync-{book.id}"):
-                tasks = self.studio.whole_tasks(book.id, wanted)
+            with self.workspace.lock(f"sync-{ledger.id}"):
+                tasks = self.studio.whole_tasks(ledger.id, wanted)
                 if any(
-                    _has_new_label(book, annotation) for task in tasks for annotation in task["annotations"]
+                    _has_new_label(ledger, annotation) for task in tasks for annotation in task["annotations"]
                 ):
-                    book = self.read_project(book)
+                    ledger = self.read_project(ledger)
                 for task in tasks:
-                    self._take_whole(book, task)
-                for gone in set(wanted) - {task["id"] for task in tasks}:
-                    if book.tasks.get(gone):
-                        book.record_deletion(gone)
-        return book
+                    self._take_whole(ledger, task)
+                gone = [
+                    task
+                    for task in sorted(set(wanted) - {task["id"] for task in tasks})
+                    if ledger.tasks.state(task).state is not State.DELETED
+                ]
+                if gone and ledger.rolled_back():
+                    import_again(self.studio, ledger, gone)
+                for each in gone:
+                    ledger.record_deletion(each)
+        return ledger
 
-    def _take_listed(self, book: Book, listed: Sequence[Json]) -> Book:
+    def _take_listed(self, ledger: ProjectLedger, listed: Sequence[Json]) -> ProjectLedger:
         """A new task without annotations is complete as listed. Any other that has changed is read whole."""
         changed = []
-        with book.db.transaction():
+        with ledger.db.transaction():
             for task in listed:
-                stamp = book.tasks.column(task["id"], "stamp")
+                stamp = ledger.tasks.stamp(task["id"])
                 if stamp is None and not task["total_annotations"] and not task["cancelled_annotations"]:
-                    self._take_data(book, task)
-                    book.tasks.set(task["id"], stamp=_stamp(task))
+                    self._take_data(ledger, task)
+                    ledger.tasks.save_stamp(task["id"], _stamp(task), 0)
                 elif stamp != _stamp(task):
                     changed.append(task["id"])
-        return self.refresh(book, changed)
+        return self.refresh(ledger, changed)
 
-    def _take_data(self, book: Book, found: Json) -> None:
-        task = read_task(found, book.project)
-        book.record_task(task, key_of(task), str(task.data.get(NOTE) or ""))
+    def _take_data(self, ledger: ProjectLedger, found: Json) -> None:
+        task = read_task(found, ledger.project)
+        ledger.record_task(task, key_of(task), str(task.data.get(NOTE) or ""))
 
-    def _take_whole(self, book: Book, found: Json) -> None:
-        self._take_data(book, found)
-        task = book.tasks.get(found["id"])
+    def _take_whole(self, ledger: ProjectLedger, found: Json) -> None:
+        # Only a database that was restored from a backup has a task that is older than we know it.
+        stamp = (ledger.tasks.stamp(found["id"]) or "").split()
+        if stamp and saved_at(found) < datetime.fromisoformat(stamp[0]).timestamp() - OVERLAP_SECONDS:
+            ledger.set_rolled_back(True)
+            ledger.tasks.apply(found["id"], Edited())  # Its predictions may be gone too.
+        self._take_data(ledger, found)
+        task, history = ledger.tasks.get(found["id"]), ledger.history(found["id"])
         assert task is not None
-        live = book.reviews.live(task.id)
-        annotations = sorted(found["annotations"], key=saved_at)
+        known = history.answers | history.live
+        annotations = [
+            each
+            for each in sorted(found["annotations"], key=saved_at)
+            if each["id"] not in history.answers or saved_at(each) >= known[each["id"]].made_at
+        ]
+        gone = [history.live[each] for each in history.live.keys() - {each["id"] for each in annotations}]
         new = [
             each
             for each in annotations
-            if each["id"] not in live or live[each["id"]].made_at != saved_at(each)
+            if each["id"] not in history.live or known[each["id"]].made_at != saved_at(each)
         ]
         if not task.size and any(not each.get("lead_time") for each in new):
             with suppress(ImageError):  # Only the editor can be trusted to state the image's size.
-                task = self.images.ensure(book, task)
-        reviews = [self._submission(book, task, annotation, found["predictions"]) for annotation in new]
-        with book.db.transaction():
-            # Removals first: a new submission ends the requeue that tells ours from a person's.
-            book.record_removals([live[gone] for gone in live.keys() - {each["id"] for each in annotations}])
+                task = self.images.ensure(ledger, task)
+        reviews = [self._submission(ledger, task, annotation, found["predictions"]) for annotation in new]
+        with ledger.db.transaction():
+            ledger.record_removals(
+                task.id, gone, lost=ledger.rolled_back() or len(annotations) < len(found["annotations"])
+            )
             for review, annotation in zip(reviews, new, strict=True):
-                book.record_submission(review, result_of(annotation))
-            count = sum(not annotation["was_cancelled"] for annotation in annotations)
-            book.tasks.set(task.id, stamp=_stamp(found), annotations=count)
+                ledger.record_submission(review, result_of(annotation), task.size or stated_size(annotation))
+            count = sum(not annotation["was_cancelled"] for annotation in found["annotations"])
+            ledger.tasks.save_stamp(task.id, _stamp(found), count)
+        if task.size and task.fetched_from != task.address and history.request:
+            with suppress(ImageError):  # Its shapes follow a copy of the picture, and another reopens it.
+                self.images.ensure(ledger, task)
         if {review.reviewer for review in reviews} - {0} - self.workspace.ledger.people().keys():
             self._learn_names({review.reviewer for review in reviews})
 
-    def _submission(self, book: Book, task: Task, annotation: Json, predictions: list[Json]) -> Review:
-        review = read_submission(annotation, task, book.project)
-        unknown = review.offer and not book.offers.get(task.id, review.offer)
-        if unknown and (offer := recover_offer(review.offer, predictions, task, book.project)):
-            book.offers.add(offer)
+    def _submission(
+        self, ledger: ProjectLedger, task: Task, annotation: Json, predictions: list[Json]
+    ) -> Review:
+        review = read_submission(annotation, task, ledger.project)
+        unknown = review.prediction and not ledger.predictions.get(task.id, review.prediction)
+        if unknown and (
+            prediction := recover_prediction(review.prediction, predictions, task, ledger.project)
+        ):
+            ledger.predictions.add(prediction)
         blank = review.verdict is Verdict.ACCEPTED and not review.instances
-        if blank and (result_of(annotation) or not book.offers.latest(task.id)):
+        if blank and (result_of(annotation) or not ledger.tasks.state(task.id).prediction):
             return replace(review, verdict=Verdict.SKIPPED)  # It is other work than ours, so it must stay.
         return review
 
@@ -147,29 +195,29 @@ class Sync:
         names = {user["id"]: user["email"] for user in self.studio.call("GET", "/api/users/")}
         self.workspace.ledger.name_people({user: f"user {user}" for user in reviewers} | names)
 
-    def _reconcile(self, book: Book, low: int, high: int, known: int) -> None:
+    def _reconcile(self, ledger: ProjectLedger, low: int, high: int, known: int) -> None:
         """Narrow down to the ids whose totals differ, since a deleted task leaves no trace in a poll."""
         if known <= LISTED_AT_ONCE:
-            ours = set(book.tasks.ids_between(low, high))
+            ours = set(ledger.tasks.ids_between(low, high))
             listed = [
-                task for page in self.studio.pages(book.id, ids_between(low, high)) for task in page.tasks
+                task for page in self.studio.pages(ledger.id, ids_between(low, high)) for task in page.tasks
             ]
-            self._take_listed(book, listed)
-            self.refresh(book, sorted(ours - {task["id"] for task in listed}))
+            self._take_listed(ledger, listed)
+            self.refresh(ledger, sorted(ours - {task["id"] for task in listed}))
             return
-        for middle in book.tasks.ids_between(low, high, skip=known // 2, limit=1):
+        for middle in ledger.tasks.ids_between(low, high, skip=known // 2, limit=1):
             for start, end in ((low, middle - 1), (middle, high)):
-                totals = self.studio.page(book.id, ids_between(start, end), size=1)
-                if (totals.total, totals.annotations) != (counted := book.tasks.totals_between(start, end)):
-                    self._reconcile(book, start, end, counted[0])
+                totals = self.studio.page(ledger.id, ids_between(start, end), size=1)
+                if (totals.total, totals.annotations) != (counted := ledger.tasks.totals_between(start, end)):
+                    self._reconcile(ledger, start, end, counted[0])
 
 
 def _stamp(task: Json) -> str:
     return f"{task['updated_at']} {task['total_annotations']} {task['cancelled_annotations']}"
 
 
-def _has_new_label(book: Book, annotation: Json) -> bool:
-    points = set(book.project.scheme.points)
+def _has_new_label(ledger: ProjectLedger, annotation: Json) -> bool:
+    points = set(ledger.project.scheme.points)
     values = (region.get("value") for region in result_of(annotation))
     return any(
         str(label) not in points

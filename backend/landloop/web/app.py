@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from flask import Flask, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
@@ -15,13 +16,13 @@ from werkzeug.exceptions import HTTPException
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
 from landloop.service import Service
-from landloop.sheet.writing import duties
+from landloop.sheet.routes import sheet_pages
+from landloop.sheet.writing import write_due
 from landloop.studio.client import is_loopback
 from landloop.web.limits import PROTOCOL_BYTES, LimitedChannel
 from landloop.web.login import guard
 from landloop.web.progress import progress_pages
 from landloop.web.protocol import protocol
-from landloop.web.sheet import sheet_pages
 from landloop.web.site import furnish
 
 THREADS = 16
@@ -66,7 +67,7 @@ def _problem(message: str, status: int) -> ResponseReturnValue:
 def serving(service: Service, listener: socket.socket) -> Iterator[None]:
     """Run the service, and answer on a bound socket, until the block ends."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    service.add_duties(duties(service.sync))
+    service.add_periodic({"saving the sheet's verdicts": partial(write_due, service.sync)})
     app = create_app(service, public=not is_loopback(listener.getsockname()[0]))
     server = create_server(app, sockets=[listener], threads=THREADS, ident="Landloop")
     server.channel_class = LimitedChannel  # type: ignore[union-attr]

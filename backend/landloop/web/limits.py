@@ -1,5 +1,7 @@
-"""How large a request may be. Waitress reads a whole body before the app sees it, so this is set there."""
+"""How large a request may be, and how quickly one address can try passwords."""
 
+import threading
+import time
 from copy import copy
 
 from waitress.channel import HTTPChannel
@@ -9,6 +11,7 @@ PROTOCOL_BYTES = 256 * 2**20
 """Label Studio sends a whole batch, with all its earlier predictions, in one request."""
 PAGE_BYTES = 64 * 2**10
 _PROTOCOL_PATHS = ("/setup", "/predict", "/webhook")
+MOST_GUESSES, WINDOW_SECONDS = 10, 60
 
 
 class _Parser(HTTPRequestParser):
@@ -21,6 +24,26 @@ class _Parser(HTTPRequestParser):
 
 
 class LimitedChannel(HTTPChannel):
-    """A connection that refuses an oversized request from its headers alone."""
+    """A connection that refuses an oversized request from its headers, before Waitress reads the body."""
 
     parser_class = _Parser
+
+
+class RateLimiter:
+    """A wrong password counts once however often it comes, so a client with an old one locks nobody out."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._wrong: dict[str, set[int]] = {}
+        self._since = time.monotonic()
+
+    def admit(self, address: str, password: str, right: bool) -> bool:
+        """Take note of a try. False if the address has used up this window's, so it must learn nothing."""
+        with self._lock:
+            if time.monotonic() - self._since > WINDOW_SECONDS:
+                self._wrong, self._since = {}, time.monotonic()
+            if len(self._wrong.get(address, ())) >= MOST_GUESSES:
+                return False
+            if not right:
+                self._wrong.setdefault(address, set()).add(hash(password))
+            return True

@@ -9,11 +9,11 @@ from datetime import timedelta
 from flask import Blueprint, Flask, Response, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from landloop.web.guesses import Guesses
+from landloop.web.limits import RateLimiter
 from landloop.workspace import BACKEND_USER, Workspace
 
 SESSION_DAYS = 14
-_OPEN = ("protocol.health", "login.form", "login.enter", "static")
+_OPEN = ("protocol.health", "login.form", "login.enter", "static", "sheet.static")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -38,7 +38,7 @@ def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
     )
 
     # Label Studio may share an address with visitors, who must not use up its tries.
-    guesses: dict[bool, Guesses] = defaultdict(Guesses)
+    guesses: dict[bool, RateLimiter] = defaultdict(RateLimiter)
     guessable = workspace.password != access.backend_password  # A random one needs no limit.
 
     def is_password(given: str | None) -> bool:

@@ -13,7 +13,7 @@ from landloop.reports.progress import progress
 from landloop.reports.status import report
 from landloop.service import Service
 from landloop.web.charts import line_chart
-from landloop.web.site import book_of
+from landloop.web.site import ledger_of
 
 
 def progress_pages(service: Service) -> Blueprint:
@@ -25,36 +25,36 @@ def progress_pages(service: Service) -> Blueprint:
 
     @routes.get("/")
     def projects() -> str:
-        books = map(service.ledger.book, service.ledger.project_ids())
-        reports = [(report(service.ledger, book), len(book.checks.flags())) for book in books]
+        ledgers = map(service.workspace.ledger.of, service.workspace.ledger.project_ids())
+        reports = list(map(report, ledgers))
         return render_template("projects.html", reports=reports)
 
     @routes.get("/projects/<id:project>")
     def page(project: int) -> str:
-        book = book_of(service, project)
-        found = progress(service.ledger, book, request.args.get("every", ""))
+        ledger = ledger_of(service, project)
+        found = progress(ledger, request.args.get("every", ""))
         return render_template(
-            "progress.html", project=book.project, progress=found, formats=FORMATS, line_chart=line_chart
+            "progress.html", project=ledger.project, progress=found, formats=FORMATS, line_chart=line_chart
         )
 
     @routes.post("/projects/<id:project>/reviewers/<id:reviewer>/reopen")
     def reopen(project: int, reviewer: int) -> ResponseReturnValue:
-        book_of(service, project).checks.reopen(reviewer)
+        ledger_of(service, project).checks.reopen(reviewer)
         return back_to(project, "reviewers")
 
     @routes.post("/projects/<id:project>/reviewers/<id:reviewer>/close")
     def close(project: int, reviewer: int) -> ResponseReturnValue:
-        book_of(service, project).checks.close(reviewer)
+        ledger_of(service, project).checks.close(reviewer)
         return back_to(project, "reviewers")
 
     @routes.post("/projects/<id:project>/tasks/<id:task>/dismiss")
     def dismiss(project: int, task: int) -> ResponseReturnValue:
-        book_of(service, project).checks.dismiss(task)
+        ledger_of(service, project).record_dismissal(task)
         return back_to(project, "attention")
 
     @routes.post("/projects/<id:project>/export")
     def export(project: int) -> ResponseReturnValue:
-        book, kind = book_of(service, project), request.form.get("format", "")
+        ledger, kind = ledger_of(service, project), request.form.get("format", "")
         if kind not in FORMATS:
             raise LandfitError(f"Choose one of the formats {', '.join(FORMATS)}.")
         # Several at once would take the threads that Label Studio's requests need.
@@ -62,7 +62,7 @@ def progress_pages(service: Service) -> Blueprint:
             raise LandfitError("Another export is being prepared; try again when it is done.")
         try:
             archive = TemporaryFile(dir=service.workspace.root)  # noqa: SIM115 (The response closes it.)
-            write_archive(service.sync, book, kind, "images" in request.form, archive)
+            write_archive(service.sync, ledger, kind, "images" in request.form, archive)
         finally:
             exporting.release()
         archive.seek(0)

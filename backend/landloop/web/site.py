@@ -5,7 +5,7 @@ from datetime import datetime
 from flask import Flask, abort
 from werkzeug.routing import IntegerConverter
 
-from landloop.ledger import Book
+from landloop.ledger import ProjectLedger
 from landloop.service import Service
 
 
@@ -26,5 +26,5 @@ def furnish(app: Flask, service: Service) -> None:
     }
 
 
-def book_of(service: Service, project: int) -> Book:
-    return service.ledger.find(project) or abort(404, f"This backend serves no project {project}.")
+def ledger_of(service: Service, project: int) -> ProjectLedger:
+    return service.workspace.ledger.find(project) or abort(404, f"This backend serves no project {project}.")

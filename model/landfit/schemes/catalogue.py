@@ -1,6 +1,7 @@
-"""Finding a scheme by its name, its file or its points, and limiting one to some of its parts."""
+"""Finding a scheme by its name, its file or its points, and deriving one from another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -46,25 +47,33 @@ def restrict(scheme: Scheme, part_names: Iterable[str]) -> Scheme:
         known = f"its parts are {', '.join(scheme.parts)}" if scheme.parts else "it names no parts"
         raise LandfitError(f"Scheme {scheme.name} has no part {unknown[0]!r}; {known}.")
     parts = {name: points for name, points in scheme.parts.items() if name in wanted}
-    kept = sorted({point for points in parts.values() for point in points})
-    new = {old: position for position, old in enumerate(kept)}
+    kept = [
+        scheme.points[point] for point in sorted({point for points in parts.values() for point in points})
+    ]
+    return with_points(replace(scheme, parts=parts), kept, "-".join([scheme.name, *parts]))
 
-    def inside(points: Iterable[int]) -> bool:
-        return all(point in new for point in points)
+
+def with_points(scheme: Scheme, names: Sequence[str], name: str) -> Scheme:
+    """A scheme of these points, in which those that `scheme` has keep their parts, contours and pairs."""
+    places = Scheme.named(names).indices_in(scheme).tolist()
+    new = {old: position for position, old in enumerate(places) if old >= 0}
+
+    def kept(points: Iterable[int]) -> tuple[int, ...]:
+        return tuple(new[point] for point in points if point in new)
 
     # Without its counterpart a point would mirror onto itself, so then nothing is mirrored.
     symmetric = all((first in new) == (second in new) for first, second in scheme.mirror_pairs)
-    pair = scheme.normaliser
+    pair, template = scheme.normaliser, scheme.template
     return Scheme(
-        "-".join([scheme.name, *parts]),
-        tuple(scheme.points[point] for point in kept),
-        {name: tuple(new[point] for point in points) for name, points in parts.items()},
+        name,
+        tuple(names),
+        {part: kept(points) for part, points in scheme.parts.items() if kept(points)},
         tuple(
-            Contour(name, tuple(new[point] for point in points), closed)
-            for name, points, closed in scheme.contours
-            if inside(points)
+            Contour(contour, kept(points), closed)
+            for contour, points, closed in scheme.contours
+            if len(kept(points)) >= max(2, len(points) - 1)
         ),
         tuple((new[a], new[b]) for a, b in scheme.mirror_pairs if symmetric and a in new),
-        (new[pair[0]], new[pair[1]]) if pair and inside(pair) else None,
-        scheme.template and tuple(scheme.template[point] for point in kept),
+        (new[pair[0]], new[pair[1]]) if pair and len(kept(pair)) == 2 else None,
+        tuple(template[point] for point in places) if template and min(places) >= 0 else None,
     )

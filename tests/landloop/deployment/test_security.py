@@ -60,7 +60,11 @@ def test_forged_calls_plant_nothing_delete_nothing_and_redirect_nothing(team, vi
     done, fresh = (annotator.open(task) for task in annotator.task_ids()[:2])
     done.submit()
     team.wait_for(accepted=1, trained_on=7)
-    before = team.book.labels.clock(), team.book.tasks.count(), team.book.reviews.of(done.id)[0].serial
+    before = (
+        team.ledger.labels.version(),
+        team.ledger.tasks.counts().total,
+        team.ledger.reviews.of(done.id)[0].serial,
+    )
 
     with website({"/a.jpg": faces.samples[0].image.read_bytes()}) as elsewhere:
         project = {"project": f"{team.id}.1", "hostname": elsewhere.url, "access_token": "theirs"}
@@ -81,13 +85,13 @@ def test_forged_calls_plant_nothing_delete_nothing_and_redirect_nothing(team, vi
             assert visitor.post("/webhook", json=event, auth=login).is_success
         real, unreal = visitor.post("/predict", json=project | {"tasks": tasks}, auth=login).json()["results"]
         assert real["result"] and not unreal
-        synced = team.book.synced_to()
-        wait_for(lambda: team.book.synced_to() > synced + 1, "a poll")
+        synced = team.ledger.synced_to()
+        wait_for(lambda: team.ledger.synced_to() > synced + 1, "a poll")
         assert not elsewhere.requests
 
-    [review] = team.book.reviews.of(done.id)
-    assert (team.book.labels.clock(), team.book.tasks.count(), review.serial) == before
-    assert len(annotator.open(done.id).task["annotations"]) == 1 and len(team.book.project.scheme) == 68
+    [review] = team.ledger.reviews.of(done.id)
+    assert (team.ledger.labels.version(), team.ledger.tasks.counts().total, review.serial) == before
+    assert len(annotator.open(done.id).task["annotations"]) == 1 and len(team.ledger.project.scheme) == 68
 
 
 def test_an_oversized_request_is_refused_from_its_headers(team, visitor):

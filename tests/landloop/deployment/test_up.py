@@ -72,7 +72,8 @@ def test_a_team_server_is_killed_restored_elsewhere_and_rebuilt(landloop_alone, 
             assert (old.image, old.fields) == (new.image, new.fields)
             np.testing.assert_array_equal(old.instances[0].shape, new.instances[0].shape)
         assert (
-            project.book.reviews.of(accepted.id)[0].reviewer != project.book.reviews.of(back.id)[0].reviewer
+            project.ledger.reviews.of(accepted.id)[0].reviewer
+            != project.ledger.reviews.of(back.id)[0].reviewer
         )
         waiting.submit()  # It was open all along, with a fit of which the new ledger knows nothing.
         project.annotator().next().submit()

@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from landfit.formats.common.instances import unlabelled
 from landfit.records import Box, PointState
-from landloop.jobs.manifests import Lane
-from landloop.ledger.book import BY_HAND
-from landloop.ledger.lineup import Lineup
-from landloop.loop.policy import REFITS, ROUND_LABELS
-from landloop.loop.records import Kind, Status, Verdict
+from landloop.engine.fitting import CHUNKS
+from landloop.jobs import running
+from landloop.jobs.manifests import QueueName
+from landloop.loop.ordering import next_in_line
+from landloop.loop.records import Reason, Scope, Status, Verdict
+from landloop.loop.refits import IDLE_SECONDS, REFITS, ROUND_LABELS
+from landloop.loop.states import NOTES, PARKED_NOTE, Held, SetAside, State
+from landloop.loop.training import RETRY_SECONDS
 from support.bench import BOXES, edited, open_bench
 
 PLACE = (150.0, 40.0)
@@ -46,7 +51,7 @@ def test_a_plain_rejection_returns_once_its_person_has_a_label(bench):
     bench.accept(bench.show(21))
     bench.wait()
     assert is_back(bench, 20)
-    assert bench.show(20).kind is Kind.PERSON
+    assert bench.show(20).scope is Scope.PERSON
 
 
 def test_pins_return_at_once_and_add_up(bench):
@@ -60,25 +65,147 @@ def test_pins_return_at_once_and_add_up(bench):
 
 
 def test_a_deleted_point_stays_deleted_in_the_refit(bench):
-    offer = bench.show(1)
-    (instance,) = edited(offer, (0, PLACE), (3, np.nan))
+    prediction = bench.show(1)
+    (instance,) = edited(prediction, (0, PLACE), (3, np.nan))
     instance.states[3] = PointState.ABSENT
-    bench.submit(offer, Verdict.REJECTED, (instance,))
+    bench.submit(prediction, Verdict.REJECTED, (instance,))
     bench.wait(0)
     assert bench.show(1).instances[0].known.tolist() == [True, True, True, False]
 
 
-def test_after_two_failed_refits_a_task_asks_for_a_hand_and_then_parks():
+def test_with_no_better_fit_a_task_waits_for_the_rounds_end_and_returns_as_it_was():
+    with open_bench(tasks=10, annotated=12, stubborn=True) as bench:
+        bench.reject(rejected := bench.show(1))
+        for task in range(2, 11):
+            assert bench.show(1).id == rejected.id  # Looking at it changes nothing.
+            assert bench.state(1).state is State.WAITING
+            bench.accept(bench.show(task))
+            bench.wait()
+        back = bench.show(1)
+        assert is_back(bench, 1) and back.by_hand and bench.state(1).note == NOTES[Reason.BY_HAND]
+        assert np.array_equal(back.instances[0].shape, rejected.instances[0].shape)
+
+
+def test_a_refit_stays_on_its_object_until_its_points_are_deleted(bench):
+    bench.add(20, person="ann", boxes=BOXES[1:])
+    on_the_right = bench.show(20)
+    bench.add(20, person="ann")  # With no box, a search would find the object on the left.
+    bench.reject(on_the_right)
+    bench.annotate(person="ann")
+    bench.wait()
+    refit = bench.show(20)
+    assert not refit.by_hand and refit.id != on_the_right.id and refit.instances[0].box.x > 200
+    bench.submit(refit, Verdict.REJECTED, ())
+    bench.wait(0)
+    assert is_back(bench, 20) and bench.show(20).instances[0].box.x < 100
+
+
+def test_after_two_failed_refits_a_task_asks_for_a_hand():
     with open_bench(tasks=1, annotated=12) as bench:
         for _ in range(1 + REFITS):
-            offer = bench.show(1)
-            assert not offer.by_hand
-            bench.reject(offer)
+            prediction = bench.show(1)
+            assert not prediction.by_hand
+            bench.reject(prediction)
+            bench.annotate()
             bench.wait()
-        assert bench.book.tasks.column(1, "note") == BY_HAND
+        assert is_back(bench, 1) and bench.show(1).by_hand
+
+
+@pytest.fixture
+def by_hand():
+    with open_bench(tasks=1, annotated=12) as bench:
         bench.reject(bench.show(1))
         bench.wait()
-        assert (bench.status(1), bench.next_task()) == (Status.PARKED, None)
+        assert bench.show(1).by_hand
+        yield bench
+
+
+def test_a_parked_task_is_corrected_by_an_update_though_reject_is_still_ticked(by_hand):
+    parked = by_hand.reject(prediction := by_hand.show(1))
+    by_hand.wait()
+    assert (by_hand.status(1), by_hand.state(1).note, by_hand.next_task()) == (
+        Status.PARKED,
+        PARKED_NOTE,
+        None,
+    )
+    for drags in ([(0, PLACE)], [(0, PLACE), (1, PLACE)]):
+        by_hand.ledger.record_submission(replace(parked, instances=edited(prediction, *drags)))
+        assert (by_hand.status(1), by_hand.state(1).note) == (Status.CORRECTED, "")
+
+
+def test_pins_always_get_a_refit_and_accepting_it_is_a_correction(by_hand):
+    for point in range(4):
+        by_hand.reject(by_hand.show(1), (point, PLACE))
+        by_hand.wait(0)
+        assert is_back(by_hand, 1) and by_hand.show(1).instances[0].placed.sum() == point + 1
+    by_hand.accept(by_hand.show(1))
+    assert by_hand.status(1) is Status.CORRECTED
+
+
+def test_a_task_returns_once_when_the_later_of_two_rejections_is_deleted(bench):
+    prediction = bench.show(1)
+    bench.reject(prediction, (0, PLACE), reviewer=1)
+    bench.withdraw(bench.reject(prediction, (1, PLACE), reviewer=2))
+    bench.wait(0)
+    assert is_back(bench, 1) and bench.show(1).instances[0].placed.tolist() == [True, False, False, False]
+
+
+def test_a_task_that_is_set_aside_does_not_hold_up_the_round():
+    with open_bench(tasks=2, annotated=12) as bench:
+        bench.reject(bench.show(1))
+        bench.wait()
+        assert bench.state(1).state is State.WAITING
+        bench.ledger.tasks.apply(2, SetAside(bench.now + IDLE_SECONDS))
+        bench.wait()
+        assert is_back(bench, 1)
+
+
+def test_flagged_work_returns_and_is_settled_by_a_verdict_or_written_back_by_a_dismissal(bench):
+    for task in (1, 2):
+        bench.accept(bench.show(task), (0, PLACE))
+        bench.flag(task)
+    bench.wait(0)
+    for task in (1, 2):
+        assert (bench.state(task).state, bench.state(task).note) == (State.RETURNED, NOTES[Reason.FLAGGED])
+        assert not bench.ledger.history(task).live and (bench.show(task).instances[0].shape[0] == PLACE).all()
+    bench.accept(bench.show(1), reviewer=2)
+    bench.ledger.record_dismissal(2)
+    bench.wait()
+    for task in (1, 2):
+        assert (bench.state(task).state, bench.status(task)) == (State.FINISHED, Status.CORRECTED)
+        assert len(bench.ledger.history(task).live) == 1 and f"{task}.png" in bench.world.trained_on[-1]
+
+
+@pytest.mark.parametrize("other", ["far", "unusable", "accepted"])
+def test_two_answers_that_disagree_go_back_to_a_person_and_are_never_averaged(bench, other):
+    prediction = bench.show(1)
+    if other == "unusable":
+        bench.submit(prediction, Verdict.UNUSABLE, (), reviewer=1)
+    else:
+        bench.accept(prediction, *[(0, np.add(PLACE, (116, 0)))] * (other == "far"), reviewer=1)
+    bench.accept(prediction, (0, PLACE), reviewer=2)
+    bench.ledger.record_dismissal(1)
+    bench.wait()
+    assert bench.state(1).kind == (State.RETURNED, Status.CORRECTED, Reason.DISPUTED)
+    assert not any("1.png" in labels for labels in bench.world.trained_on)
+    assert (bench.show(1).instances[0].shape[0] == PLACE).all()
+    bench.accept(bench.show(1), reviewer=3)
+    bench.wait()
+    assert (bench.world.trained_on[-1]["1.png"][0].shape[0] == PLACE).all()
+
+
+def test_shapes_and_boxes_follow_a_larger_copy_and_another_picture_reopens_the_task(bench):
+    bench.add(20, boxes=BOXES[:1])
+    (done,) = bench.accept(bench.show(20), (0, PLACE)).instances
+    bench.add(20, boxes=BOXES[:1], side=1000)
+    bench.wait()
+    assert np.allclose(bench.world.trained_on[-1]["20.png"][0].shape, done.shape * 2 + 0.5)
+    assert bench.ledger.tasks.get(20).boxes == (Box(0.5, 0.5, 200, 200),)
+
+    bench.add(20, picture="b", side=1000)
+    bench.wait()
+    assert bench.state(20).kind == (State.RETURNED, Status.CORRECTED, Reason.REPLACED)
+    assert "20.png" not in bench.world.trained_on[-1] and not bench.show(20).instances[0].placed.any()
 
 
 def test_a_result_for_a_task_that_has_changed_is_dropped(bench):
@@ -88,50 +215,67 @@ def test_a_result_for_a_task_that_has_changed_is_dropped(bench):
     bench.add(20, boxes=BOXES[1:])
     bench.queue.release()
     bench.wait()
-    assert bench.book.offers.latest(20) is None
+    assert bench.ledger.predictions.current(20) is None
     bench.queue.release()
     bench.wait()
-    assert bench.book.offers.latest(20).instances[0].shape.min(axis=0)[0] > 200
+    assert bench.ledger.predictions.current(20).instances[0].shape.min(axis=0)[0] > 200
 
 
 def test_a_late_refit_does_not_reopen_a_finished_task():
     with open_bench(tasks=1, annotated=12) as bench:
-        offer = bench.show(1)
+        prediction = bench.show(1)
         bench.queue.held = True
-        bench.reject(offer)
+        bench.reject(prediction)
         bench.wait()
-        assert bench.queue.lanes[-1] is Lane.REFIT
-        bench.accept(offer, (0, PLACE), reviewer=2)
+        assert bench.queue.names[-1] is QueueName.REFIT
+        bench.accept(prediction, (0, PLACE), reviewer=2)
         bench.queue.release()
         bench.wait(0)
         assert (bench.status(1), bench.next_task()) == (Status.CORRECTED, None)
-        assert bench.book.offers.latest(1).id == offer.id
+        assert bench.ledger.predictions.current(1).id == prediction.id
+
+
+def test_a_task_that_brings_its_worker_down_fails_alone(bench, monkeypatch):
+    def crash(store, scheme, order):
+        return 1 / 0 if order.task == 77 else fit_task(store, scheme, order)
+
+    fit_task = running.fit_task
+    monkeypatch.setattr(running, "fit_task", crash)
+    for task in range(20, 170):
+        bench.add(task)
+    for _ in range(len(CHUNKS) ** 2):
+        bench.wait(RETRY_SECONDS)
+    assert bench.ledger.tasks.in_state(State.FAILED, State.FITTING) == [77]
+    assert "division by zero" in bench.state(77).failure
 
 
 def test_one_bad_task_does_not_fail_its_batch(bench):
+    bench.world.poisoned.add("22.png")
     bench.add(20, boxes=(Box(0, 0, -5, 50),))
     bench.add(21)
+    bench.add(22)
     bench.wait()
-    assert (bench.status(20), bench.status(21)) == (Status.FAILED, Status.UNREVIEWED)
-    assert bench.book.offers.latest(21).instances
+    assert [bench.status(task) for task in (20, 21, 22)] == [Status.FAILED, Status.UNREVIEWED, Status.FAILED]
+    assert bench.state(22).note == "Fitting failed (FloatingPointError: overflow)."
+    assert bench.ledger.predictions.current(21).instances
 
 
-def test_two_annotators_corrections_merge_and_outlive_a_rejection(bench):
-    offer = bench.show(1)
-    bench.accept(offer, (0, (10, 10)), (1, PLACE), reviewer=1)
-    bench.accept(offer, (0, (20, 30)), reviewer=2)
-    bench.reject(offer, (2, PLACE), reviewer=3)
+def test_two_annotators_close_corrections_merge_and_beat_an_earlier_rejection(bench):
+    prediction = bench.show(1)
+    bench.reject(prediction, (2, PLACE), reviewer=3)
+    bench.accept(prediction, (0, (10, 10)), (1, PLACE), reviewer=1)
+    bench.accept(prediction, (0, (12, 14)), (1, PLACE), reviewer=2)
     bench.wait()
     (label,) = bench.world.trained_on[-1]["1.png"]
-    assert np.array_equal(label.shape, [(15, 20), PLACE, *offer.instances[0].shape[2:]])
+    assert np.array_equal(label.shape, [(11, 12), PLACE, *prediction.instances[0].shape[2:]])
     assert bench.status(1) is Status.CORRECTED
 
 
 def test_two_annotators_pins_go_into_one_refit(bench):
-    offer = bench.show(1)
-    bench.reject(offer, (0, PLACE), reviewer=1)
-    bench.reject(offer, (1, PLACE), reviewer=2)
-    bench.reject(offer, reviewer=3)
+    prediction = bench.show(1)
+    bench.reject(prediction, (0, PLACE), reviewer=1)
+    bench.reject(prediction, (1, PLACE), reviewer=2)
+    bench.reject(prediction, reviewer=3)
     bench.wait(0)
     refit = bench.show(1)
     assert refit.instances[0].placed.tolist() == [True, True, False, False]
@@ -145,14 +289,15 @@ def moved(before, after):
 @pytest.mark.parametrize(("drags", "refitted"), [([(0, PLACE)], [True, False]), ([], [True, True])])
 def test_of_several_objects_the_pinned_are_refitted_or_else_all(crowd, drags, refitted):
     review = crowd.reject(crowd.show(1), *drags)
+    crowd.annotate()
     crowd.wait()
     assert moved(review.instances, crowd.show(1).instances) == refitted
 
 
 def test_a_new_box_gets_a_fit_a_deleted_one_goes_and_the_rest_stay(crowd):
-    offer = crowd.show(1)
-    kept = edited(offer)[1]
-    crowd.submit(offer, Verdict.REJECTED, (kept, unlabelled(4, Box(0, 300, 100, 100), "new")))
+    prediction = crowd.show(1)
+    kept = edited(prediction)[1]
+    crowd.submit(prediction, Verdict.REJECTED, (kept, unlabelled(4, Box(0, 300, 100, 100), "new")))
     crowd.wait(0)
     same, new = crowd.show(1).instances
     assert np.array_equal(same.shape, kept.shape)
@@ -162,9 +307,8 @@ def test_a_new_box_gets_a_fit_a_deleted_one_goes_and_the_rest_stay(crowd):
 
 def test_the_surest_fits_are_next_in_line_unless_a_sheet_holds_them():
     with open_bench(tasks=60, annotated=12) as bench:
-        book = bench.book
-        book.db.run("UPDATE tasks SET rank = NULL, score = id / 100.0")
-        lineup = Lineup(book.db, book.project)
-        assert lineup.next(3) == [60, 59, 54]
-        book.db.insert("tiles", sheet="", task=60, project=1, offer="", version=0, author=0, held_until=1e9)
-        assert lineup.next(1) == [59]
+        tasks = bench.ledger.tasks
+        tasks.db.run("UPDATE tasks SET rank = NULL, score = id / 100.0")
+        assert next_in_line(tasks.surest(), [], 3) == [60, 59, 54]
+        tasks.apply(60, Held("sheet", 1e9))
+        assert next_in_line(tasks.surest(), [], 1) == [59]

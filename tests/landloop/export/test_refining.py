@@ -9,7 +9,7 @@ from landfit.metrics import object_size, shape_error
 from landfit.records import Instance
 from landfit.synthetic import draw_faces
 from landloop.export.refining import FEWEST_IMAGES, refine
-from landloop.simulation.desk import Desk
+from landloop.simulation.project import SimulatedProject
 
 PLACED, ABSENT = 5, 9
 STRANGER, UNREVIEWED, MISPLACED, LOST = range(4)
@@ -39,13 +39,13 @@ def noisy(true):
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory, noisy):
-    desk = Desk(tmp_path_factory.mktemp("store"), noisy.scheme)
+    desk = SimulatedProject(tmp_path_factory.mktemp("store"), noisy.scheme)
     for sample in noisy:
         desk.add_label(sample.name, sample)
     desk.work()
     samples = list(noisy)
     samples[LOST] = replace(samples[LOST], image=samples[LOST].image.with_name("gone.jpg"))
-    return refine(desk.store, desk.book, noisy.with_samples(samples))
+    return refine(desk.store, desk.ledger, noisy.with_samples(samples))
 
 
 def shapes(dataset):
@@ -78,13 +78,13 @@ def test_a_large_move_is_listed_with_its_point(noisy, result):
 
 
 def test_refining_needs_a_model(tmp_path, noisy):
-    desk = Desk(tmp_path, noisy.scheme)
+    desk = SimulatedProject(tmp_path, noisy.scheme)
     with pytest.raises(LandfitError, match="no model to refine with"):
-        refine(desk.store, desk.book, noisy)
+        refine(desk.store, desk.ledger, noisy)
 
 
 def test_flagged_shapes_do_not_count_toward_a_persons_model(tmp_path, noisy):
-    desk = Desk(tmp_path, noisy.scheme)
+    desk = SimulatedProject(tmp_path, noisy.scheme)
     desk.add_label("one", noisy.samples[0])
     desk.work()
     own = noisy.with_samples(
@@ -92,5 +92,7 @@ def test_flagged_shapes_do_not_count_toward_a_persons_model(tmp_path, noisy):
             -FEWEST_IMAGES:
         ]
     )
-    assert len(refine(desk.store, desk.book, own)[1].moves) == FEWEST_IMAGES
-    assert not refine(desk.store, desk.book, own, {own.samples[0].image})[1].moves
+    assert len(refine(desk.store, desk.ledger, own)[1].moves) == FEWEST_IMAGES
+    first, *others = own
+    flagged = own.with_samples([replace(first, fields={**first.fields, "flag": "flagged"}), *others])
+    assert not refine(desk.store, desk.ledger, flagged)[1].moves

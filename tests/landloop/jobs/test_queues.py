@@ -10,7 +10,7 @@ from redis import Redis
 from landfit.errors import LandfitError
 from landfit.schemes import load_scheme
 from landloop.jobs import queues
-from landloop.jobs.manifests import FitManifest, FitOrder, FitResult, Lane, manifest_name
+from landloop.jobs.manifests import FitManifest, FitOrder, FitResults, QueueName, manifest_name
 from landloop.jobs.queues import LOST, RedisQueue, ThreadQueue
 from landloop.jobs.store import Store
 from support.servers import Landloop, running_redis, wait_for
@@ -21,11 +21,11 @@ def store(tmp_path):
     return Store(tmp_path / "store", create=True)
 
 
-def send(queue, store, job, lane=Lane.BATCH):
+def send(queue, store, job, queue_name=QueueName.BATCH):
     order = FitOrder(task=1, revision=0, image="", size=(100, 100), choice=None)
     manifest = FitManifest(scheme=load_scheme("face68"), orders=[order])
     store.write(manifest_name(job), manifest.model_dump_json().encode())
-    queue.put(lane, job)
+    queue.put(queue_name, job)
 
 
 def ending(queue, job):
@@ -33,12 +33,12 @@ def ending(queue, job):
 
 
 def is_fitted(found):
-    return FitResult.model_validate(found.result).outcomes[0].instances[0].known.all()
+    return FitResults.model_validate(found.result).outcomes[0].instances[0].known.all()
 
 
 def test_without_redis_a_thread_runs_the_jobs(store):
     queue = ThreadQueue(store)
-    queue.put(Lane.TRAIN, "missing")
+    queue.put(QueueName.TRAIN, "missing")
     send(queue, store, "fit")
     assert ending(queue, "missing").state == "failed" and is_fitted(ending(queue, "fit"))
     assert queue.ending("unknown") is LOST
@@ -50,8 +50,8 @@ def test_a_worker_needs_only_the_store_and_outlasts_redis(store, tmp_path):
         redis = stack.enter_context(running_redis())
         queue = RedisQueue(store, redis.url)
         send(queue, store, "batch")
-        send(queue, store, "refit", Lane.REFIT)
-        queue.put(Lane.TRAIN, "missing")
+        send(queue, store, "refit", QueueName.REFIT)
+        queue.put(QueueName.TRAIN, "missing")
         assert (queue.ending("batch"), queue.workers()) == (None, 0)
 
         landloop = Landloop(tmp_path, REDIS_URL=redis.url)
@@ -80,7 +80,7 @@ def test_a_worker_needs_only_the_store_and_outlasts_redis(store, tmp_path):
 def test_a_job_that_left_the_queue_and_never_started_is_lost(store, redis_url, monkeypatch):
     queue = RedisQueue(store, redis_url)
     send(queue, store, "taken")
-    queues.lane_queues(store, Redis.from_url(redis_url))[Lane.BATCH].pop_job_id()
+    queues.rq_queues(store, Redis.from_url(redis_url))[QueueName.BATCH].pop_job_id()
     assert queue.ending("taken") is None
     monkeypatch.setattr(queues, "PRESENCE_SECONDS", 0)
     assert ending(queue, "taken") is LOST

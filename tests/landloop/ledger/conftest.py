@@ -12,6 +12,6 @@ def workspace(tmp_path):
 
 
 @pytest.fixture
-def book(workspace):
+def ledger(workspace):
     settings = ProjectSettings(created_at="then")
     return workspace.ledger.save_project(1, "Squares", SCHEME, label_config(SCHEME), settings)

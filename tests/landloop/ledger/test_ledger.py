@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from landfit.errors import LandfitError
-from landloop.ledger.database import Database
+from landloop.ledger import open_ledger
 from landloop.ledger.jobs import LOSSES_EXCUSED
 from landloop.loop.records import Task
 from landloop.service import Service
@@ -17,19 +17,19 @@ from landloop.workspace import Workspace
 def test_a_damaged_or_newer_ledger_gets_a_sentence(tmp_path):
     (tmp_path / "damaged").write_bytes(b"not a database" * 100)
     with pytest.raises(LandfitError, match="Restore it from a backup"):
-        Database(tmp_path / "damaged")
-    Database(tmp_path / "newer").run("PRAGMA user_version = 2")
+        open_ledger(tmp_path / "damaged")
+    open_ledger(tmp_path / "newer").db.run("PRAGMA user_version = 3")
     with pytest.raises(LandfitError, match="upgrade Landloop"):
-        Database(tmp_path / "newer")
+        open_ledger(tmp_path / "newer")
 
 
-def test_a_change_that_fills_the_disk_leaves_no_part_of_itself(book):
-    book.db.run(f"PRAGMA max_page_count = {book.db.value('PRAGMA page_count') + 5}")
-    with pytest.raises(sqlite3.OperationalError, match="full"), book.db.transaction():
+def test_a_change_that_fills_the_disk_leaves_no_part_of_itself(ledger):
+    ledger.db.run(f"PRAGMA max_page_count = {ledger.db.value('PRAGMA page_count') + 5}")
+    with pytest.raises(sqlite3.OperationalError, match="full"), ledger.db.transaction():
         for task in range(10_000):
-            book.record_task(Task(task, "a.jpg"))
-    book.record_task(Task(1, "a.jpg"))
-    assert book.tasks.count() == 1 and book.tasks.ids_between(0, 10_000) == [1]
+            ledger.record_task(Task(task, "a.jpg"))
+    ledger.record_task(Task(1, "a.jpg"))
+    assert ledger.tasks.counts().total == 1 and ledger.tasks.ids_between(0, 10_000) == [1]
 
 
 def test_commands_that_start_together_share_one_workspace_and_lose_no_write(tmp_path):
@@ -58,15 +58,15 @@ def test_only_one_server_holds_a_workspace(workspace):
         pass
 
 
-def test_jobs_that_are_lost_again_and_again_count_as_failures(book):
+def test_jobs_that_are_lost_again_and_again_count_as_failures(ledger):
     for number in range(LOSSES_EXCUSED + 1):
-        assert not book.jobs.failures("train")
-        book.jobs.add(f"job{number}", "train")
-        book.jobs.end(f"job{number}", "lost")
-    assert [job.id for job in book.jobs.failures("train")] == [f"job{LOSSES_EXCUSED}"]
-    book.jobs.add("good", "train")
-    book.jobs.end("good", "done")
-    assert not book.jobs.failures("train")
+        assert not ledger.jobs.failures("train")
+        ledger.jobs.add(f"job{number}", "train")
+        ledger.jobs.end(f"job{number}", "lost")
+    assert [job.id for job in ledger.jobs.failures("train")] == [f"job{LOSSES_EXCUSED}"]
+    ledger.jobs.add("good", "train")
+    ledger.jobs.end("good", "done")
+    assert not ledger.jobs.failures("train")
 
 
 @pytest.mark.parametrize("name", ["LANDLOOP_CACHE_GB", "LANDLOOP_GRACE_SECONDS"])

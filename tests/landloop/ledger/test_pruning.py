@@ -4,7 +4,7 @@ import os
 import time
 
 from landloop.ledger.models import ModelEntry
-from landloop.loop.records import Kind
+from landloop.loop.records import Scope
 from landloop.service.pruning import prune_caches, prune_models
 
 
@@ -17,13 +17,13 @@ def left(store):
     return {file.relative_to(store.root).as_posix() for file in store.root.glob("*/**/*") if file.is_file()}
 
 
-def test_two_versions_of_each_model_stay_and_all_that_a_job_needs(workspace, book):
+def test_two_versions_of_each_model_stay_and_all_that_a_job_needs(workspace, ledger):
     store = workspace.store
-    entries = [(Kind.START, ""), (Kind.PERSON, "ann"), *[(Kind.PROJECT, ""), (Kind.PERSON, "bo")] * 4]
+    entries = [(Scope.START, ""), (Scope.PERSON, "ann"), *[(Scope.PROJECT, ""), (Scope.PERSON, "bo")] * 4]
     for number, (kind, name) in enumerate(entries):
         put(store, f"models/{name or kind}{number}", 600)
-        book.models.add_generation(ModelEntry(kind, f"models/{name or kind}{number}", name))
-    book.jobs.add("running", "batch")
+        ledger.models.add_generation(ModelEntry(kind, f"models/{name or kind}{number}", name))
+    ledger.jobs.add("running", "batch")
     put(store, "manifests/running.json", 10**5, b'{"model":"models/project2"}')
     ages = {"manifests/new.json": 1, "manifests/unsent.json": 600, "models/coming": 600, "models/.cut": 10**5}
     for name, age in ages.items():
@@ -33,14 +33,14 @@ def test_two_versions_of_each_model_stay_and_all_that_a_job_needs(workspace, boo
     assert left(store) == {"manifests/new.json", "manifests/running.json", *(f"models/{m}" for m in models)}
 
 
-def test_caches_shrink_to_their_bound_and_the_users_images_stay(workspace, book, monkeypatch):
+def test_caches_shrink_to_their_bound_and_the_users_images_stay(workspace, ledger, monkeypatch):
     store, megabyte = workspace.store, bytes(2**20)
     monkeypatch.setenv("LANDLOOP_CACHE_GB", str(3 / 1024))
     for age in range(100, 500, 100):
         put(store, f"downloads/d{age}/a.jpg", age, megabyte)
         put(store, f"crops/c{age}", age + 50, megabyte)
     put(store, "images/key/a.jpg", 10**6, megabyte)
-    book.jobs.add("running", "batch")
+    ledger.jobs.add("running", "batch")
     put(store, "manifests/running.json", 0, b'{"image":"downloads/d400/a.jpg"}')
     prune_caches(store, workspace.ledger)
     newest = {"downloads/d100/a.jpg", "crops/c100", "downloads/d200/a.jpg"}

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from dataclasses import replace
 
 import httpx
 
@@ -65,7 +66,7 @@ def test_a_project_is_adopted_only_once_it_is_really_attached(backend, studio, f
 
     studio.call("POST", "/api/ml/", {"project": project, "url": url, "title": "My model"})
     assert Annotator(studio, project, faces.scheme).next().fit.startswith("template")
-    assert workspace.ledger.book(project).project.scheme == faces.scheme
+    assert workspace.ledger.of(project).project.scheme == faces.scheme
     studio.call("DELETE", f"/api/projects/{project}/")
 
 
@@ -75,7 +76,13 @@ def test_a_point_added_in_mid_project_is_learned(new_project, faces):
     project.wait_for(accepted=1)
     larger = Scheme("larger", ("brow_middle", *faces.scheme.points))
     project.studio.call("PATCH", f"/api/projects/{project.id}/", {"label_config": label_config(larger)})
-    wait_for(lambda: len(project.book.project.scheme) == 69 and project.report.trained_on == 7, "a retrain")
+    wait_for(lambda: len(project.ledger.project.scheme) == 69 and project.report.trained_on == 7, "a retrain")
+
+    scheme = project.ledger.project.scheme
+    assert (
+        replace(scheme, name="face68", points=scheme.points[:68], template=faces.scheme.template)
+        == faces.scheme
+    )
 
     task = project.annotator().next()
     region = task.regions[0]
@@ -86,5 +93,5 @@ def test_a_point_added_in_mid_project_is_learned(new_project, faces):
     project.wait_for(corrected=1, trained_on=8)
     known = {each.instances[0].known.sum() for each in project.exported()}
     assert known == {68, 69} and before.instances[0].known.all()
-    model = project.workspace.store.model(project.book.models.newest("project").file)
+    model = project.workspace.store.model(project.ledger.models.newest("project").file)
     assert model.fit(faces.samples[0].image).known.all()

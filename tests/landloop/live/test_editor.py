@@ -35,8 +35,8 @@ def test_accept_drag_and_reject_while_a_colleague_has_a_task_open(
     editor, browser, new_project, studio, tmp_path
 ):
     project = new_project(new=4)
-    wait_for(lambda: len(project.book.tasks.head()) == 4, "the ranks")
-    order = [task.id for task in project.book.tasks.head()]
+    wait_for(lambda: len(project.ledger.tasks.ranked()) == 4, "the ranks")
+    order = [task.id for task in project.ledger.tasks.ranked()]
     sign_up(studio, "colleague@landloop.test")
     colleague = Editor(browser, studio.url, "colleague@landloop.test", PASSWORD, editor.scheme)
     colleague.label_all_tasks(project.id)
@@ -65,10 +65,10 @@ def test_accept_drag_and_reject_while_a_colleague_has_a_task_open(
     project.wait_for(finished=True)
 
     for task, drag in ((corrected, (12, 20)), (kept_open, (0, 15))):
-        [result] = project.book.standing(task.id).result
+        [result] = project.ledger.history(task.id).result
         assert np.flatnonzero(result.placed).tolist() == [CHIN]
         np.testing.assert_allclose(result.shape[CHIN], task.shape[CHIN] + drag, atol=1.5)
-    assert project.book.standing(corrected.id).result[0].states[NOSE] == PointState.OCCLUDED
+    assert project.ledger.history(corrected.id).result[0].states[NOSE] == PointState.OCCLUDED
 
 
 def test_the_loop_runs_on_the_vector_layout(editor, new_project, tmp_path):

@@ -37,7 +37,9 @@ def test_a_rejected_task_is_refitted_by_a_retrained_model(landloop, faces, redis
                     task.drag_worst(project.truth(task).shape, 30).submit()
                 back = annotator.wait_for_next()
                 assert back.id == rejected.id and np.abs(back.shape - rejected.shape).max() > 0.1
-                assert project.book.offers.get(back.id, back.fit).clock == project.report.trained_on == 9
+                assert (
+                    project.ledger.predictions.get(back.id, back.fit).clock == project.report.trained_on == 9
+                )
                 back.submit()
                 project.wait_for(finished=True)
         finally:

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from landloop.engine.proposer import Proposer
+from landloop.engine.predictor import Predictor
 from landloop.errors import StudioError
-from landloop.ledger.notes import FLAGGED
-from landloop.ledger.sheet.piles import Pile, Wanted
-from landloop.ledger.sheet.sheets import Mark, Outcome
-from landloop.sheet.dealing import Dealer, decide
-from landloop.sheet.writing import publish_shown, write_verdicts
+from landloop.loop.records import FLAGS, Reason
+from landloop.loop.states import NOTES
+from landloop.sheet.assigning import Assigner, decide
+from landloop.sheet.queues import SheetQueue, Wanted
+from landloop.sheet.storage import Delivery, Mark, Sheets
+from landloop.sheet.writing import prepare_opening, write_verdicts
 from landloop.studio.sync import Sync
 from landloop.workspace import STUDIO_USER
 from support.annotator import sign_up
@@ -21,6 +22,7 @@ from support.servers import wait_for
 from support.sheet import SheetPage
 
 REVIEWER = "sheet@landloop.test"
+FLAGGED = NOTES[Reason.FLAGGED]
 
 
 @pytest.fixture(scope="module")
@@ -35,25 +37,25 @@ def annotations(project, task):
     return project.studio.call("GET", f"/api/tasks/{task}/annotations/")
 
 
-def deal(project, user):
+def assign(project, user):
     sync = Sync(project.workspace, project.studio)
-    dealer = Dealer(Proposer(project.workspace.store, sync.images), sync.images)
-    return sync, dealer.deal(project.book, Wanted(Pile.REVIEW, user), 12, "a")
+    assigner = Assigner(Predictor(project.workspace.store, sync.images), sync.images)
+    return sync, assigner.assign(project.ledger, Wanted(SheetQueue.REVIEW, user), 12, "a")
 
 
 def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer, studio_home, tmp_path):
     project = new_project(new=6)
-    workspace, book = project.workspace, project.book
+    workspace, ledger = project.workspace, project.ledger
     address = f"{workspace.access.backend_url}/projects/{project.id}"
     with chromium() as browser:
         sheet = SheetPage(browser, f"{address}/sheet", workspace.password, REVIEWER)
         page = sheet.page
         rejected, _, *accepted = sheet.marks
-        shown = {task: book.offers.latest(task).instances[0].shape for task in accepted}
+        shown = {task: ledger.predictions.current(task).instances[0].shape for task in accepted}
         sheet.press("1", "ArrowRight", "u")
         page.screenshot(path=tmp_path / "sheet.png")
         sheet.turn()
-        assert book.sheets.count_pending() == 6 and not annotations(project, rejected)
+        assert Sheets(ledger).count_pending() == 6 and not annotations(project, rejected)
 
         project.wait_for(accepted=4, unusable=1, rejected=1, returning=0)
         for task in accepted:
@@ -67,7 +69,9 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
         project.wait_for(finished=True)
 
         access = studio_home.access
-        editor = Editor(browser, access.studio_url, STUDIO_USER, access.studio_password, book.project.scheme)
+        editor = Editor(
+            browser, access.studio_url, STUDIO_USER, access.studio_password, ledger.project.scheme
+        )
         page.context.add_cookies(editor.page.context.cookies())
         page.get_by_role("link", name="Final check").click()
         page.wait_for_selector(".cell.work")
@@ -77,13 +81,13 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
             sheet.press("o")
         sheet.wait()
         sheet.turn()
-        write_verdicts(Sync(workspace, project.studio), book)
-        wait_for(lambda: book.tasks.column(flagged, "note_shown") == FLAGGED, "the note")
+        write_verdicts(Sync(workspace, project.studio), ledger)
+        wait_for(lambda: ledger.tasks.note_shown(flagged) == FLAGGED, "the note")
         opening.value.reload()
         expect(opening.value.get_by_role("heading", name=FLAGGED)).to_be_visible(timeout=120_000)
         opening.value.screenshot(path=tmp_path / "flagged.png")
         page.goto(address)
-        expect(page.get_by_text("1 flagged in a check")).to_be_visible()
+        expect(page.get_by_text("1 flagged")).to_be_visible()
 
         (annotation,) = annotations(project, flagged)
         annotation["result"][0]["value"]["x"] += 1
@@ -91,7 +95,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
             "PATCH", f"/api/annotations/{annotation['id']}/", {"result": annotation["result"]}
         )
         expect(page.get_by_text("Finished.")).to_be_visible(timeout=120_000)
-        assert not sorted(book.checks.flags())
+        assert not ledger.tasks.with_reason(*FLAGS)
         with page.expect_download() as download:
             page.get_by_role("button", name="Download").click()
         assert download.value.suggested_filename == f"project-{project.id}-csv.zip"
@@ -101,12 +105,12 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
 
 def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project, reviewer, monkeypatch):
     project = new_project(new=6)
-    book, sheets = project.book, project.book.sheets
-    sync, lapsed = deal(project, reviewer.id)
+    ledger, sheets = project.ledger, Sheets(project.ledger)
+    sync, lapsed = assign(project, reviewer.id)
     sheets.hold([lapsed.id], 0)
-    sync, sheet = deal(project, reviewer.id)
+    sync, sheet = assign(project, reviewer.id)
     corrected, drafted, deleted, *accepted = tasks_of(sheet)
-    offers = {card.task.id: card.tile.offer for card in sheet.cards}
+    offers = {card.task.id: card.tile.prediction for card in sheet.cards}
 
     colleague = project.annotator(reviewer)
     colleague.open(corrected).drag(8, (5, 5)).submit()
@@ -121,37 +125,37 @@ def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project,
         return reply
 
     call = project.studio.call
-    decide(book, sheet.id, marks_of(sheet), 6)
-    decide(book, lapsed.id, dict.fromkeys(tasks_of(lapsed), Mark.BAD), 6)
+    decide(ledger, sheet.id, marks_of(sheet), 6)
+    decide(ledger, lapsed.id, dict.fromkeys(tasks_of(lapsed), Mark.BAD), 6)
     with monkeypatch.context() as patch, pytest.raises(StudioError):
         patch.setattr(project.studio, "call", lose_the_reply)
-        write_verdicts(sync, book)
-    write_verdicts(sync, book)
+        write_verdicts(sync, ledger)
+    write_verdicts(sync, ledger)
 
-    assert book.sheets.count_pending() == 0
+    assert Sheets(ledger).count_pending() == 0
     assert [len(annotations(project, task)) for task in (corrected, drafted, *accepted)] == [1, 0, 1, 1, 1]
-    assert [[review.offer for review in book.reviews.of(task)] for task in accepted] == [
+    assert [[review.prediction for review in ledger.reviews.of(task)] for task in accepted] == [
         [offers[task]] for task in accepted
     ]
-    assert sheets.count(Outcome.REFUSED) == 0
+    assert sheets.count(Delivery.REFUSED) == 0
     project.wait_for(accepted=3, corrected=1, unreviewed=1, rejected=0)
 
 
 def test_the_shown_fit_opens_in_label_studio_and_a_refused_verdict_is_reported(new_project):
     project = new_project(new=1)
-    wait_for(project.book.tasks.head, "the rank marker")
-    sync, sheet = deal(project, user=9999)
+    wait_for(project.ledger.tasks.ranked, "the rank marker")
+    sync, sheet = assign(project, user=9999)
     (task, shown, *_) = sheet.cards[0].tile
-    version = project.book.models.generation()
-    project.book.models.request_training()
-    wait_for(lambda: project.book.models.generation() > version, "a model that is newer than the sheet")
+    version = project.ledger.models.generation()
+    project.ledger.models.request_training()
+    wait_for(lambda: project.ledger.models.generation() > version, "a model that is newer than the sheet")
     assert project.annotator().open(task).fit != shown
-    publish_shown(sync, project.book, sheet.id, task)
+    prepare_opening(sync, project.ledger, sheet.id, task)
     assert project.annotator().open(task).fit == shown
 
-    decide(project.book, sheet.id, marks_of(sheet), 1)
-    write_verdicts(sync, project.book)
-    assert project.book.sheets.count_pending() == 0
+    decide(project.ledger, sheet.id, marks_of(sheet), 1)
+    write_verdicts(sync, project.ledger)
+    assert Sheets(project.ledger).count_pending() == 0
     workspace = project.workspace
     address = f"{workspace.access.backend_url}/projects/{project.id}"
     page = httpx.get(address, auth=("landloop", workspace.password), trust_env=False, timeout=60)

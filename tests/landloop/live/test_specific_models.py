@@ -3,7 +3,7 @@
 import numpy as np
 
 import landfit
-from landloop.loop.records import Kind
+from landloop.loop.records import Scope
 from support.servers import wait_for
 
 
@@ -25,19 +25,19 @@ def test_subset_and_person_models_and_a_pinned_refit_are_each_used(new_project, 
     head = [
         task.id
         for task in wait_for(
-            lambda: len(project.book.tasks.head()) == 3 and project.book.tasks.head(), "ranks"
+            lambda: len(project.ledger.tasks.ranked()) == 3 and project.ledger.tasks.ranked(), "ranks"
         )
     ]
 
     kinds = {}
     while len(kinds) < 3:
         task = annotator.next()
-        kinds[task.id] = project.book.offers.get(task.id, task.fit).kind
+        kinds[task.id] = project.ledger.predictions.get(task.id, task.fit).scope
         if task.id == of_stranger:
             pinned = task.drag(8, task.shape[8] + (0, 9)).drag(36, task.shape[36] - (5, 0))
         task.submit() if task.id != of_stranger else task.skip()
     assert list(kinds) == head
-    assert kinds == {of_known: Kind.PERSON, of_stranger: Kind.PROJECT, under_lamp[-1]: Kind.SUBSET}
+    assert kinds == {of_known: Scope.PERSON, of_stranger: Scope.PROJECT, under_lamp[-1]: Scope.SUBSET}
 
     pinned.delete()
     pinned.reject()

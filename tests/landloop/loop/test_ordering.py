@@ -11,7 +11,7 @@ pools = st.lists(st.tuples(st.floats(0, 1), likenesses), max_size=30).map(
 
 @given(pools, st.lists(likenesses, max_size=10), st.integers(0, 40))
 def test_each_pick_is_the_surest_that_is_unlike_the_last_few(pool, ahead, count):
-    chosen = next_in_line(pool, ahead, count)
+    chosen = next_in_line(pool, [Candidate(0, 1, each) for each in ahead], count)
     assert len(set(chosen)) == len(chosen) == min(count, len(pool))
     left, shown = list(pool), list(ahead)
     for pick in (pool[task] for task in chosen):

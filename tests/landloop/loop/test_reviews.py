@@ -5,27 +5,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landfit.records import Box, Instance
-from landloop.loop.records import Kind, Offer, Review, Status, Verdict
-from landloop.loop.reviews import MOVED_PIXELS, judge, merge, stand
+from landloop.loop.history import replay
+from landloop.loop.records import Prediction, Reason, Review, Scope, Verdict
+from landloop.loop.reviews import MOVED_PIXELS, agree, judge, merge
 from support.squares import SQUARE
 
-OFFER = Offer("offer", 1, (Instance.from_shape(SQUARE, placed=False, id="0"),), Kind.PROJECT)
+PREDICTION = Prediction("prediction", 1, (Instance.from_shape(SQUARE, placed=False, id="0"),), Scope.PROJECT)
 GONE = (Verdict.WITHDRAWN, Verdict.CLEARED)
 shifts = st.lists(st.sampled_from([0, MOVED_PIXELS / 2, 2 * MOVED_PIXELS, 7, -20]), min_size=4, max_size=4)
 
 
-def submitted(shift, verdict=Verdict.ACCEPTED, offer=OFFER, annotation=1):
+def submitted(shift, verdict=Verdict.ACCEPTED, prediction=PREDICTION, annotation=1):
     instance = Instance.from_shape(SQUARE + np.outer(shift, (1, 0)), placed=False, id="0")
-    return judge(Review(1, annotation, verdict, (instance,)), offer)
+    return judge(Review(1, annotation, verdict, (instance,), reviewer=annotation), prediction)
 
 
 def review(annotation, verdict, shift, by_hand):
     if verdict in (*GONE, Verdict.BLANK, Verdict.SKIPPED):
         return Review(1, annotation, verdict)
-    return submitted(shift, verdict, replace(OFFER, by_hand=by_hand), annotation)
+    return submitted(shift, verdict, replace(PREDICTION, by_hand=by_hand), annotation)
 
 
-verdicts = st.sampled_from([verdict for verdict in Verdict if verdict is not Verdict.CORRECTED])
+verdicts = st.sampled_from(
+    [*GONE, Verdict.ACCEPTED, Verdict.REJECTED, Verdict.UNUSABLE, Verdict.SKIPPED, Verdict.BLANK]
+)
 histories = st.lists(st.builds(review, st.integers(1, 4), verdicts, shifts, st.booleans()), max_size=8)
 
 
@@ -40,54 +43,63 @@ def test_the_moved_points_are_the_placed_ones_and_make_a_correction(shift):
 @given(shifts)
 def test_a_pin_is_still_placed_when_its_refit_is_accepted(shift):
     (pinned,) = submitted(shift, Verdict.REJECTED).instances
-    accepted = submitted(shift, offer=replace(OFFER, instances=(pinned,)))
-    assert (accepted.verdict, accepted.drags) == (Verdict.ACCEPTED, 0)
+    accepted = submitted(shift, prediction=replace(PREDICTION, instances=(pinned,)))
+    assert accepted.drags == 0
+    assert accepted.verdict is (Verdict.CORRECTED if pinned.placed.any() else Verdict.ACCEPTED)
     assert np.array_equal(accepted.instances[0].placed, pinned.placed)
 
 
 def test_an_untouched_template_and_an_empty_submission_are_not_reviews():
-    assert submitted([0] * 4, offer=replace(OFFER, kind=Kind.TEMPLATE)).verdict is Verdict.BLANK
-    assert judge(Review(1, 1, Verdict.ACCEPTED), OFFER).verdict is Verdict.BLANK
+    assert submitted([0] * 4, prediction=replace(PREDICTION, scope=Scope.TEMPLATE)).verdict is Verdict.BLANK
+    assert judge(Review(1, 1, Verdict.ACCEPTED), PREDICTION).verdict is Verdict.BLANK
 
 
 @given(histories)
-def test_a_task_has_a_result_exactly_when_someones_finished_work_is_live(history):
-    live = {each.annotation: each.verdict for each in history}.values()
-    standing = stand(history)
-    assert bool(standing.result) == (Verdict.ACCEPTED in live or Verdict.CORRECTED in live)
-    assert (standing.status is Status.CORRECTED) == (Verdict.CORRECTED in live)
-    assert not (standing.result and standing.pending)
+def test_good_work_is_never_cleared_and_only_live_annotations_are(entries):
+    history, latest = replay(entries), {each.annotation: each for each in entries}
+    assert bool(history.reason) or not history.pending
+    assert all(each is latest[each.annotation] for each in history.pending)
 
 
 @given(histories, shifts, st.booleans())
-def test_someone_elses_rejection_changes_no_finished_work(history, shift, by_hand):
-    before, after = stand(history), stand([*history, review(9, Verdict.REJECTED, shift, by_hand)])
-    assert [each.shape.tolist() for each in after.result] == [each.shape.tolist() for each in before.result]
+def test_a_deleted_annotation_counts_as_never_made(entries, shift, by_hand):
+    made = review(9, Verdict.ACCEPTED, shift, by_hand)
+    assert replay([made, *entries, Review(1, 9, Verdict.WITHDRAWN)]) == replay(entries)
 
 
-@given(histories)
-def test_only_live_rejections_and_blanks_are_ever_cleared(history):
-    latest = {each.annotation: each for each in history}
-    for pending in stand(history).pending:
-        assert pending is latest[pending.annotation]
-        assert pending.verdict in (Verdict.REJECTED, Verdict.BLANK)
+@given(shifts, shifts)
+def test_a_rejection_flags_finished_work_and_moves_none_of_its_points(shift, pins):
+    done, late = submitted(shift), submitted(pins, Verdict.REJECTED, annotation=2)
+    assert replay([done, late]).result == replay([late, done]).result == done.instances
+    assert (replay([done, late]).reason, replay([late, done]).reason) == (Reason.FLAGGED, Reason.NONE)
 
 
-@given(st.lists(shifts, min_size=1, max_size=4))
-def test_a_merged_point_is_the_mean_of_its_placings(all_shifts):
-    (merged,) = merge([submitted(shift) for shift in all_shifts])
-    for point, column in enumerate(np.transpose(all_shifts)):
-        placings = column[np.abs(column) > MOVED_PIXELS]
-        assert merged.placed[point] == bool(placings.size)
-        expected = placings.mean() if placings.size else column[-1]
-        assert np.isclose(merged.shape[point, 0] - SQUARE[point, 0], expected)
+def test_answers_agree_within_a_twentieth_of_the_diagonal():
+    near, far = (submitted([shift, 0, 0, 0]) for shift in (6, 8))
+    assert agree(submitted([0] * 4), near) and not agree(submitted([0] * 4), far)
+    lacking = Instance.from_shape(SQUARE * [[1], [1], [1], [np.nan]], id="0")
+    assert not agree(near, replace(near, instances=(lacking,)))
+    assert not agree(near, replace(near, instances=near.instances * 2))
+
+
+def test_a_merged_point_is_the_mean_of_the_placings_that_agree_with_the_latest():
+    (merged,) = merge([submitted(shift) for shift in ([-50, 2, 0, 0], [2, 0, 0, 0], [4, 0, 0, 0])])
+    assert (merged.shape - SQUARE)[:, 0].tolist() == [3, 2, 0, 0]
+    assert merged.placed.tolist() == [True, True, False, False]
+
+
+def test_an_update_is_credited_to_whoever_changed_something():
+    first = submitted([0] * 4)
+    for shift, credited in (([0] * 4, 1), ([5, 0, 0, 0], 2)):
+        update = replace(submitted(shift), verdict=Verdict.ACCEPTED, reviewer=2)
+        assert judge(update, PREDICTION, first).reviewer == credited
 
 
 def test_a_moved_box_touches_its_object():
-    [fit] = OFFER.instances
-    offer = replace(OFFER, instances=(fit.replace(box=Box(0, 0, 10, 10)),))
+    [fit] = PREDICTION.instances
+    prediction = replace(PREDICTION, instances=(fit.replace(box=Box(0, 0, 10, 10)),))
 
     def touched(box):
-        return judge(Review(1, 1, Verdict.REJECTED, (fit.replace(box=box),)), offer).touched
+        return judge(Review(1, 1, Verdict.REJECTED, (fit.replace(box=box),)), prediction).touched
 
     assert (touched(None), touched(Box(0, 0, 10.001, 10)), touched(Box(4, 0, 10, 10))) == ((), (), ("0",))

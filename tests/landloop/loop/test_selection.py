@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landfit.records import Instance
-from landloop.loop.records import Kind, Label
-from landloop.loop.selection import ENOUGH_LABELS, ENOUGH_TRIALS, Trial, advantage, choose, kin, lot
+from landloop.loop.records import Label, Scope
+from landloop.loop.selection import ENOUGH_LABELS, ENOUGH_TRIALS, Trial, advantage, choose
+from landloop.loop.training import kin, sample_key
 from support.squares import SQUARE
 
 kinds = st.sampled_from(list(ENOUGH_LABELS))
@@ -24,14 +25,17 @@ def test_one_models_advantage_is_the_others_loss(history, first, second):
 
 
 def test_the_most_specific_model_serves_until_enough_trials_speak_against_it():
-    labels, lost = {Kind.PROJECT: 50, Kind.PERSON: 4}, Trial(Kind.PERSON, {Kind.PROJECT: 1, Kind.PERSON: 2})
-    assert choose(labels, [lost] * (ENOUGH_TRIALS - 1)) is Kind.PERSON
-    assert choose(labels, [lost] * ENOUGH_TRIALS) is Kind.PROJECT
+    labels, lost = (
+        {Scope.PROJECT: 50, Scope.PERSON: 4},
+        Trial(Scope.PERSON, {Scope.PROJECT: 1, Scope.PERSON: 2}),
+    )
+    assert choose(labels, [lost] * (ENOUGH_TRIALS - 1)) is Scope.PERSON
+    assert choose(labels, [lost] * ENOUGH_TRIALS) is Scope.PROJECT
 
 
 def test_the_model_on_screen_is_forgiven_the_points_that_were_moved_for_being_its_worst():
-    narrow = Trial(Kind.PERSON, {Kind.PROJECT: 1, Kind.PERSON: 1.1})
-    assert choose({Kind.PROJECT: 50, Kind.PERSON: 4}, [narrow] * 50) is Kind.PERSON
+    narrow = Trial(Scope.PERSON, {Scope.PROJECT: 1, Scope.PERSON: 1.1})
+    assert choose({Scope.PROJECT: 50, Scope.PERSON: 4}, [narrow] * 50) is Scope.PERSON
 
 
 @pytest.mark.parametrize(
@@ -49,6 +53,6 @@ def test_subsets_borrow_by_the_words_that_tell_them_apart(subset, labelled, expe
 def test_the_draw_prefers_placed_points_and_new_people():
     def typical(placed, same_person):
         instances = (Instance.from_shape(SQUARE, placed=placed),)
-        return np.median([lot(Label(str(key), instances), same_person, 0) for key in range(50)])
+        return np.median([sample_key(Label(str(key), instances), same_person, 0) for key in range(50)])
 
     assert typical(True, 0) < typical(False, 0) < typical(False, 10)

@@ -10,9 +10,9 @@ from landfit.errors import LandfitError
 from landfit.formats import write_dataset
 from landfit.records import Dataset, Instance
 from landloop.cli.app import app
-from landloop.loop.records import Kind
-from landloop.simulation import Annotator, Habit, Outcome, Setup, simulate
-from landloop.simulation.outcome import Look
+from landloop.loop.records import Scope
+from landloop.simulation import Annotator, Habit, Setup, SimulationResult, simulate
+from landloop.simulation.result import Look
 from support.bench import open_bench, train_in
 from support.squares import SCHEME, SQUARE
 
@@ -46,7 +46,9 @@ def test_every_image_is_finished_and_models_learn_what_the_annotator_left(square
 
 def test_work_is_counted_per_image():
     looks = [(7, 9.0, 3, 6.0), (2, 1.0, 0, 1.0), (7, 5.0, 2, 4.0)]
-    outcome = Outcome(Habit.PINS, tuple(Look(task, Kind.PROJECT, *rest) for task, *rest in looks), ())
+    outcome = SimulationResult(
+        Habit.PINS, tuple(Look(task, Scope.PROJECT, *rest) for task, *rest in looks), ()
+    )
     assert (outcome.looks, outcome.drags, outcome.rounds, outcome.final_error) == (1.5, 2.5, [2, 1], 2.5)
     assert outcome.curve[0] == {"images": 1, "first_fit_error": 9, "looks": 2, "drags": 5}
 

@@ -12,12 +12,16 @@ from support.desk import desk  # noqa: F401
 @pytest.fixture
 def batch(desk):  # noqa: F811
     for task in range(1, AHEAD + 1):
-        desk.book.record_task(Task(task, f"/data/upload/1/{task}.jpg"))
-    return desk.book, desk.book.tasks.due(AHEAD), ImagesAhead(desk.workspace.store, None)
+        desk.ledger.record_task(Task(task, f"/data/upload/1/{task}.jpg"))
+    return (
+        desk.ledger,
+        desk.ledger.tasks.get_all(range(1, AHEAD + 1)),
+        ImagesAhead(desk.workspace.store, None),
+    )
 
 
 def test_a_batch_downloads_together_once_each_and_a_bad_image_fails_alone(batch, faces, monkeypatch):
-    book, tasks, images = batch
+    ledger, tasks, images = batch
     together, asked = threading.Barrier(AHEAD, timeout=30), []
 
     def download(_, task, *__):
@@ -29,15 +33,15 @@ def test_a_batch_downloads_together_once_each_and_a_bad_image_fails_alone(batch,
     for task in tasks:
         if task.id == 2:
             with pytest.raises(ImageError, match="damaged"):
-                images.ensure(book, task)
+                images.ensure(ledger, task)
         else:
-            found = images.ensure(book, task)
-            assert found == book.tasks.get(task.id) and found.image.endswith(f"/{task.id}.jpg")
+            found = images.ensure(ledger, task)
+            assert found == ledger.tasks.get(task.id) and found.image.endswith(f"/{task.id}.jpg")
     assert sorted(asked) == [task.id for task in tasks]
 
 
 def test_an_outage_of_label_studio_is_not_remembered(batch, faces, monkeypatch):
-    book, tasks, images = batch
+    ledger, tasks, images = batch
     together = threading.Barrier(AHEAD, timeout=30)
 
     def refuse(*_):
@@ -46,6 +50,6 @@ def test_an_outage_of_label_studio_is_not_remembered(batch, faces, monkeypatch):
 
     monkeypatch.setattr("landloop.studio.images.download", refuse)
     with pytest.raises(StudioError):
-        images.ensure(book, tasks[0])
+        images.ensure(ledger, tasks[0])
     monkeypatch.setattr("landloop.studio.images.download", lambda *_: faces.samples[0].image.read_bytes())
-    assert all(images.ensure(book, task).size for task in tasks)
+    assert all(images.ensure(ledger, task).size for task in tasks)

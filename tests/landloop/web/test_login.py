@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from landloop.web.app import create_app, serving
-from landloop.web.guesses import MOST_GUESSES
+from landloop.web.limits import MOST_GUESSES
 
 PAGE = {"Accept": "text/html"}
 
@@ -23,7 +23,10 @@ def test_every_route_needs_the_login_but_the_few_that_cannot(desk, public):
         if app.test_client().open(re.sub("<.*?>", "1", rule.rule), method=method).status_code != 401
     }
     protocol = set() if public else {"/setup", "/predict", "/webhook"}
-    assert answered == {"/health", "/login", "/static/<path:filename>"} | protocol
+    assert (
+        answered
+        == {"/health", "/login", "/static/<path:filename>", "/sheet/static/<path:filename>"} | protocol
+    )
 
 
 def test_the_form_leads_back_to_the_page_that_was_wanted(desk):
@@ -107,7 +110,7 @@ def test_guessing_stops_one_address_for_a_minute_but_an_old_password_stops_nobod
     assert log_in(guesser, desk).status_code == guesser.get("/", auth=right).status_code == 429
     assert colleague.get("/").status_code == 200
     assert guesser.get("/", auth=right, environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 200
-    monkeypatch.setattr("landloop.web.guesses.WINDOW_SECONDS", 0)
+    monkeypatch.setattr("landloop.web.limits.WINDOW_SECONDS", 0)
     assert log_in(guesser, desk).status_code == 303
 
 
@@ -117,5 +120,7 @@ def test_guesses_do_not_lock_out_label_studio(desk, monkeypatch, chosen, route):
     client = create_app(desk.service, public=True).test_client()
     for guess in map(str, range(2 * MOST_GUESSES)):
         client.post(route, auth=("landloop", guess), data={"user": "landloop", "password": guess})
-    reply = client.post("/setup", auth=("landloop", desk.workspace.password), json={"project": desk.book.id})
+    reply = client.post(
+        "/setup", auth=("landloop", desk.workspace.password), json={"project": desk.ledger.id}
+    )
     assert reply.status_code == 200

@@ -6,13 +6,18 @@ import pytest
 
 import landfit
 from landfit.formats import FORMATS
-from landloop.ledger.sheet.piles import Pile
+from landloop.loop.records import Verdict
+from landloop.loop.states import Fitted
+from landloop.sheet.assigning import decide
+from landloop.sheet.queues import SheetQueue
+from landloop.sheet.storage import Mark
+from landloop.sheet.writing import write_verdicts
 from landloop.web.app import create_app
 from landloop.web.charts import HEIGHT, WIDTH, line_chart
 from support.desk import FIRST, SECOND, text_of, with_desk
 
 MARKUP = "\"'><script>x</script>"
-DEAL = {"reviewer": FIRST, "seat": "a"}
+ASSIGN = {"reviewer": FIRST, "tab_id": "a"}
 
 
 @pytest.fixture
@@ -30,10 +35,10 @@ def test_the_progress_page_says_what_is_wrong_and_when_all_is_done(desk, client)
     assert "0 of 0 tasks done" in page() and "Finished" not in page()
     desk.finish(2)
     broken = desk.add(address="torn.jpg")
-    desk.book.record_failure(broken, "The image is damaged.")
-    desk.book.jobs.add("job", "train")
-    desk.book.jobs.end("job", "failed", "Out of memory.")
-    desk.ledger.beat(0)
+    desk.ledger.tasks.apply(broken, Fitted(None, "The image is damaged."))
+    desk.ledger.jobs.add("job", "train")
+    desk.ledger.jobs.end("job", "failed", "Out of memory.")
+    desk.workspace.ledger.beat(0)
     for words in (
         "2 of 3 tasks done",
         "torn.jpg The image is damaged.",
@@ -44,22 +49,37 @@ def test_the_progress_page_says_what_is_wrong_and_when_all_is_done(desk, client)
 
     desk.review(broken)
     assert "Finished." in page() and "Finished" in client.get("/").text
-    desk.check(Pile.FINAL, SECOND, [broken])
+    desk.check(SheetQueue.FINAL, SECOND, [broken])
     assert "Finished" not in page() and "Flagged by second@example.com" in page()
     client.post(f"/projects/1/tasks/{broken}/dismiss")
     assert "Finished." in page()
 
 
+def test_the_pages_say_what_is_on_its_way_and_call_skipped_tasks_back(desk, client):
+    desk.review(desk.add(), verdict=Verdict.REJECTED, via="sheet")
+    skipped = desk.add(address="later.jpg")
+    decide(desk.ledger, desk.assign().id, {skipped: Mark.LEFT}, 1)
+    write_verdicts(desk.service.sync, desk.ledger)
+    empty, page = (
+        text_of(client.post("/projects/1/sheets", json=ASSIGN).text),
+        text_of(client.get("/projects/1").text),
+    )
+    assert "1 on the way back" in empty and "Call back 1 skipped" in empty
+    assert "1 on the way back" in page and "1 skipped on the sheet" in page and "later.jpg" in page
+    client.post("/projects/1/sheets/recall")
+    assert "later.jpg" in client.post("/projects/1/sheets", json=ASSIGN).text
+
+
 @with_desk(title=MARKUP)
 def test_users_text_stays_text(desk, client):
-    desk.ledger.name_people({FIRST: MARKUP})
+    desk.workspace.ledger.name_people({FIRST: MARKUP})
     fields = {"person": MARKUP, "subset": MARKUP, "address": "<img src=x>.jpg"}
     desk.review(desk.add(**fields))
     desk.add(**fields)
-    desk.book.record_failure(desk.add(**fields), MARKUP)
+    desk.ledger.tasks.apply(desk.add(**fields), Fitted(None, MARKUP))
     pages = [client.get(path) for path in ("/", "/projects/1", "/projects/1/reviewer")]
     pages.append(client.get("/projects/1/sheet", query_string={"person": MARKUP}))
-    pages.append(client.post("/projects/1/sheets", json=DEAL))
+    pages.append(client.post("/projects/1/sheets", json=ASSIGN))
     for page in pages:
         assert "&lt;script&gt;x" in page.text
         assert "<script>x" not in page.text and "<img src=x" not in page.text
@@ -71,11 +91,11 @@ def test_users_text_stays_text(desk, client):
         ("/projects/2", None, 404),
         (f"/projects/{2**70}", None, 404),
         ("/projects/1/sheet?size=999", None, 400),
-        ("/projects/1/sheet?pile=other", None, 400),
+        ("/projects/1/sheet?queue=other", None, 400),
         ("/projects/1/tasks/9/crop?x=0&y=0&side=50", None, 404),
         ("/projects/1/tasks/1/crop?x=0&y=0&side=0", None, 400),
-        ("/projects/1/sheets", DEAL | {"reviewer": 9}, 400),
-        ("/projects/1/sheets", DEAL | {"person": "\ud800"}, 400),
+        ("/projects/1/sheets", ASSIGN | {"reviewer": 9}, 400),
+        ("/projects/1/sheets", ASSIGN | {"person": "\ud800"}, 400),
         ("/projects/1/sheets/none", {"marks": {"1": "good"}, "seconds": 1}, 400),
         ("/projects/1/sheets/none/undo", {}, 400),
         ("/projects/1/export", {}, 400),

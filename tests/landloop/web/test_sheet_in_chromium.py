@@ -37,7 +37,7 @@ def sit_down(desk, browser):
 
 
 def pending(desk):
-    return dict(map(tuple, desk.book.db.rows("SELECT task, mark FROM tiles WHERE mark IS NOT NULL")))
+    return dict(map(tuple, desk.ledger.db.rows("SELECT task, mark FROM tiles WHERE mark IS NOT NULL")))
 
 
 def test_marking_accepting_and_undoing(desk, sit_down):

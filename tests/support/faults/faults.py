@@ -59,8 +59,10 @@ def fail_retrain(rig, witness):
     rig.set_trap("fail", 0, "training")
     rig.start_training()
     with rig.sprung():
-        book = rig.project.book
-        wait_for(lambda: any("made to fail" in job.reason for job in book.jobs.failures("train")), "failure")
+        ledger = rig.project.ledger
+        wait_for(
+            lambda: any("made to fail" in job.reason for job in ledger.jobs.failures("train")), "failure"
+        )
     sitting = witness.open()
     assert sitting.fit.startswith(("project", "subset")), "The last good model no longer serves."
     witness.review(sitting)
@@ -69,7 +71,7 @@ def fail_retrain(rig, witness):
 def flush_redis(rig, witness):
     witness.review(witness.open())
     rig.start_training()
-    wait_for(lambda: rig.project.book.jobs.running("train") or witness.random.random() < 0.1, "a job")
+    wait_for(lambda: rig.project.ledger.jobs.running("train") or witness.random.random() < 0.1, "a job")
     Redis.from_url(rig.redis.url).flushall()
 
 

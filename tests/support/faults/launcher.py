@@ -13,13 +13,14 @@ from pathlib import Path
 
 from landfit.errors import LandfitError
 from landloop.cli.app import main
+from landloop.engine import Predictor, Requeue
 from landloop.jobs import running, worker  # noqa: F401 (So that no restart imports it.)
 from landloop.launch import stack  # noqa: F401 (It imports the whole server.)
-from landloop.ledger import Book
-from landloop.ledger.waiting import Stage, WaitingList
+from landloop.ledger import ProjectLedger
+from landloop.ledger.tasks import Tasks
+from landloop.loop.states import Advanced, State
 from landloop.studio.client import Studio
 from landloop.studio.queue import QueueWriter
-from landloop.studio.requeue import Requeueing
 
 FOLDER = Path(sys.argv[1])
 clearing = threading.local()
@@ -61,9 +62,9 @@ def wrap(owner, name, before=None, after=None):
     setattr(owner, name, wrapped)
 
 
-def advanced(_, known, stage):
-    if stage is not Stage.ANSWERED:
-        reach(known.task, "posting recorded" if stage is Stage.POSTED else "intent recorded")
+def applied(_, task, event):
+    if isinstance(event, Advanced):
+        reach(task, "posting recorded" if event.state is State.POSTED else "intent recorded")
 
 
 def training(*_):
@@ -74,8 +75,8 @@ def training(*_):
 
 
 def set_traps():
-    wrap(Book, "record_offer", lambda _, offer, *__: reach(offer.task, "refitted"))
-    wrap(Requeueing, "post", lambda _, __, returning: reach(returning.task, "refit recorded"))
+    wrap(Predictor, "record", lambda _, __, order, ___: reach(order.task, "refitted"))
+    wrap(Requeue, "post", lambda _, __, task: reach(task, "refit recorded"))
     wrap(QueueWriter, "mark", after=lambda _, __, task, *___: reach(task.id, "marker written"))
     wrap(
         QueueWriter,
@@ -83,10 +84,14 @@ def set_traps():
         lambda _, __, task: reach(task, "refit posted"),
         lambda _, __, task: reach(task, "note written"),
     )
-    wrap(WaitingList, "advance", after=advanced)
-    wrap(Requeueing, "clear", lambda _, __, returning: setattr(clearing, "task", returning.task))
+    wrap(Tasks, "apply", after=applied)
+    wrap(Requeue, "clear", lambda _, __, task: setattr(clearing, "task", task))
     wrap(Studio, "find", after=lambda _, verb, *__: verb == "DELETE" and reach(clearing.task, "deleted"))
-    wrap(Book, "record_removals", after=lambda _, gone: gone and reach(gone[0].task, "removal uncommitted"))
+    wrap(
+        ProjectLedger,
+        "record_removals",
+        after=lambda _, task, gone: gone and reach(task, "removal uncommitted"),
+    )
     wrap(running, "retrain", training)
 
 

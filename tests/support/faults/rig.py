@@ -58,7 +58,7 @@ class Rig:
         landloop.run(
             "connect", "--create", "Faults", "--annotated", annotated, "--backend-url", self.relay.url
         )
-        self.project = LiveProject(landloop, Workspace(landloop.workspace).ledger.book().id, faces)
+        self.project = LiveProject(landloop, Workspace(landloop.workspace).ledger.of().id, faces)
         wait_for(lambda: self.project.report.trained_on, "the first model", 600)
 
     def add_tasks(self, count):

@@ -97,9 +97,9 @@ class Witness:
         assert self.annotator.next() is None
 
     def check(self):
-        book = self.rig.project.book
+        ledger = self.rig.project.ledger
         for task in self.finished:
-            reviews = book.reviews.of(task)
+            reviews = ledger.reviews.of(task)
             states = Counter((review.annotation, review.made_at) for review in reviews)
             assert max(states.values()) == 1, f"Task {task} has a review twice."
             assert Verdict.WITHDRAWN not in {review.verdict for review in reviews}, "Nobody withdrew one."
@@ -111,8 +111,8 @@ class Witness:
 
             [(annotation, deed)] = [each for each in deeds.items() if each[1].habit in ("accept", "correct")]
             [kept] = self.annotator.open(task).task["annotations"]
-            assert kept["id"] == annotation and kept["result"] == book.reviews.original(latest[annotation])
-            np.testing.assert_allclose(book.standing(task).result[0].shape, deed.shape, atol=0.01)
+            assert kept["id"] == annotation and kept["result"] == ledger.reviews.original(latest[annotation])
+            np.testing.assert_allclose(ledger.history(task).result[0].shape, deed.shape, atol=0.01)
 
 
 def _check_review(review, deed):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from landfit.records import Instance
-from landloop.loop.records import Kind
+from landloop.loop.records import Scope
 from landloop.simulation.annotator import Habit
 
 CURVE_STEPS = 10
@@ -17,7 +17,7 @@ class Look(NamedTuple):
     """One showing of one image."""
 
     task: int
-    kind: Kind
+    scope: Scope
     """What made the fit."""
     shown_error: float
     drags: int
@@ -25,7 +25,7 @@ class Look(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SimulationResult:
     habit: Habit
     history: tuple[Look, ...]
     finished: tuple[Instance, ...]
@@ -73,5 +73,5 @@ class Outcome:
 
     def to_json(self) -> dict[str, Any]:
         plain = ("habit", "looks", "drags", "rounds", "final_error", "curve")
-        fitted_by = Counter(look.kind.value for look in self.history)
+        fitted_by = Counter(look.scope.value for look in self.history)
         return {name: getattr(self, name) for name in plain} | {"fitted_by": dict(fitted_by)}

@@ -3,16 +3,15 @@
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from landloop.ledger.notes import BY_HAND
-from landloop.ledger.project import Table
+from landloop.ledger.project import ProjectTable
 from landloop.loop.records import Status
 
 STRETCHES, LEAST_STRETCH = 30, 10
 
-# Each annotation once, as it was last saved. With one max(), SQLite takes the other columns from its row.
+# A person's review of a prediction counts once. With one max(), SQLite takes the other columns from its row.
 _LOOKS = """SELECT task, annotation, verdict, reviewer, drags, seconds, made_at, max(serial)
     FROM reviews INDEXED BY reviews_figures WHERE project = ?1 AND via != 'imported'
-    AND verdict IN ('accepted', 'corrected', 'rejected', 'unusable') GROUP BY task, annotation"""
+    AND verdict IN ('accepted', 'corrected', 'rejected', 'unusable') GROUP BY task, prediction, reviewer"""
 
 
 class Stretch(NamedTuple):
@@ -36,7 +35,7 @@ class Habits(NamedTuple):
     seconds: float | None
 
 
-class Statistics(Table):
+class Statistics(ProjectTable):
     def by_group(self, field: Literal["subset", "person"]) -> dict[str, Counter[Status]]:
         groups: dict[str, Counter[Status]] = defaultdict(Counter)
         for name, status, tasks in self.db.rows(
@@ -44,19 +43,13 @@ class Statistics(Table):
             WHERE project = ? AND status != 'deleted' GROUP BY status, {field}""",
             self.id,
         ):
-            groups[name][Status.UNREVIEWED if status == Status.BLANK else Status(status)] += tasks
+            groups[name][Status(status)] = tasks
         return groups
 
     def people(self, limit: int) -> list[str]:
         sql = """SELECT DISTINCT person FROM tasks INDEXED BY tasks_figures WHERE project = ?
             AND person != '' ORDER BY person LIMIT ?"""
         return self.db.column(sql, self.id, limit)
-
-    def by_hand(self) -> list[int]:
-        """The tasks that are back in Label Studio with the request to correct them by hand."""
-        sql = """SELECT id FROM tasks INDEXED BY tasks_figures WHERE project = ? AND status = 'rejected'
-            AND note = ? ORDER BY id"""
-        return self.db.column(sql, self.id, BY_HAND)
 
     def trend(self) -> list[Stretch]:
         rows = self.db.rows(

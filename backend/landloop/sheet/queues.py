@@ -3,16 +3,16 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from landloop.ledger.notes import BY_HAND
-from landloop.ledger.project import Table
-from landloop.ledger.sheet.checks import BY_ANOTHER, CURRENT, FINISHED, sampled
+from landloop.ledger import ProjectLedger
+from landloop.ledger.checks import CHECKED, FINISHED, sampled
+from landloop.loop.states import REFITTED
 
 VIA_SHEET = "sheet"
 ACTIVE_SECONDS = 120.0
 """Someone who has submitted in Label Studio this recently is taken to be still at work there."""
 
 
-class Pile(StrEnum):
+class SheetQueue(StrEnum):
     REVIEW = "review"
     """Fits that wait for a verdict."""
     SECOND = "second"
@@ -22,7 +22,7 @@ class Pile(StrEnum):
 
 
 class Wanted(NamedTuple):
-    pile: Pile
+    queue: SheetQueue
     reviewer: int
     subset: str = ""
     person: str = ""
@@ -34,18 +34,17 @@ class _Layer(NamedTuple):
     indexed_by: str = "tasks_figures"
 
 
-_FITTED = "status = 'unreviewed' AND score IS NOT NULL"
 # The ranked tasks are about to open in Label Studio, so the sheet takes those behind them.
-_UNRANKED = _Layer(f"{_FITTED} AND rank IS NULL", "score DESC", "tasks_by_status")
-_RETURNED = _Layer(
-    f"""status = 'rejected' AND note != '{BY_HAND}'
-    AND id NOT IN (SELECT task FROM waiting WHERE project = ?1)"""
-)
-_HEAD = _Layer(f"{_FITTED} AND rank IS NOT NULL", "rank DESC", "tasks_ranked")
-_UNCHECKED = _Layer(f"{FINISHED} AND id NOT IN (SELECT task FROM checks WHERE project = ?1 AND {CURRENT})")
+_UNRANKED = _Layer("score IS NOT NULL AND rank IS NULL", "score DESC", "tasks_unranked")
+_RETURNED = _Layer(f"state = 'returned' AND reason IN {tuple(map(str, REFITTED))}", "id", "tasks_by_state")
+_RANKED = _Layer("score IS NOT NULL AND rank IS NOT NULL", "rank DESC", "tasks_ranked")
+_UNCHECKED = _Layer(f"{FINISHED} AND NOT {CHECKED}")
 
 
-class Piles(Table):
+class SheetQueues:
+    def __init__(self, ledger: ProjectLedger) -> None:
+        self._ledger = ledger
+
     def top(self, wanted: Wanted, limit: int) -> list[int]:
         """The next tasks that no sheet holds."""
         found: list[int] = []
@@ -58,38 +57,33 @@ class Piles(Table):
         return sum(self._select("count(*)", wanted, layer)[0] for layer in self._layers(wanted))
 
     def studio_is_busy(self) -> bool:
-        return bool(
-            self.db.value(
-                """SELECT 1 FROM (SELECT via, made_at, recorded_at FROM reviews INDEXED BY reviews_by_project
-                WHERE project = ? ORDER BY serial DESC LIMIT 500)
-                WHERE via = '' AND made_at AND recorded_at > ?""",
-                *(self.id, self.db.now() - ACTIVE_SECONDS),
-            )
-        )
+        recent = self._ledger.reviews.submitted_since(self._ledger.db.now() - ACTIVE_SECONDS, 500)
+        return any(not submission.via for submission in recent)
 
     def _layers(self, wanted: Wanted) -> list[_Layer]:
-        if wanted.pile is Pile.FINAL:
+        if wanted.queue is SheetQueue.FINAL:
             return [_UNCHECKED]
-        if wanted.pile is Pile.SECOND:
+        if wanted.queue is SheetQueue.SECOND:
             return [self._second_looks(wanted.reviewer)]
-        # Returned refits and the head are what Label Studio opens next, so one of them may be on a screen.
-        return [_UNRANKED] if self.studio_is_busy() else [_UNRANKED, _RETURNED, _HEAD]
+        # Returned refits and the ranked are what Label Studio opens next, so one of them may be on a screen.
+        return [_UNRANKED] if self.studio_is_busy() else [_UNRANKED, _RETURNED, _RANKED]
 
     def _second_looks(self, reviewer: int) -> _Layer:
         finishing = """SELECT 1 FROM reviews INDEXED BY reviews_figures
             WHERE project = ?1 AND task = tasks.id AND verdict IN ('accepted', 'corrected')"""
-        in_sample = f"""{sampled("id", self.project.settings.second_look)}
+        in_sample = f"""{sampled("id", self._ledger.project.settings.second_look)}
             AND EXISTS ({finishing} AND via != 'imported')
-            AND NOT EXISTS (SELECT 1 FROM checks WHERE project = ?1 AND task = tasks.id AND {BY_ANOTHER})"""
+            AND NOT EXISTS (SELECT 1 FROM checks
+                WHERE project = ?1 AND task = tasks.id AND checker != author)"""
         return _Layer(
             f"""{FINISHED} AND CASE WHEN id IN (SELECT task FROM reopened WHERE project = ?1) OR ({in_sample})
             THEN NOT EXISTS ({finishing} AND reviewer = {reviewer:d}) END"""
         )
 
     def _select(self, what: str, wanted: Wanted, layer: _Layer, ending: str = "") -> list[int]:
-        return self.db.column(
+        return self._ledger.db.column(
             f"""SELECT {what} FROM tasks INDEXED BY {layer.indexed_by} WHERE project = ?1
             AND {layer.condition} AND ?2 IN ('', subset) AND ?3 IN ('', person)
-            AND id NOT IN (SELECT task FROM tiles WHERE project = ?1 AND held_until > ?4) {ending}""",
-            *(self.id, wanted.subset, wanted.person, self.db.now()),
+            AND max(held_until, aside_until) <= ?4 {ending}""",
+            *(self._ledger.id, wanted.subset, wanted.person, self._ledger.db.now()),
         )

@@ -9,7 +9,7 @@ const LONGEST_PAUSE_MS = 30_000; // The time spent on a sheet leaves out the res
 
 const element = (id) => document.getElementById(id);
 const wanted = JSON.parse(desk.dataset.wanted);
-const seat = (sessionStorage.landloopSeat ??= crypto.getRandomValues(new Uint32Array(3)).join(""));
+const tabId = (sessionStorage.landloopTabId ??= crypto.getRandomValues(new Uint32Array(3)).join(""));
 
 let shown = null; // The sheet on the desk.
 let shownAt = 0, activeAt = 0;
@@ -31,7 +31,7 @@ async function post(path, body = {}, options = {}) {
 /** A new sheet, with its images loaded. */
 async function fetchSheet() {
   const holder = document.createElement("div");
-  holder.innerHTML = await post("", { ...wanted, seat, first: !shown });
+  holder.innerHTML = await post("", { ...wanted, tab_id: tabId, first: !shown });
   const sheet = Object.assign(holder.firstElementChild, { spentMs: 0 });
   if (sheet.dataset.id) held.add(sheet.dataset.id);
   await Promise.all(cells(sheet).map((cell) => cell.querySelector("img").decode().catch(() => {

@@ -12,9 +12,9 @@ from redis import RedisError
 
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
-from landloop.ledger import Book, Ledger
+from landloop.ledger import Ledger, ProjectLedger
 
-Duty: TypeAlias = Callable[[Book], bool]
+PeriodicTask: TypeAlias = Callable[[ProjectLedger], bool]
 """Does what is due for a project, and says whether anything was."""
 
 IDLE_SECONDS = 0.2
@@ -25,13 +25,13 @@ GONE_SECONDS = 60.0
 log = logging.getLogger(__name__)
 
 
-class DutyThread(threading.Thread):
-    """Runs its duties over and over. One that fails is reported in the ledger, and tried again."""
+class PeriodicThread(threading.Thread):
+    """Runs its tasks over and over. One that fails is reported in the ledger, and tried again."""
 
-    def __init__(self, ledger: Ledger, duties: Mapping[str, Duty], stopped: threading.Event) -> None:
-        super().__init__(name=", ".join(duties), daemon=True)
+    def __init__(self, ledger: Ledger, tasks: Mapping[str, PeriodicTask], stopped: threading.Event) -> None:
+        super().__init__(name=", ".join(tasks), daemon=True)
         self._ledger = ledger
-        self._duties = duties
+        self._tasks = tasks
         self._stopped = stopped
         self._failed: dict[tuple[int, str], tuple[float, str]] = {}
         self.wake = threading.Event()
@@ -42,19 +42,19 @@ class DutyThread(threading.Thread):
             busy = False
             with suppress(sqlite3.Error):  # The ledger itself is out of order, as on a full disk.
                 for project in self._ledger.project_ids():
-                    for name, duty in self._duties.items():
-                        busy |= self._attempt(self._ledger.book(project), name, duty)
+                    for name, tick in self._tasks.items():
+                        busy |= self._attempt(self._ledger.of(project), name, tick)
             if not busy:
                 self.wake.wait(IDLE_SECONDS)
 
-    def _attempt(self, book: Book, name: str, duty: Duty) -> bool:
-        retry_at, last_problem = self._failed.get((book.id, name), (0.0, ""))
+    def _attempt(self, ledger: ProjectLedger, name: str, tick: PeriodicTask) -> bool:
+        retry_at, last_problem = self._failed.get((ledger.id, name), (0.0, ""))
         if time.monotonic() < retry_at or self._stopped.is_set():
             return False
         busy, problem = False, ""
         try:
-            busy = duty(book)
-            self._failed.pop((book.id, name), None)
+            busy = tick(ledger)
+            self._failed.pop((ledger.id, name), None)
         except Exception as error:
             problem = (
                 f"Redis can't be reached ({error})"
@@ -62,12 +62,12 @@ class DutyThread(threading.Thread):
                 else str(error) or repr(error)
             )
             gone = isinstance(error, StudioError) and error.status == 404 and problem == last_problem
-            self._failed[book.id, name] = (
+            self._failed[ledger.id, name] = (
                 time.monotonic() + (GONE_SECONDS if gone else RETRY_SECONDS),
                 problem,
             )
             if problem != last_problem and not self._stopped.is_set():
                 foreseen = isinstance(error, LandfitError | OSError | RedisError | sqlite3.OperationalError)
-                log.warning("Project %s, %s: %s", book.id, name, problem, exc_info=not foreseen)
-        book.set_problem(name, "" if self._stopped.is_set() else problem)
+                log.warning("Project %s, %s: %s", ledger.id, name, problem, exc_info=not foreseen)
+        ledger.set_problem(name, "" if self._stopped.is_set() else problem)
         return busy

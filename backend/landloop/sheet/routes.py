@@ -10,41 +10,43 @@ from pydantic import BaseModel, Field
 
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
-from landloop.ledger.sheet.piles import Pile, Wanted
-from landloop.ledger.sheet.sheets import Mark
 from landloop.loop.records import Task
+from landloop.loop.states import SetAside
+from landloop.reports.status import report
 from landloop.service import Service
-from landloop.sheet.crops import crop
-from landloop.sheet.dealing import LARGEST_SIZE, USUAL_SIZE, Dealer, decide
-from landloop.sheet.drawing import DENSE, Window
-from landloop.sheet.writing import UNDO_SECONDS, publish_shown
+from landloop.sheet.assigning import LARGEST_SIZE, USUAL_SIZE, Assigner, decide
+from landloop.sheet.drawing import DENSE, Window, crop
+from landloop.sheet.queues import SheetQueue, SheetQueues, Wanted
+from landloop.sheet.storage import Mark, Sheets
+from landloop.sheet.writing import UNDO_SECONDS, prepare_opening
 from landloop.studio.config import read_layout
 from landloop.studio.names import name_of
 from landloop.web.login import next_page
 from landloop.web.protocol import Id
-from landloop.web.site import book_of
+from landloop.web.site import ledger_of
 
 PEOPLE_SUGGESTED = 2000
 _FARTHEST_PIXEL = 10**6
+_PROJECT = "/projects/<id:project>"
 
 Token = Annotated[str, Field(pattern="^[0-9a-z]{1,40}$")]
 
 
 class Choices(BaseModel):
-    pile: Pile = Pile.REVIEW
+    queue: SheetQueue = SheetQueue.REVIEW
     subset: str = Field("", max_length=2000)
     person: str = Field("", max_length=2000)
     size: int = Field(USUAL_SIZE, ge=1, le=LARGEST_SIZE)
 
 
-class Deal(Choices):
+class Assignment(Choices):
     reviewer: Id
-    seat: Token
+    tab_id: Token
     first: bool = False
     """The tab has just loaded, so it no longer shows what it held."""
 
 
-class Decision(BaseModel):
+class Marks(BaseModel):
     marks: dict[Id, Mark]
     seconds: float = Field(ge=0, allow_inf_nan=False)
 
@@ -60,53 +62,53 @@ class Crop(BaseModel):
 
 
 def sheet_pages(service: Service) -> Blueprint:
-    routes = Blueprint("sheet", __name__, url_prefix="/projects/<id:project>")
-    dealer, ledger = Dealer(service.engine.proposer, service.sync.images), service.ledger
+    routes = Blueprint("sheet", __name__, "static", "/sheet/static", "templates")
+    assigner, everyone = Assigner(service.engine.predictor, service.sync.images), service.workspace.ledger
 
     def known(reviewer: int | None) -> int:
-        if reviewer is None or reviewer not in ledger.people():
+        if reviewer is None or reviewer not in everyone.people():
             raise LandfitError("Choose one of Label Studio's users as the reviewer.")
         return reviewer
 
-    @routes.get("/reviewer")
+    @routes.get(f"{_PROJECT}/reviewer")
     def reviewers(project: int) -> str:
-        book, people = book_of(service, project), ledger.people()
+        ledger, people = ledger_of(service, project), everyone.people()
         with suppress(StudioError):  # Those that we know can go on while Label Studio is away.
             people = {user["id"]: user["email"] for user in service.studio.call("GET", "/api/users/")}
-            ledger.name_people(people)
-        return render_template("reviewer.html", project=book.project, people=people)
+            everyone.name_people(people)
+        return render_template("reviewer.html", project=ledger.project, people=people)
 
-    @routes.post("/reviewer")
+    @routes.post(f"{_PROJECT}/reviewer")
     def choose_reviewer(project: int) -> ResponseReturnValue:
         session["reviewer"] = known(request.form.get("reviewer", type=int))
         return redirect(next_page() if "next" in request.args else url_for(".page", project=project), 303)
 
-    @routes.get("/sheet")
+    @routes.get(f"{_PROJECT}/sheet")
     def page(project: int) -> ResponseReturnValue:
-        book, choices = book_of(service, project), Choices.model_validate(request.args.to_dict())
+        ledger, choices = ledger_of(service, project), Choices.model_validate(request.args.to_dict())
         change_reviewer = url_for(".reviewers", project=project, next=request.full_path)
-        if (name := ledger.people().get(session.get("reviewer", 0))) is None:
+        if (name := everyone.people().get(session.get("reviewer", 0))) is None:
             return redirect(change_reviewer, 303)
         return render_template(
             "sheet.html",
-            project=book.project,
+            project=ledger.project,
             choices=choices,
             reviewer=name,
             change_reviewer=change_reviewer,
-            subsets=book.tasks.subsets(),
-            people=book.statistics.people(PEOPLE_SUGGESTED),
-            can_reject=read_layout(book.project.config).can_reject,
-            dense=len(book.project.scheme) > DENSE,
+            subsets=ledger.tasks.subsets(),
+            people=ledger.statistics.people(PEOPLE_SUGGESTED),
+            can_reject=read_layout(ledger.project.config).can_reject,
+            dense=len(ledger.project.scheme) > DENSE,
             undo_seconds=UNDO_SECONDS,
         )
 
-    @routes.post("/sheets")
-    def deal(project: int) -> str:
-        book, body = book_of(service, project), Deal.model_validate(request.json)
-        wanted = Wanted(body.pile, known(body.reviewer), body.subset, body.person)
+    @routes.post(f"{_PROJECT}/sheets")
+    def assign(project: int) -> str:
+        ledger, body = ledger_of(service, project), Assignment.model_validate(request.json)
+        wanted = Wanted(body.queue, known(body.reviewer), body.subset, body.person)
         if body.first:
-            book.sheets.vacate(body.seat)
-        sheet, piles = dealer.deal(book, wanted, body.size, body.seat), book.piles
+            Sheets(ledger).vacate(body.tab_id)
+        sheet, queues = assigner.assign(ledger, wanted, body.size, body.tab_id), SheetQueues(ledger)
 
         def crop_address(task: Task, window: Window) -> str:
             image = zlib.crc32(task.image.encode())  # A task that gets another image gets other addresses.
@@ -115,48 +117,59 @@ def sheet_pages(service: Service) -> Blueprint:
 
         return render_template(
             "cards.html",
-            project=book.project,
+            project=ledger.project,
             sheet=sheet,
             wanted=wanted,
-            left=piles.count(wanted),
-            second_looks=piles.count(wanted._replace(pile=Pile.SECOND)),
-            studio_is_busy=piles.studio_is_busy(),
-            has_model=book.models.generation() > 0,
+            left=queues.count(wanted),
+            second_looks=queues.count(wanted._replace(queue=SheetQueue.SECOND)),
+            studio_is_busy=queues.studio_is_busy(),
+            has_model=ledger.models.generation() > 0,
+            report=None if sheet.cards else report(ledger),
+            skipped=len(ledger.tasks.set_aside()),
+            pending=Sheets(ledger).count_pending(),
             crop_address=crop_address,
             name_of=name_of,
         )
 
-    @routes.post("/sheets/<sheet>")
+    @routes.post(f"{_PROJECT}/sheets/<sheet>")
     def mark(project: int, sheet: str) -> ResponseReturnValue:
-        body = Decision.model_validate(request.json)
-        decide(book_of(service, project), sheet, body.marks, body.seconds)
+        body = Marks.model_validate(request.json)
+        decide(ledger_of(service, project), sheet, body.marks, body.seconds)
         return "", 204
 
-    @routes.post("/sheets/<sheet>/undo")
+    @routes.post(f"{_PROJECT}/sheets/<sheet>/undo")
     def undo(project: int, sheet: str) -> ResponseReturnValue:
-        if not book_of(service, project).sheets.undo(sheet):
+        if not Sheets(ledger_of(service, project)).undo(sheet):
             raise LandfitError("That sheet has been saved, so it can only be changed in Label Studio.")
         return "", 204
 
-    @routes.post("/sheets/<sheet>/tasks/<id:task>/publish")
+    @routes.post(f"{_PROJECT}/sheets/<sheet>/tasks/<id:task>/publish")
     def publish(project: int, sheet: str, task: int) -> ResponseReturnValue:
-        publish_shown(service.sync, book_of(service, project), sheet, task)
+        prepare_opening(service.sync, ledger_of(service, project), sheet, task)
         return "", 204
 
-    @routes.post("/sheets/hold")
+    @routes.post(f"{_PROJECT}/sheets/recall")
+    def recall(project: int) -> ResponseReturnValue:
+        tasks = ledger_of(service, project).tasks
+        tasks.apply_all(tasks.set_aside(), SetAside(0))
+        return redirect(next_page() if "next" in request.args else url_for(".page", project=project), 303)
+
+    @routes.post(f"{_PROJECT}/sheets/hold")
     def hold(project: int) -> ResponseReturnValue:
-        book_of(service, project).sheets.hold(Holding.model_validate(request.json).sheets)
+        Sheets(ledger_of(service, project)).hold(Holding.model_validate(request.json).sheets)
         return "", 204
 
-    @routes.post("/sheets/release")
+    @routes.post(f"{_PROJECT}/sheets/release")
     def release(project: int) -> ResponseReturnValue:
-        book_of(service, project).sheets.hold(Holding.model_validate(request.json).sheets, 0)
+        Sheets(ledger_of(service, project)).hold(Holding.model_validate(request.json).sheets, 0)
         return "", 204
 
-    @routes.get("/tasks/<id:task>/crop")
+    @routes.get(f"{_PROJECT}/tasks/<id:task>/crop")
     def cropped(project: int, task: int) -> Response:
-        book, window = book_of(service, project), Crop.model_validate(request.args.to_dict())
-        found = service.sync.images.ensure(book, book.tasks.get(task) or abort(404, f"No task is {task}."))
+        ledger, window = ledger_of(service, project), Crop.model_validate(request.args.to_dict())
+        found = service.sync.images.ensure(
+            ledger, ledger.tasks.get(task) or abort(404, f"No task is {task}.")
+        )
         jpeg = crop(service.workspace.store.path(found.image), Window(window.x, window.y, window.side))
         return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 

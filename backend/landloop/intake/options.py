@@ -14,7 +14,7 @@ from landfit.schemes import load_scheme, restrict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class ProjectOptions:
     scheme: str | None = None
     parts: str | None = None
     annotated: Path | None = None

@@ -1,1 +1,0 @@
-"""The tables and queries behind the review sheet and the progress page."""

@@ -1,0 +1,87 @@
+"""Label Studio as its makers ship it, with none of the changes that `up` makes."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from landloop.launch.children import Child
+from landloop.studio.client import answers
+from support.annotator import sign_up
+from support.projects import LiveProject
+from support.servers import Landloop, free_port, wait_for
+
+TOKEN = "0123456789abcdef" * 2
+
+
+@pytest.fixture
+def stock(tmp_path, studio_database):
+    port, data = free_port(), shutil.copytree(studio_database, tmp_path / "data")
+    settings = {
+        "BASE_DATA_DIR": str(data),
+        "USERNAME": "stock@landloop.test",
+        "PASSWORD": "a-test-password",
+        "USER_TOKEN": TOKEN,
+        "ML_BLOCK_LOCAL_IP": "false",
+        "SSRF_PROTECTION_ENABLED": "false",
+        "COLLECT_ANALYTICS": "false",
+        "LATEST_VERSION_CHECK": "false",
+        "SENTRY_DSN": "",
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "label_studio.server",
+        "start",
+        "--no-browser",
+        "--enable-legacy-api-token",
+    ]
+    command += ["--internal-host", "127.0.0.1", "--port", str(port)]
+    environment = {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    with Child("Label Studio", command, tmp_path, environment) as child:
+        child.url, child.database = f"http://127.0.0.1:{port}", data / "label_studio.sqlite3"
+        child.wait_until(lambda: answers(child.url), 600)
+        yield child
+
+
+def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_back(stock, tmp_path, faces):
+    landloop = Landloop(tmp_path, LABEL_STUDIO_URL=stock.url, LABEL_STUDIO_API_KEY=TOKEN)
+    with landloop.serve():
+        project = LiveProject.create(landloop, faces, new=4)
+        project.run("doctor")
+        annotator = project.annotator()
+        wait_for(lambda: len(project.ledger.tasks.ranked()) == 4, "the ranks")
+        pinned = annotator.next()
+        assert pinned.id == project.ledger.tasks.ranked()[0].task
+        pinned.drag(8, pinned.shape[8] + 5).reject()
+        project.wait_for(rejected=1, returning=0)
+        back = annotator.next()
+        assert back.id == pinned.id and np.allclose(back.shape[8], pinned.shape[8], atol=0.01)
+        back.submit()
+        project.wait_for(corrected=1)
+
+        backup = shutil.copy(stock.database, tmp_path / "backup")
+        (tmp_path / "later.csv").write_text(f"image\n{faces.samples[20].image}\n")
+        project.run("prelabel", "later.csv")
+        back.drag(30, back.shape[30] + 4).update()
+        newcomer = project.annotator(sign_up(project.studio, "newcomer@landloop.test"))
+        annotator.next().submit("unusable")
+        while task := newcomer.next():
+            task.submit()
+        project.wait_for(accepted=3, corrected=1, unusable=1, finished=True)
+        before = {sample.name: sample for sample in project.exported()}
+
+        stock.stop()
+        shutil.copy(backup, stock.database)
+        stock.start()
+        stock.wait_until(lambda: answers(stock.url), 600)
+        wait_for(lambda: project.studio.page(project.id).annotations == 5, "the work to be written back")
+        project.wait_for(accepted=3, corrected=1, unusable=1, finished=True, warnings=[])
+        after = {sample.name: sample for sample in project.exported()}
+        assert after.keys() == before.keys() and annotator.next() is None
+        for name, sample in after.items():
+            assert sample.fields == before[name].fields
+            np.testing.assert_allclose(sample.instances[0].shape, before[name].instances[0].shape, atol=0.01)
+        [mended] = annotator.open(back.id).task["annotations"]
+        assert mended["result"] == back.regions
