@@ -6,13 +6,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import accuracy, machine, scaling, speed
+from benchmarks import accuracy, scaling, speed
 from benchmarks.peers import Peers
 from benchmarks.tables import rewrite
+from benchmarks.timing import machine
 from landfit import LandfitError
 
 SECTIONS = {
-    "machine": machine.machine,
+    "machine": lambda *_: machine(),
     "accuracy": accuracy.accuracy,
     "no-boxes": accuracy.no_boxes,
     "methods": accuracy.methods,

@@ -12,10 +12,9 @@ from benchmarks.cases import Case, box, errors, read_rows, truth
 from benchmarks.peers import Peers
 from benchmarks.tables import NOT_RUN, above, at_least, at_most, table
 from landfit import Box, Dataset, LandfitError, Model, Sample, load_model, train
-from landfit.fitting.geometry import Doubles
 from landfit.metrics import shape_error
 from landfit.models import METHODS
-from landfit.records import Shape
+from landfit.records import Doubles, Shape
 
 TARGETS = {
     "wild68:10": 4.8,

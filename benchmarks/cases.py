@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from landfit import Box, Dataset, LandfitError, Sample, read_dataset
-from landfit.fitting.geometry import Doubles
 from landfit.metrics import shape_error
-from landfit.records import Shape
+from landfit.records import Doubles, Shape
 
 SCHEMES = {"wild68": "face68", "muct76": "muct76", "dense189": "face189", "ceph19": None}
 MIRRORED = "wild68"

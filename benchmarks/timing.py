@@ -1,13 +1,17 @@
-"""Clocks, and a fresh process on a given number of cores."""
+"""The machine, its clocks, and a fresh process on a given number of its cores."""
 
 import multiprocessing
 import os
+import platform
 import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
+
+import cv2
 
 Result = TypeVar("Result")
 
@@ -42,3 +46,16 @@ def peak_megabytes() -> float:
 
 def duration(value: float) -> str:
     return f"{value:.3g} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
+
+
+def machine() -> str:
+    """What the figures were measured on."""
+    import dlib  # Only the peers need it.
+
+    names = re.findall(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{names[0]}, {len(os.sched_getaffinity(0))} cores, {memory:.0f} GB, {platform.system()}. "
+        f"Python {platform.python_version()}, NumPy {version('numpy')}, Numba {version('numba')}, "
+        f"OpenCV {cv2.__version__}, dlib {dlib.__version__}."
+    )

@@ -3,13 +3,69 @@
 import argparse
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
-from landfit import LandfitError, read_dataset
+import numpy as np
+from PIL import Image
+
+from landfit import Box, Dataset, Instance, LandfitError, Model, Sample, read_dataset, train
 from landfit.models.model import STARTERS
-from starters.points import FACE189
+from landfit.synthetic import draw_faces
+from starters.points import FACE68, FACE189, to_face68
 from starters.portraits import Portrait
-from starters.training import label_smiles, train_starters
+from starters.rendering.pictures import render
+
+STUDIO_PICTURES = 3  # For each neutral portrait, to train the model that labels the smiles.
+KEPT_SMILES = 0.9
+NEUTRAL_PICTURES, SMILING_PICTURES, DRAWN_PICTURES = 650, 400, 200
+
+
+def pictures(
+    portraits: Sequence[Portrait], count: int, folder: Path, *, expressive: float, studio: bool = False
+) -> tuple[Sample, ...]:
+    """Render `count` pictures into a new folder, whose name seeds them. The portraits take turns."""
+    folder.mkdir()
+    samples = []
+    for index in range(count):
+        random = np.random.default_rng([index, *folder.name.encode()])
+        pixels, shape = render(
+            portraits[index % len(portraits)], random, expressive=expressive, studio=studio
+        )
+        path = folder / f"{index}.jpg"
+        Image.fromarray(pixels).save(path, quality=int(random.integers(60, 96)))
+        samples.append(Sample(path, (Instance.from_shape(shape),)))
+    return tuple(samples)
+
+
+def label_smiles(photos: Dataset, neutral: Sequence[Portrait], scratch: Path) -> list[Portrait]:
+    """Fit each smiling photo with a model of the same people's synthetic smiles, and keep the best scores."""
+    pairs = [(each, _smiling(each.image)) for each in photos if each.image.stem.endswith("_neutral")]
+    if not pairs:
+        raise LandfitError("The dataset has no *_neutral photos, so it is not dense189.")
+    count = STUDIO_PICTURES * len(neutral)
+    model = train(
+        Dataset(FACE189, pictures(neutral, count, scratch / "studio", expressive=0.85, studio=True))
+    )
+    fits = [(image, model.fit(image, Box.around(own.instances[0].shape))) for own, image in pairs]
+    fits.sort(key=lambda pair: -(pair[1].score or 0))
+    return [Portrait.of(image, fit.shape) for image, fit in fits[: round(KEPT_SMILES * len(fits))]]
+
+
+def train_starters(neutral: Sequence[Portrait], smiling: Sequence[Portrait], scratch: Path) -> list[Model]:
+    dense = (
+        *pictures(neutral, NEUTRAL_PICTURES, scratch / "neutral", expressive=0.5),
+        *pictures(smiling, SMILING_PICTURES, scratch / "smiling", expressive=0),
+    )
+    sparse = (
+        *(Sample(each.image, (Instance.from_shape(to_face68(each.instances[0].shape)),)) for each in dense),
+        *draw_faces(scratch / "drawn", DRAWN_PICTURES, seed=189, people=DRAWN_PICTURES),
+    )
+    return [train(Dataset(FACE68, sparse)), train(Dataset(FACE189, dense))]
+
+
+def _smiling(neutral: Path) -> Path:
+    return neutral.with_name(neutral.name.replace("_neutral", "_smiling"))
 
 
 def main() -> None:

@@ -10,8 +10,7 @@ from landfit import LandfitError, load_model, read_dataset
 from landfit.fitting.geometry import Pose
 from landfit.records import Scheme, Shape
 
-FAILED = 15
-"""A fit with a larger mean error says nothing about conventions."""
+FAILED = 15  # A fit with a larger mean error says nothing about conventions.
 
 
 def mean_offsets(fits: Shape, truths: Shape, scheme: Scheme) -> Shape:

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from landfit.fitting.geometry import Indices
-from landfit.records import Shape
+from landfit.records import Indices, Shape
 from landfit.schemes import load_scheme
 
 FACE189, FACE68 = load_scheme("face189"), load_scheme("face68")
@@ -41,8 +40,7 @@ MIDLINE_BLENDS = {
     "nose_base": {"nose_base": 0.2, "philtrum_1": 0.8},
 }
 """Points on the midline take from both sides alike. Any other point has a namesake in face189."""
-JAW_START = 0.02
-"""Where face68's jaw begins, as a share of the way along face189's."""
+JAW_START = 0.02  # Where face68's jaw begins, as a share of the way along face189's.
 
 
 @cache

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from landfit.fitting.geometry import Pixels, Pose
+from landfit.fitting.geometry import Pose
 from landfit.images import load_image
-from landfit.records import Shape
+from landfit.records import Pixels, Shape
 from starters.points import contour, named
 
 PUPILS = np.array([(-31.5, 0), (31.5, 0)])

@@ -9,8 +9,7 @@ import numpy as np
 
 from benchmarks.cases import truth
 from landfit import Box, Dataset, load_image
-from landfit.fitting.geometry import Pixels
-from landfit.records import Shape
+from landfit.records import Pixels, Shape
 
 SETTINGS = {
     "tree_depth": 3,

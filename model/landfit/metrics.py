@@ -4,7 +4,7 @@ import numpy as np
 
 from landfit.records import Box, Scheme, Shape
 
-NEARLY = 0.01
+NEARLY = 0.01  # Two shapes this close, as a fraction of their size, count as the same.
 
 
 def box_size(truth: Shape) -> float:
@@ -12,7 +12,7 @@ def box_size(truth: Shape) -> float:
     if not np.isfinite(truth).any():
         return np.nan
     box = Box.around(truth)
-    return float(np.sqrt(box.width * box.height)) or max(box.width, box.height) or np.nan
+    return box.size or max(box.width, box.height) or np.nan
 
 
 def object_size(truth: Shape, scheme: Scheme) -> float:

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from landfit.fitting.geometry import Floats, Pixels
-from landfit.records import Shape
+from landfit.records import Floats, Pixels, Shape
 from landfit.synthetic.canvas import Canvas, band, ellipse, spline
 from starters.points import contour, named
 

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from landfit.fitting.geometry import distances
+from landfit.fitting.pixels.crops import completed
 from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.training_set import TrainingSet
 from landfit.methods import load_method
-from landfit.models.labels import Layout, cut_crops, prepared
 from landfit.records import Dataset, Instance, Sample, Scheme
 
 SIDE = 220
@@ -54,9 +55,9 @@ def bent_dataset(folder, count=8, points=POINTS):
 
 
 def crops_and_shapes(dataset):
-    crops = cut_crops(Layout.of(dataset, dataset.scheme).labels(dataset, dataset.scheme), None)
+    crops = TrainingSet.of(dataset, dataset.scheme).crops()
     shapes = ShapeModel.train(np.array([crop.shape for crop in crops]))
-    return prepared(crops, shapes), shapes
+    return completed(crops, shapes), shapes
 
 
 def train_levels(name, dataset):
@@ -64,9 +65,9 @@ def train_levels(name, dataset):
     return [method.level.train(crops, shapes, size) for size in method.sizes], shapes
 
 
-def refine(levels, shapes, picture, shape):
+def refine(levels, shapes, pyramid, shape):
     for level in levels:
-        estimate = level.refine(picture, shape, shapes)
+        estimate = level.refine(pyramid, shape, shapes)
         shape = estimate.shape
     return estimate
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from landfit.evaluation.objects import Labelled
-from landfit.records import Instance, Sample, Scheme
+from landfit.records import Instance, Labelled, Sample, Scheme
 
 SQUARE = np.array([[0.0, 0.0], [100.0, 0.0], [100.0, 100.0], [0.0, 100.0]])
 SCHEME = Scheme("square", tuple("abcd"), {"top": (0, 1), "bottom": (2, 3)}, normaliser=(0, 1))

@@ -68,10 +68,10 @@ def evaluate(
 ) -> None:
     """Score a model, or a file of fits, against the truth."""
     from landfit.evaluation.agreement import agreements
+    from landfit.evaluation.fits import fits_from, open_source, with_names
     from landfit.evaluation.objects import labelled_objects
     from landfit.evaluation.report import evaluation_report
-    from landfit.evaluation.scores import Yardstick, score_fits
-    from landfit.evaluation.sources import fits_from, open_source, with_names
+    from landfit.evaluation.scores import GroundTruth, score_fits
     from landfit.formats import read_dataset
     from landfit.models import Model
 
@@ -82,19 +82,19 @@ def evaluate(
     source = open_source(fits, scheme)
     dataset = with_names(read_dataset(truth, scheme, split), source.scheme)
     objects = labelled_objects(dataset)
-    yardstick = Yardstick(dataset.scheme, objects, normalise == Normalise.SIZE, threshold, by or ())
+    ground_truth = GroundTruth(dataset.scheme, objects, normalise == Normalise.SIZE, threshold, by or ())
     distinct = len({path.name for path in people}) == len(people)
     first, *others = (path.name if distinct and path.name else str(path) for path in people)
-    annotations = {first: yardstick.shapes}
+    annotations = {first: ground_truth.shapes}
     with progress() as show:
         for name, path in zip(others, people[1:], strict=True):
             theirs = read_dataset(path, scheme)
             annotations[name] = fits_from(theirs, name, objects, dataset.scheme, start.value, show).shapes
         found = fits_from(source, fits, objects, dataset.scheme, start.value, show)
-    agreed = agreements(found.shapes, annotations, yardstick) if others else []
-    scores = score_fits(Path(fits).name or fits, found, yardstick)
+    agreed = agreements(found.shapes, annotations, ground_truth) if others else []
+    scores = score_fits(Path(fits).name or fits, found, ground_truth)
     fitted = isinstance(source, Model)
-    report = evaluation_report(first, yardstick, scores, found, agreed, start.value if fitted else None)
+    report = evaluation_report(first, ground_truth, scores, found, agreed, start.value if fitted else None)
     present(report, files, as_json)
 
 
@@ -123,19 +123,20 @@ def compare(
     The dataset's train and test splits are used if it has them. Otherwise a third of the people are tested.
     """
     from landfit.evaluation import comparison
-    from landfit.evaluation.objects import labelled_objects
+    from landfit.evaluation.objects import labelled_objects, train_and_test
     from landfit.evaluation.report import comparison_report
-    from landfit.evaluation.scores import Yardstick
-    from landfit.evaluation.splits import train_and_test
+    from landfit.evaluation.scores import GroundTruth
     from landfit.formats import read_dataset
 
     files, chosen = report_files(output, overwrite, [dataset]), _checked_methods(methods)
     labelled = read_dataset(dataset, scheme)
     training, test = train_and_test(labelled_objects(labelled))
-    yardstick = Yardstick(labelled.scheme, test[:max_test], normalise == Normalise.SIZE, threshold, by or ())
+    ground_truth = GroundTruth(
+        labelled.scheme, test[:max_test], normalise == Normalise.SIZE, threshold, by or ()
+    )
     with progress() as show:
-        result, fits = comparison.compare(training[:max_train], yardstick, chosen, start.value, show)
-    present(comparison_report(dataset.resolve().name, yardstick, result, fits), files, as_json)
+        result, fits = comparison.compare(training[:max_train], ground_truth, chosen, start.value, show)
+    present(comparison_report(dataset.resolve().name, ground_truth, result, fits), files, as_json)
 
 
 @commands.command()
@@ -159,15 +160,15 @@ def probe(
     from landfit.evaluation.objects import labelled_objects
     from landfit.evaluation.probe import probe_labels
     from landfit.evaluation.report import probe_report
-    from landfit.evaluation.scores import Yardstick
+    from landfit.evaluation.scores import GroundTruth
     from landfit.formats import read_dataset
 
     files, chosen = report_files(output, overwrite, [dataset]), _checked_methods(methods)
     labelled = read_dataset(dataset, scheme, split)
-    yardstick = Yardstick(labelled.scheme, labelled_objects(labelled))
+    ground_truth = GroundTruth(labelled.scheme, labelled_objects(labelled))
     with progress() as show:
-        probes = probe_labels(yardstick, list(dict.fromkeys(label)), chosen, folds, start.value, show)
-    present(probe_report(dataset.resolve().name, yardstick, probes, folds, start.value), files, as_json)
+        probes = probe_labels(ground_truth, list(dict.fromkeys(label)), chosen, folds, start.value, show)
+    present(probe_report(dataset.resolve().name, ground_truth, probes, folds, start.value), files, as_json)
 
 
 def _checked_methods(names: Sequence[str] | None) -> list[str]:

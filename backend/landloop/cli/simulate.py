@@ -60,7 +60,7 @@ def simulate(
     from dataclasses import replace
     from functools import partial
 
-    from landfit.evaluation.sources import with_names
+    from landfit.evaluation.fits import with_names
     from landfit.formats import read_dataset
     from landfit.methods import load_method
     from landfit.models import load_model

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from landfit.evaluation.objects import size_of
-from landfit.fitting.geometry import Doubles, Indices, spread_out
+from landfit.fitting.geometry import spread_out
 from landfit.metrics import object_size
-from landfit.records import Instance, PointState, Scheme, Shape
+from landfit.records import Doubles, Indices, Instance, PointState, Scheme, Shape
 
 FIRST_CLICKS = 3
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from landfit.evaluation.report.document import Picture, Report, Section, Table
-from landfit.evaluation.report.figures import COLOURS, legend, plot
+from landfit.evaluation.report.document import Illustration, Report, ReportTable, Section
+from landfit.evaluation.report.plots import COLOURS, legend, plot
 from landloop.simulation.annotator import Annotator
 from landloop.simulation.outcome import Outcome
 from landloop.simulation.runs import Setup
@@ -39,12 +39,12 @@ def simulation_report(name: str, setup: Setup, annotator: Annotator, outcomes: S
     )
 
 
-def _work(outcomes: Sequence[Outcome], points: float) -> Table:
+def _work(outcomes: Sequence[Outcome], points: float) -> ReportTable:
     def row(name: str, looks: float, drags: float, rounds: int, error: float) -> list[str]:
         return [name, f"{looks:.2f}", f"{drags:.2f}", f"{looks + drags:.2f}", str(rounds), f"{error:.2f}"]
 
     rows = [row(each.habit, each.looks, each.drags, len(each.rounds), each.final_error) for each in outcomes]
-    return Table(
+    return ReportTable(
         "Work per image",
         ["Habit", "Looks", "Drags", "Looks + drags", "Rounds", "Final error"],
         [*rows, row("by hand", 1, points, 1, 0)],
@@ -52,13 +52,13 @@ def _work(outcomes: Sequence[Outcome], points: float) -> Table:
     )
 
 
-def _curve(outcomes: Sequence[Outcome]) -> Table:
+def _curve(outcomes: Sequence[Outcome]) -> ReportTable:
     rows = [
         [f"{steps[0]['images']:.0f}"]
         + [f"{step['looks'] + step['drags']:.2f} ({step['first_fit_error']:.2f})" for step in steps]
         for steps in zip(*(outcome.curve for outcome in outcomes), strict=True)
     ]
-    return Table(
+    return ReportTable(
         "Looks + drags as the work goes on",
         ["Up to image", *(outcome.habit for outcome in outcomes)],
         rows,
@@ -66,7 +66,7 @@ def _curve(outcomes: Sequence[Outcome]) -> Table:
     )
 
 
-def _pictures(outcomes: Sequence[Outcome]) -> list[Picture]:
+def _pictures(outcomes: Sequence[Outcome]) -> list[Illustration]:
     def series(label: str, *parts: str) -> Callable[["Axes"], None]:
         def draw(axes: "Axes") -> None:
             for outcome, colour in zip(outcomes, COLOURS, strict=False):

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
-from landfit.evaluation.objects import Labelled, labelled_objects
+from landfit.evaluation.objects import labelled_objects
 from landfit.images import image_size
 from landfit.models import Model, train
-from landfit.records import Box, Dataset, Instance, Sample, Scheme
+from landfit.records import Box, Dataset, Instance, Labelled, Sample, Scheme
 from landloop.engine.training import learning
 from landloop.jobs.manifests import Lane
 from landloop.ledger.models import ModelEntry

@@ -7,13 +7,14 @@ from typing import Literal
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import Labelled, pose_between, typical_shape
-from landfit.evaluation.scores import Yardstick
-from landfit.evaluation.statistics import Estimate, known_mean, mean_with_interval
-from landfit.fitting.geometry import Doubles, as_complex, as_points
-from landfit.records import Instance
+from landfit.evaluation.objects import typical_shape
+from landfit.evaluation.scores import GroundTruth
+from landfit.evaluation.statistics import Estimate, mean_with_interval
+from landfit.fitting.geometry import as_complex, as_points, similarities
+from landfit.fitting.linear import known_mean
+from landfit.records import Doubles, Instance, Labelled
 
-_CHI_SQUARED_95 = 5.991  # with two degrees of freedom
+_CHI_SQUARED_95 = 5.991  # The 95th percentile, with two degrees of freedom.
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,12 @@ class Agreement:
     points: list[PointAgreement]
 
 
-def agreements(fitted: Doubles, annotators: Mapping[str, Doubles], truth: Yardstick) -> list[Agreement]:
+def agreements(fitted: Doubles, annotators: Mapping[str, Doubles], truth: GroundTruth) -> list[Agreement]:
     """Take each annotator in turn as the reference. All shapes are those of `truth.objects`."""
     return [_against(name, fitted, annotators, truth) for name in annotators]
 
 
-def _against(name: str, fitted: Doubles, annotators: Mapping[str, Doubles], truth: Yardstick) -> Agreement:
+def _against(name: str, fitted: Doubles, annotators: Mapping[str, Doubles], truth: GroundTruth) -> Agreement:
     names = [other for other in annotators if other != name]
     others = np.array([annotators[other] for other in names])
     shared = np.asarray(np.isfinite(others + annotators[name]).any(axis=0))
@@ -75,9 +76,9 @@ def _against(name: str, fitted: Doubles, annotators: Mapping[str, Doubles], trut
     # Both sides are measured on the same points, in the frame of the typical shape.
     usable = (shared & np.isfinite(fitted))[rows]
     typical = typical_shape(truth.shapes)
-    upright = np.exp([-1j * np.angle(pose_between(typical, shape).turn) for shape in reference.shapes])
+    upright = np.exp(-1j * np.angle(similarities(typical, reference.shapes)[0]))
     offsets = np.array([reference.offsets(shapes[rows]) for shapes in (fitted, *others)])
-    offsets = as_points(as_complex(np.where(usable, offsets, np.nan)) * upright[:, None])
+    offsets = as_points(as_complex(np.where(usable, offsets, np.nan)) * upright)
     distances = np.linalg.norm(offsets, axis=3)
     model, people = distances[0], known_mean(distances[1:], axis=0)
 

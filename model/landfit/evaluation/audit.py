@@ -9,32 +9,28 @@ import numpy as np
 from landfit.errors import ImageError, LandfitError
 from landfit.evaluation.fits import fit_objects
 from landfit.evaluation.objects import (
-    Labelled,
     as_dataset,
+    assign_folds,
     grouped,
     labelled_objects,
-    pose_between,
-    shapes_of,
     size_of,
     typical_shape,
 )
-from landfit.evaluation.progress import Progress, portion, silent
 from landfit.evaluation.residuals import Fault, Kind, ResidualModel, point_groups
-from landfit.evaluation.splits import assign_folds
-from landfit.evaluation.statistics import known_mean
-from landfit.fitting.geometry import Doubles, Indices, Mask, Pose, distances, middle
+from landfit.fitting.geometry import Pose, distances, middle
+from landfit.fitting.linear import MAD_TO_SD, known_mean
+from landfit.fitting.threads import Progress, portion, silent
+from landfit.fitting.training_set import bounded, shapes_of
 from landfit.images import load_image
 from landfit.metrics import box_size, shape_error
 from landfit.models import Model, train
-from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
+from landfit.records import Box, Dataset, Doubles, Indices, Instance, Labelled, Mask, Sample, Scheme, Shape
 
 MIN_SHAPES = 10
-MAX_LESSONS = 100
-"""The most shapes that a model trains on. More make better fits, but find no more faults."""
+MAX_TRAINING = 100  # The most shapes that a model trains on. More make better fits, but find no more faults.
 RESIDUAL_FOLDS = 3
 """A shape is judged against the residuals of the other groups of people, which both models fitted."""
-SUSPECT = 2.5
-"""The score from which a fault is named."""
+SUSPECT = 2.5  # The score from which a fault is named.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +65,10 @@ def audit(dataset: Dataset, *, fold_count: int = 2, progress: Progress = silent)
     trusted, folds = _plausible(scheme, shapes, residual_folds), assign_folds(objects, fold_count)
     fits, count = np.empty_like(shapes), int(folds.max()) + 1
     for fold in range(count):
-        lessons = _lessons(shapes, folds != fold, trusted)
+        allowed = (folds != fold) & trusted if trusted[folds != fold].any() else folds != fold
+        training = bounded(list(compress(objects, allowed)), MAX_TRAINING)
         show = portion(progress, f"Training model {fold + 1} of {count}", 2 * fold, 2 * count)
-        model = train(as_dataset(scheme, (objects[row] for row in lessons)), progress=show)
+        model = train(as_dataset(scheme, training), progress=show)
         show = portion(progress, f"Fitting with model {fold + 1} of {count}", 2 * fold + 1, 2 * count)
         fits[folds == fold] = _nearest_fits(model, list(compress(objects, folds == fold)), show)
 
@@ -99,7 +96,7 @@ def judge(scheme: Scheme, shapes: Doubles, fits: Doubles, folds: Indices) -> lis
     """Each annotation's score against its fit, and its faults if it is suspect."""
     typical = typical_shape(fits)
     size = np.nan_to_num(box_size(typical), nan=1)
-    frames = [Pose(pose_between(typical, fit).turn * size, 0) for fit in fits]
+    frames = [Pose(Pose.between(typical, fit).turn * size, 0) for fit in fits]
     shapes, fits = (
         np.array([frame.undo(shape) for frame, shape in zip(frames, each, strict=True)])
         for each in (shapes, fits)
@@ -128,7 +125,7 @@ def _plausible(scheme: Scheme, shapes: Doubles, folds: Indices) -> Mask:
     Up to a tenth are held back, judged without their images: against the typical shape alone.
     """
     typical = typical_shape(shapes)
-    aligned = np.array([pose_between(typical, shape).apply(typical) for shape in shapes])
+    aligned = np.array([Pose.between(typical, shape).apply(typical) for shape in shapes])
     scores = np.array([score for score, _ in judge(scheme, shapes, aligned, folds)])
     return np.asarray(scores <= max(SUSPECT, float(np.quantile(scores, 0.9))))
 
@@ -136,7 +133,7 @@ def _plausible(scheme: Scheme, shapes: Doubles, folds: Indices) -> Mask:
 def _standardised(values: Doubles) -> Doubles:
     logs = np.log(values + 1e-9)
     deviations = logs - np.median(logs)
-    return np.asarray(deviations / max(1.48 * np.median(np.abs(deviations)), 0.1))
+    return np.asarray(deviations / max(MAD_TO_SD * np.median(np.abs(deviations)), 0.1))
 
 
 def _readable(objects: Iterable[Labelled], progress: Progress) -> tuple[list[Labelled], list[Finding]]:
@@ -150,13 +147,6 @@ def _readable(objects: Iterable[Labelled], progress: Progress) -> tuple[list[Lab
             nothing = np.full_like(each.instance.shape, np.nan)
             unreadable.append(Finding(*each, nothing, np.inf, np.nan, "unreadable", note=str(error)))
     return readable, unreadable
-
-
-def _lessons(shapes: Doubles, allowed: Mask, trusted: Mask) -> Indices:
-    """A sample of the rows to train on, with a shape for each point however rarely it is labelled."""
-    rows = np.flatnonzero(allowed & trusted if (allowed & trusted).any() else allowed)
-    firsts = rows[np.isfinite(shapes[rows, :, 0]).argmax(axis=0)]
-    return np.union1d(np.random.default_rng(0).permutation(rows)[:MAX_LESSONS], firsts)
 
 
 def _nearest_fits(model: Model, objects: Sequence[Labelled], progress: Progress) -> Doubles:

@@ -11,12 +11,12 @@ import numpy as np
 import scipy
 
 from landfit.evaluation.fits import Fits, Start, fit_objects
-from landfit.evaluation.objects import Labelled, as_dataset
-from landfit.evaluation.progress import Progress, portion, silent
-from landfit.evaluation.scores import Scores, Yardstick, score_fits
+from landfit.evaluation.objects import as_dataset
+from landfit.evaluation.scores import GroundTruth, Scores, score_fits
 from landfit.evaluation.statistics import Estimate, holm, mean_with_interval, person_means
-from landfit.fitting.geometry import Doubles, Indices
+from landfit.fitting.threads import Progress, portion, silent
 from landfit.models import Model, train
+from landfit.records import Doubles, Indices, Labelled
 
 TIMED_FITS = 15
 
@@ -59,7 +59,7 @@ class Comparison:
 
 def compare(
     training: Sequence[Labelled],
-    test: Yardstick,
+    test: GroundTruth,
     methods: Sequence[str],
     start: Start = "initialiser",
     progress: Progress = silent,

@@ -1,6 +1,7 @@
 """A fit for each labelled object, made by a model or found in a file."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -8,12 +9,13 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from landfit.errors import ImageError, LandfitError, NoObjectError
-from landfit.evaluation.objects import Labelled, grouped, size_of
-from landfit.evaluation.progress import Progress, silent
-from landfit.fitting.geometry import Doubles, middle
-from landfit.fitting.threads import in_parallel
-from landfit.models import Model
-from landfit.records import Box, Dataset, Instance, Sample, Shape
+from landfit.evaluation.objects import grouped, size_of
+from landfit.fitting.geometry import middle
+from landfit.fitting.threads import Progress, in_parallel, silent
+from landfit.formats import read_dataset
+from landfit.formats.common.point_names import is_numbered
+from landfit.models import Model, is_model_file, load_model
+from landfit.records import Box, Dataset, Doubles, Indices, Instance, Labelled, Sample, Scheme, Shape
 
 Start: TypeAlias = Literal["initialiser", "box", "image"]
 """A fit starts from the box and the initialiser, from the mean shape in the box, or from the image alone."""
@@ -102,3 +104,47 @@ def _pairs(truths: Sequence[Instance], found: Sequence[Instance]) -> list[tuple[
     first, second = (np.reshape([middle(each.shape) for each in side], (-1, 2)) for side in (truths, found))
     rows, columns = linear_sum_assignment(np.linalg.norm(first[:, None] - second, axis=2))
     return [(row, found[column].shape) for row, column in zip(rows, columns, strict=True)]
+
+
+def open_source(source: str, scheme: str | None) -> Model | Dataset:
+    """A model file, a starter's name, or a dataset in any format."""
+    path = Path(source)
+    is_model = is_model_file(path) if path.exists() else not path.suffix
+    return load_model(source) if is_model else read_dataset(path, scheme)
+
+
+def with_names(truth: Dataset, scheme: Scheme) -> Dataset:
+    """A truth that only numbers its points takes the other side's scheme, with its parts and normaliser."""
+    own = truth.scheme
+    bare = own == Scheme(own.name, own.points)
+    unnamed = is_numbered(own.points) and len(own) == len(scheme) and set(own.points) != set(scheme.points)
+    return replace(truth, scheme=scheme) if bare and (unnamed or own.points == scheme.points) else truth
+
+
+def fits_from(
+    source: Model | Dataset,
+    name: str,
+    objects: Sequence[Labelled],
+    scheme: Scheme,
+    start: Start,
+    progress: Progress,
+) -> Fits:
+    """The source's shape for each object, in `scheme`."""
+    order = _point_order(source.scheme, scheme, name)
+    if isinstance(source, Dataset):
+        fits = match_objects(objects, source, name)
+    else:
+        fits = fit_objects(source, objects, start, progress)
+    return fits._replace(shapes=np.where(order[:, None] >= 0, fits.shapes[:, order], np.nan))
+
+
+def _point_order(theirs: Scheme, ours: Scheme, name: str) -> Indices:
+    """Where each of our points is among theirs: by name, or by position if either side only numbers them."""
+    if set(ours.points) != set(theirs.points) and (is_numbered(ours.points) or is_numbered(theirs.points)):
+        if len(ours) != len(theirs):
+            raise LandfitError(f"{name} has {len(theirs)} points, but the truth has {len(ours)}.")
+        return np.arange(len(ours))
+    order = ours.indices_in(theirs)
+    if (order < 0).all():
+        raise LandfitError(f"{name} has none of the truth's points, such as {ours.points[0]!r}.")
+    return order

@@ -1,28 +1,23 @@
-"""The labelled objects of a dataset, and their geometry."""
+"""The labelled objects of a dataset, and splits of them that keep each person and each image on one side."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.evaluation.statistics import known_median
-from landfit.fitting.geometry import Doubles, Pose, middle
+from landfit.export.splitting import groups_by_person
+from landfit.fitting.geometry import Pose, aligned_to, middle, similarities
+from landfit.fitting.linear import known_median
+from landfit.formats.common.splits import split_of
 from landfit.metrics import box_size
-from landfit.records import Dataset, Instance, Sample, Scheme, Shape
+from landfit.records import Dataset, Doubles, Indices, Instance, Labelled, Sample, Scheme, Shape
 
+log = logging.getLogger(__name__)
 
-class Labelled(NamedTuple):
-    """One annotated object."""
-
-    sample: Sample
-    instance: Instance
-
-    @property
-    def name(self) -> str:
-        return self.sample.name or self.sample.image.name
+ONE_TESTED_IN = 3  # Without given splits, one person in this many is tested.
 
 
 def labelled_objects(dataset: Dataset) -> list[Labelled]:
@@ -40,7 +35,7 @@ def labelled_objects(dataset: Dataset) -> list[Labelled]:
 
 def size_of(instance: Instance) -> float:
     size, box = box_size(instance.shape), instance.box
-    return float(np.sqrt(box.width * box.height)) if box and np.isnan(size) else size
+    return box.size if box and np.isnan(size) else size
 
 
 def as_dataset(scheme: Scheme, objects: Iterable[Labelled]) -> Dataset:
@@ -51,10 +46,6 @@ def as_dataset(scheme: Scheme, objects: Iterable[Labelled]) -> Dataset:
     return Dataset(scheme, tuple(replace(sample, instances=tuple(each)) for sample, each in found.values()))
 
 
-def shapes_of(objects: Iterable[Labelled]) -> Doubles:
-    return np.array([each.instance.shape for each in objects])
-
-
 def grouped(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:
     """The positions at which each key occurs."""
     groups = defaultdict(list)
@@ -63,19 +54,48 @@ def grouped(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:
     return groups
 
 
-def pose_between(source: Shape, target: Shape) -> Pose:
-    """The similarity transform that best aligns the points that both shapes have."""
-    both = np.isfinite(source + target)[:, 0]
-    return Pose.between(source[both], target[both]) if both.any() else Pose(1, 0)
-
-
 def typical_shape(shapes: Doubles) -> Shape:
     """The median of the aligned shapes, at their usual angle and size, centred on (0, 0)."""
     typical: Shape = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
     sample = shapes[:: 1 + len(shapes) // 500]
     for _ in range(2):
-        poses = [pose_between(typical, shape) for shape in sample]
-        aligned = np.array([pose.undo(shape) for pose, shape in zip(poses, sample, strict=True)])
-        turn = Pose(complex(np.mean([pose.turn for pose in poses])), 0)
-        typical = turn.apply(known_median(aligned))
+        turns, _ = similarities(typical, sample)
+        typical = Pose(complex(turns.mean()), 0).apply(known_median(aligned_to(typical, sample)))
     return typical - middle(typical)
+
+
+def people_of(objects: Sequence[Labelled]) -> Indices:
+    """A number for each object's person. Objects in one image count as one person, named or not."""
+    people = np.empty(len(objects), np.intp)
+    for person, rows in enumerate(groups_by_person([each.sample for each in objects])):
+        people[rows] = person
+    return people
+
+
+def assign_folds(objects: Sequence[Labelled], count: int, columns: Sequence[str] = ()) -> Indices:
+    """Each object's fold. People are shuffled, sorted by `columns` to spread each class, and dealt out."""
+    people = people_of(objects)
+    first = [objects[row].sample for row in np.unique(people, return_index=True)[1]]
+    if len(first) < 2:
+        raise LandfitError("Testing on unseen people needs at least two people (or two images, if unnamed).")
+    shuffled = np.random.default_rng(0).permutation(len(first)).tolist()
+    order = sorted(shuffled, key=lambda p: [first[p].fields.get(key, "") for key in columns])
+    return (np.argsort(order) % count)[people]
+
+
+def train_and_test(objects: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
+    """The rows whose `split` is train and test, if there are both; otherwise a third of the people test."""
+    splits = np.array([split_of(each.sample.fields.get("split", "")) or "" for each in objects])
+    training, testing = splits == "train", splits == "test"
+    if training.any() and testing.any():
+        people = people_of(objects)
+        leaked = training & np.isin(people, people[testing])
+        training &= ~leaked
+        if not training.any():
+            raise LandfitError("Everyone in the train split is in the test split too, so nobody can train.")
+        if leaked.any():
+            log.warning("Left out %d training shapes of people who are in the test split.", leaked.sum())
+    else:
+        testing = assign_folds(objects, ONE_TESTED_IN) == 0
+        training = ~testing
+    return [objects[i] for i in np.flatnonzero(training)], [objects[i] for i in np.flatnonzero(testing)]

@@ -12,21 +12,18 @@ from numpy.typing import NDArray
 
 from landfit.errors import LandfitError
 from landfit.evaluation.fits import Start, fit_objects
-from landfit.evaluation.objects import Labelled, as_dataset
-from landfit.evaluation.progress import Progress, portion, silent
-from landfit.evaluation.scores import Yardstick, require_columns
-from landfit.evaluation.splits import assign_folds
-from landfit.evaluation.statistics import Estimate, known_mean
-from landfit.fitting.geometry import Doubles, Indices, Mask
+from landfit.evaluation.objects import as_dataset, assign_folds
+from landfit.evaluation.scores import GroundTruth, require_columns
+from landfit.evaluation.statistics import Estimate
+from landfit.fitting.linear import known_mean
+from landfit.fitting.threads import Progress, portion, silent
 from landfit.models import train
-from landfit.records import Dataset, Instance
+from landfit.records import Dataset, Doubles, Indices, Instance, Labelled, Mask
 
 TRUTH = "true landmarks"
-MIN_PEOPLE = 3
-"""A class with fewer people is left out: it can hardly be both learned and tested."""
-ENOUGH_PEOPLE = 10
-"""A class with fewer people supports no conclusion."""
-_DRAWS = 20_000
+MIN_PEOPLE = 3  # A class with fewer people is left out: it can hardly be both learned and tested.
+ENOUGH_PEOPLE = 10  # A class with fewer people supports no conclusion.
+_DRAWS = 20_000  # From the posterior, for a credible interval.
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Probe:
 
 
 def probe_labels(
-    truth: Yardstick,
+    truth: GroundTruth,
     labels: Sequence[str],
     methods: Sequence[str],
     fold_count: int,
@@ -91,7 +88,7 @@ def probe_labels(
 
 
 def _cross_validated(
-    truth: Yardstick, folds: Indices, methods: Sequence[str], start: Start, progress: Progress
+    truth: GroundTruth, folds: Indices, methods: Sequence[str], start: Start, progress: Progress
 ) -> dict[str, Doubles]:
     """Each method's fits, by models that trained on the other folds."""
     fits, count = {method: np.empty_like(truth.shapes) for method in methods}, int(folds.max()) + 1
@@ -124,7 +121,7 @@ def _classes(label: str, values: NDArray[np.str_], people: Indices) -> Probe:
 
 
 def _parameters(
-    truth: Yardstick, training: Indices, rows: Indices, shapes: Doubles
+    truth: GroundTruth, training: Indices, rows: Indices, shapes: Doubles
 ) -> tuple[Doubles, Doubles]:
     """The combined appearance parameters of the training objects, and of `rows` with these shapes."""
     from landfit.methods.aam import appearance_parameters

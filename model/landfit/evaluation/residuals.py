@@ -11,18 +11,16 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from landfit.evaluation.objects import pose_between
-from landfit.evaluation.statistics import known_mean, known_median
-from landfit.fitting.geometry import Doubles, Indices, distances
-from landfit.records import Scheme, Shape
+from landfit.fitting.geometry import Pose, distances
+from landfit.fitting.linear import MAD_TO_SD, known_mean, known_median
+from landfit.records import Doubles, Indices, Scheme, Shape
 
 Kind: TypeAlias = Literal["swapped", "mirrored", "displaced", "unreadable"]
 
 _POINT_SLACK, _PART_SLACK = 0.002, 0.005
 """Shifts, as shares of the object's size, that are never unusual, however exact the model is."""
 _MAX_FAULTS = 6
-_FURTHER_FAULT = 6
-"""How many times its usual surprise a group must show to be named after the first fault."""
+_FURTHER_FAULT = 6  # How many times its usual surprise a group must show to be named after the first fault.
 
 
 class Fault(NamedTuple):
@@ -51,7 +49,7 @@ class ResidualModel:
         """Robustly, since the residuals include the faults that are sought."""
         values = residuals.reshape(len(residuals), -1)
         bias = np.nan_to_num(known_median(values))
-        spread = 1.48 * np.nan_to_num(known_median(abs(values - bias)))
+        spread = MAD_TO_SD * np.nan_to_num(known_median(abs(values - bias)))
         spread = np.maximum(spread, np.median(spread) / 2 + 1e-6)
         standard = np.nan_to_num((values - bias) / spread)
         standard /= np.maximum(np.sqrt((standard**2).mean(axis=1, keepdims=True)), 1)
@@ -81,7 +79,7 @@ class ResidualModel:
         return float(np.sqrt(max(cost - 1.5 * min(mended, default=cost), 0)))
 
     def explain(self, annotation: Shape, fit: Shape, usual: Doubles) -> list[Fault]:
-        """Undo, one by one, the fault that leaves the likeliest residual. `usual` is the usual surprise."""
+        """Undo, one by one, the fault that leaves the most likely residual. `usual` is the usual surprise."""
         groups = point_groups(self.scheme)
         if _is_reflected(annotation, fit):
             return [Fault("mirrored", groups[-1])]
@@ -122,7 +120,7 @@ class ResidualModel:
         return float(values @ self.precision @ values)
 
     def _centred(self, residual: Shape) -> Doubles:
-        """The residual less the bias, with each missing value at its likeliest."""
+        """The residual less the bias, with each missing value at its conditional mean."""
         values = residual.ravel() - self.bias
         missing = np.isnan(values)
         if missing.any():
@@ -134,7 +132,7 @@ class ResidualModel:
 def _is_reflected(shape: Shape, model: Shape) -> bool:
     """Whether the shape aligns far better with the model once it is turned over."""
     plain, turned = (
-        known_mean(distances(pose_between(each, model).apply(each), model))
+        known_mean(distances(Pose.between(each, model).apply(each), model))
         for each in (shape, shape * (-1, 1))
     )
     return bool(turned < plain / 2)

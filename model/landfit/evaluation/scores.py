@@ -8,18 +8,18 @@ import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.evaluation.fits import Fits
-from landfit.evaluation.objects import Labelled, grouped, shapes_of, size_of
-from landfit.evaluation.splits import people_of
-from landfit.evaluation.statistics import Estimate, known_mean, mean_with_interval
-from landfit.fitting.geometry import Doubles, Indices
+from landfit.evaluation.objects import grouped, people_of, size_of
+from landfit.evaluation.statistics import Estimate, mean_with_interval
+from landfit.fitting.linear import known_mean
+from landfit.fitting.training_set import shapes_of
 from landfit.metrics import object_size
-from landfit.records import Scheme
+from landfit.records import Doubles, Indices, Labelled, Scheme
 
 MAX_DEFAULT_GROUPS = 12
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class GroundTruth:
     """The truth, and how errors against it are measured."""
 
     scheme: Scheme
@@ -140,7 +140,7 @@ class Scores:
         return np.array([each.error for each in self.images])
 
 
-def score_fits(name: str, fits: Fits, truth: Yardstick) -> Scores:
+def score_fits(name: str, fits: Fits, truth: GroundTruth) -> Scores:
     point_errors, known = truth.errors(fits.shapes), np.isfinite(truth.shapes[..., 0])
     errors = known_mean(point_errors, axis=1)
     fitted = np.isfinite(errors)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from landfit.fitting.geometry import Doubles, Indices
+from landfit.fitting.linear import known_mean
+from landfit.records import Doubles, Indices
 
 
 @dataclass(frozen=True)
@@ -15,19 +16,6 @@ class Estimate:
     value: float
     low: float = np.nan
     high: float = np.nan
-
-
-def known_mean(values: Doubles, axis: int | None = None) -> Doubles:
-    """The mean of the finite values; NaN where there is none."""
-    known = np.isfinite(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis))
-
-
-def known_median(values: Doubles) -> Doubles:
-    """The median along the first axis, of the values that are not NaN; NaN where there is none."""
-    empty = np.isnan(values).all(axis=0)
-    return np.where(empty, np.nan, np.nanmedian(np.where(empty, 0, values), axis=0))
 
 
 def person_means(values: Doubles, people: Indices) -> Doubles:
@@ -49,7 +37,7 @@ def mean_with_interval(values: Doubles, people: Indices, floor: float = -np.inf)
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """P-values corrected for being tested together."""
+    """P-values corrected for being tested together, by Holm's step-down method."""
     order = np.argsort(p_values)
     corrected = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1)).clip(max=1)
     return [float(value) for value in corrected[np.argsort(order)]]

@@ -1,1 +1,1 @@
-"""What every method shares: pictures, features, the shape model, the locator, the initialiser, the driver."""
+"""The fitters: the protocol that they follow, what they train on, and the deformable model with its parts."""

@@ -1,23 +1,17 @@
 """Similarity transforms and other measures of shapes."""
 
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.records import Shape
+from landfit.fitting.linear import known_mean
+from landfit.records import Complexes, Doubles, Indices, Shape
 
-Floats: TypeAlias = NDArray[np.float32]
-Doubles: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
-Pixels: TypeAlias = NDArray[np.uint8]
-
-DENSE = 100
-"""A shape of more points than this is dense."""
+DENSE = 100  # A shape of more points than this is dense.
 
 
-def as_complex(points: Shape) -> NDArray[np.complex128]:
+def as_complex(points: Shape) -> Complexes:
     return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
 
 
@@ -33,13 +27,18 @@ class Pose(NamedTuple):
 
     @classmethod
     def between(cls, source: Shape, target: Shape) -> Self:
-        """The pose that brings `source` closest to `target`; only a shift if either has no extent."""
-        start, end = as_complex(source), as_complex(target)
-        origin, centre = complex(start.sum()) / len(start), complex(end.sum()) / len(end)
-        start = start - origin
-        product = complex(np.vdot(start, end))
-        turn = product / float(np.vdot(start, start).real) if abs(product) > 1e-12 else 1
-        return cls(complex(turn), complex(centre - turn * origin))
+        """The least-squares (Procrustes) alignment of `source` onto `target`, by the points that both have.
+
+        It is only a shift if those points have no extent, and the identity if there is none.
+        """
+        turn, shift = similarities(source, target)
+        return cls(turn.item(), shift.item())
+
+    @classmethod
+    def projected(cls, projection: Complexes, shape: Shape) -> Self:
+        """The quick form of `between`, from a mean's `pose_projection`."""
+        turn, shift = projection.dot(as_complex(shape)).tolist()
+        return cls(turn if abs(turn) > 1e-12 else 1, shift)
 
     @property
     def scale(self) -> float:
@@ -58,6 +57,50 @@ class Pose(NamedTuple):
     def moved(self, turn: complex, shift: complex = 0) -> "Pose":
         """This pose after the frame itself is turned and shifted."""
         return Pose(self.turn * turn, self.shift + self.turn * shift)
+
+
+def similarities(source: Shape, targets: Shape) -> tuple[Complexes, Complexes]:
+    """`Pose.between` one shape and each of (..., N, 2) `targets`: the turns and the shifts, as (..., 1)."""
+    start, end = as_complex(source), as_complex(targets)
+    shared = np.isfinite(start + end)
+    share = shared / shared.sum(axis=-1, keepdims=True).clip(1)
+    start, end = np.where(shared, start, 0), np.where(shared, end, 0)
+    origin, centre = ((share * each).sum(axis=-1, keepdims=True) for each in (start, end))
+    start = (start - origin) * shared
+    products, energies = ((start.conj() * each).sum(axis=-1, keepdims=True) for each in (end, start))
+    turns = np.divide(products, energies, out=np.ones_like(products), where=abs(products) > 1e-12)
+    return turns, centre - turns * origin
+
+
+def aligned_to(reference: Shape, shapes: Shape) -> Shape:
+    """(..., N, 2) shapes, each moved into the frame of `reference`."""
+    turns, shifts = similarities(reference, shapes)
+    return as_points((as_complex(shapes) - shifts) / turns)
+
+
+def procrustes_mean(shapes: Shape) -> Shape:
+    """Generalised Procrustes analysis (Gower, 1975): centred, of extent 1, and at the shapes' mean angle.
+
+    A point that no shape has is NaN.
+    """
+    mean = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
+    for _ in range(4):
+        previous, mean = mean, known_mean(aligned_to(mean, shapes), axis=0)
+        mean = (mean - np.nanmean(mean, axis=0)) / extent(mean)
+    turns, _ = similarities(previous, shapes)
+    mean = Pose(np.exp(1j * np.angle((turns / abs(turns)).sum())), 0).apply(mean)
+    return mean / extent(mean)
+
+
+def pose_projection(mean: Shape) -> Complexes:
+    """(2, N). `Pose.between` a fixed mean and a complete shape is linear: this gives its turn and shift."""
+    return np.asarray(np.linalg.pinv(np.c_[as_complex(mean), np.ones(len(mean))]), complex)
+
+
+def pose_modes(mean: Shape) -> Doubles:
+    """(4, 2N): how a shape moves when it is scaled, turned and shifted by one unit."""
+    points = as_complex(mean)
+    return as_points(np.array([points, 1j * points, 1 + 0 * points, 1j + 0 * points])).reshape(4, -1)
 
 
 def extent(shape: Shape) -> float:
@@ -86,7 +129,7 @@ def closeness(first: Shape, second: Shape, reach: float) -> Doubles:
 
 
 def spread_out(shape: Shape, count: int) -> Indices:
-    """Up to `count` points, each as far as can be from those chosen before it."""
+    """Farthest-point sampling: up to `count` points, each as far as can be from those before it."""
     chosen = [0]
     gaps = distances(shape, shape[0])
     while len(chosen) < count and gaps.max() > 0:

@@ -1,14 +1,29 @@
-"""The linear algebra of training."""
+"""Statistics: averages with missing values, ridge regression, principal components and subsampling."""
 
 from collections.abc import Iterable
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 
-from landfit.fitting.geometry import Doubles, Floats
+from landfit.records import Doubles, Floats
 
+MAD_TO_SD = 1.48  # A Gaussian's standard deviation, over its median absolute deviation.
 Item = TypeVar("Item")
+
+
+def known_mean(values: Doubles, axis: int | None = None) -> Doubles:
+    """The mean of the finite values; NaN where there is none."""
+    known = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis))
+
+
+def known_median(values: Doubles) -> Doubles:
+    """The median along the first axis, of the values that are not NaN; NaN where there is none."""
+    empty = np.isnan(values).all(axis=0)
+    return np.where(empty, np.nan, np.nanmedian(np.where(empty, 0, values), axis=0))
 
 
 def ridge(features: Floats, targets: Floats, strength: float) -> Floats:
@@ -36,12 +51,11 @@ def principal_axes(rows: Floats | Doubles, count: int, floor: float = 1e-5) -> t
     return np.ascontiguousarray(axes), energies / len(rows)
 
 
-def compact(values: Floats | Doubles) -> Floats:
-    """Round to half precision, in which the model file then stores the array."""
-    return np.ascontiguousarray(values, np.float16).astype(np.float32)
+def subsample(items: Iterable[Item], count: int, priority: ArrayLike = 0) -> list[Item]:
+    """At most `count` items, in order. The choice is pseudo-random but fixed, as mirrored copies alternate.
 
-
-def evenly(items: Iterable[Item], count: int) -> list[Item]:
-    """At most `count` items, in order. The choice is fixed but irregular, as mirrored copies alternate."""
+    An item whose `priority` is higher by 1 is always taken first, and one that is higher by less, more often.
+    """
     every = list(items)
-    return [every[index] for index in np.sort(np.random.default_rng(0).permutation(len(every))[:count])]
+    rank = np.argsort(np.random.default_rng(0).permutation(len(every))) - len(every) * np.asarray(priority)
+    return [every[index] for index in np.sort(np.argsort(rank)[:count])]

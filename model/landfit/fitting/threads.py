@@ -1,12 +1,15 @@
-"""Our threads span images and parts of a model. The arrays are small, so BLAS and OpenCV keep to one."""
+"""Long work: running it on threads, and telling how far it is.
+
+Our threads span images and parts of a model. The arrays are small, so BLAS and OpenCV keep to one each.
+"""
 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import cv2
 from threadpoolctl import ThreadpoolController
@@ -21,6 +24,9 @@ _limit = ExitStack()
 _users = 0
 _controller = cache(ThreadpoolController)
 
+Progress: TypeAlias = Callable[[str, float], None]
+"""Is told the step's name, and the share of all the work that is done."""
+
 
 def cores() -> int:
     """How many this process may use."""
@@ -30,13 +36,6 @@ def cores() -> int:
 
 def thread_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores())
-
-
-@contextmanager
-def threaded(work: Callable[[Item], Result]) -> Iterator[Callable[[Item], Future[Result]]]:
-    """A function that hands an item to `work` on one of the threads."""
-    with thread_pool() as pool:
-        yield lambda item: pool.submit(work, item)
 
 
 def in_parallel(
@@ -68,3 +67,12 @@ def single_threaded_blas() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.close()
+
+
+def silent(step: str, done: float) -> None:
+    """The `Progress` that shows nothing."""
+
+
+def portion(progress: Progress, name: str, index: int, count: int) -> Progress:
+    """The progress of one of `count` equal pieces of work."""
+    return lambda _, done: progress(name, (index + done) / count)

@@ -1,16 +1,14 @@
 """The methods that refine a rough shape, and the protocol that they follow.
 
-A method is a module here with these names:
+A method is a module here, listed in `_MODULES`, with these names:
 
+    Level         a `fitting.storage.stored` record that follows the `Level` protocol
     SIZES         the object's extent in pixels at each level, coarse to fine
-    Level         a frozen dataclass that follows the `Level` protocol
-    ROUGH_LEVELS  optional: how many of the first levels the initialiser makes needless
+    ROUGH_MODULES  optional: how many of the first levels the initialiser makes needless
 
-Training makes one `Level` for each size, and the driver runs them in turn. The shape model, the locator,
-the initialiser, pins, second tries, the score and the model file are shared, so a method needs no code for
-them. The model file stores a level's fields, which may be finite arrays, numbers, text, dataclasses of these
-or tuples of these; pass large float32 arrays through `fitting.linear.compact` to halve them. Values derived
-from the fields belong in a `cached_property`. Several threads use a level at once.
+Training makes one level for each size, and the fitter runs them in turn. The shape model, the locator, the
+initialiser, pins, second tries, the score and the model file are shared, so a method needs no code for them.
+Several threads use a level at once.
 """
 
 from collections.abc import Sequence
@@ -20,22 +18,21 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 from numpy.typing import NDArray
 
 from landfit.errors import LandfitError
-from landfit.fitting.geometry import Doubles
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.records import Shape
+from landfit.records import Doubles, Shape
 
 _MODULES = {"aom": "aom", "aom-holistic": "holistic", "aam": "aam", "clm": "clm", "stasm": "stasm"}
 METHODS = tuple(_MODULES)
 
 
-class Estimate(NamedTuple):
+class Refinement(NamedTuple):
     shape: Shape
-    """In the picture's pixels, with every point finite."""
+    """In the image's pixels, with every point finite."""
     misfit: Doubles
     """For each point, how badly the image matches there: about 1 on a good fit, and larger on a bad one."""
-    trust: float = 1.0
+    blend: float = 1.0
     """The last level's share in the final shape; the initialiser's shape has the rest."""
 
 
@@ -46,12 +43,12 @@ class Level(Protocol):
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel, size: float) -> Self:
         """Learn from one crop or more, mirrored copies included.
 
-        `shapes.pose_of(crop.shape).zoomed(size)` maps the frame, where the mean shape is
-        `shapes.mean * size`, to `crop.picture`; `picture.warp` reads it.
+        `shapes.framed(crop.shape, size)` gives the pose from the frame, where the mean shape is
+        `shapes.mean * size`, to `crop.pyramid`; `pyramid.warp` reads it.
         """
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
-        """Improve `start`. The driver applies any pins afterwards."""
+    def refine(self, pyramid: Pyramid, start: Shape, shapes: ShapeModel) -> Refinement:
+        """Improve `start`. The fitter applies any pins afterwards."""
 
 
 @runtime_checkable
@@ -78,4 +75,4 @@ def load_method(name: str) -> Method:
     if name not in _MODULES:
         raise LandfitError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
     module = import_module(f"{__name__}.{_MODULES[name]}")
-    return Method(module.SIZES, module.Level, getattr(module, "ROUGH_LEVELS", 0))
+    return Method(module.SIZES, module.Level, getattr(module, "ROUGH_MODULES", 0))

@@ -1,45 +1,40 @@
-"""The Constrained Local Model, fitted by regularised landmark mean-shift (Saragih, Lucey and Cohn)."""
+"""The Constrained Local Model, fitted by regularised landmark mean-shift (Saragih et al., 2011)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles, Floats, Pose
-from landfit.fitting.linear import evenly
+from landfit.fitting.geometry import Pose
+from landfit.fitting.linear import subsample
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.features import describe_around
-from landfit.fitting.pixels.orientations import map_around
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.features import patches_at
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.methods import Estimate
+from landfit.fitting.storage import stored
+from landfit.methods import Refinement
 from landfit.methods.deformation import Deformation
-from landfit.records import Shape
+from landfit.records import Doubles, Floats, Shape
 
 SIZES = (30.0, 56.0, 100.0, 160.0)
 SHAPE_MODES = 80
-GRID = 4
+GRID = 4  # Cells along a patch's side.
 TICKS = np.linspace(-6, 6, 9, dtype=np.float64)
 """Where an expert is asked, across and down, in frame pixels from its point."""
 WINDOW = np.stack(np.meshgrid(TICKS, TICKS), axis=-1).reshape(-1, 2)
 MAX_CROPS = 400
-SCATTER_CROPS = 100
-"""So many give the covariance of the patches round a point, which is the costly part."""
-SHRINKAGE = 0.5
-"""Ridge on each expert's covariance, as a multiple of its mean diagonal."""
-SHARPNESS = 1.3
-"""Scales the experts' log odds."""
-SEARCHES = 2
+SCATTER_CROPS = 100  # So many give the covariance of the patches round a point, which is the costly part.
+SHRINKAGE = 0.5  # Ridge on each expert's covariance, as a multiple of its mean diagonal.
+SHARPNESS = 1.3  # Scales the experts' log odds.
+SEARCHES = 2  # Response maps computed at each level.
 BANDWIDTHS = (3.0, 3.0, 2.0, 2.0, 1.2, 1.2)
 """The kernel narrows from step to step, so that the fit settles on broad peaks before sharp ones."""
-STIFFNESS = 0.7
-"""The variance assumed of a point's mean shift, as a multiple of the kernel's."""
-TYPICAL_MISFIT = 1.3
+STIFFNESS = 0.7  # The variance assumed of a point's mean shift, as a multiple of the kernel's.
+TYPICAL_MISFIT = 1.3  # A good fit's negative log density.
 
 
-@dataclass(frozen=True, eq=False)
+@stored("clm_level", "deformation experts")
 class Level:
     deformation: Deformation
     experts: Floats
@@ -47,12 +42,13 @@ class Level:
 
     @classmethod
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel, size: float) -> Self:
-        deformation, chosen = Deformation.of(shapes, size, SHAPE_MODES), evenly(crops, MAX_CROPS)
+        deformation, chosen = Deformation.of(shapes, size, SHAPE_MODES), subsample(crops, MAX_CROPS)
         contrast: Floats = np.zeros((), np.float32)
         scatter: Floats = np.zeros((), np.float32)
-        scattered = evenly(chosen, SCATTER_CROPS)
+        scattered = subsample(chosen, SCATTER_CROPS)
         for crop in chosen:
-            patches = _patches(crop.picture, *deformation.framed(crop.shape))
+            patches = patches_at(crop.pyramid, *deformation.framed(crop.shape), GRID, WINDOW)
+            patches = patches.reshape(len(crop.shape), len(WINDOW), -1)
             patches -= patches.mean(axis=1, keepdims=True)
             contrast = contrast + patches[:, len(WINDOW) // 2] / np.float32(len(chosen))
             if crop in scattered:
@@ -61,33 +57,29 @@ class Level:
         experts = np.linalg.solve(scatter + ridge * np.eye(scatter.shape[1]), contrast[..., None])[..., 0]
         return cls(deformation, SHARPNESS * experts.astype(np.float32))
 
-    def responses(self, picture: Picture, pose: Pose, points: Shape) -> Floats:
+    def responses(self, pyramid: Pyramid, pose: Pose, points: Shape) -> Floats:
         """(N, places): the probability that each point lies at each place of its window."""
-        odds = (_patches(picture, pose, points) @ self.experts[..., None])[..., 0]
+        patches = patches_at(pyramid, pose, points, GRID, WINDOW).reshape(len(points), len(WINDOW), -1)
+        odds = (patches @ self.experts[..., None])[..., 0]
         odds = np.exp(odds - odds.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
-    def refine(self, picture: Picture, start: Shape, shapes: ShapeModel) -> Estimate:
+    def refine(self, pyramid: Pyramid, start: Shape, shapes: ShapeModel) -> Refinement:
         shape = start
         for _ in range(SEARCHES):
             pose, centres = self.deformation.framed(shape)
-            points, density = settle(self.deformation, centres, self.responses(picture, pose, centres))
+            points, density = settle(self.deformation, centres, self.responses(pyramid, pose, centres))
             shape = pose.apply(points)
-        return Estimate(shape, -np.log(density.clip(max=1)) / TYPICAL_MISFIT)
+        return Refinement(shape, -np.log(density.clip(max=1)) / TYPICAL_MISFIT)
 
 
 def settle(deformation: Deformation, centres: Shape, responses: Floats) -> tuple[Shape, Doubles]:
-    """Alternate each point's mean shift with the likeliest shape. Also gives the responses' density there."""
+    """Alternate each point's mean shift with the MAP shape. Also gives the responses' density there."""
     points, modes, density = centres, np.empty_like(centres), np.empty(len(centres))
     for bandwidth in BANDWIDTHS:
         _mean_shift(responses, TICKS, points - centres, bandwidth, modes, density)
-        points = deformation.points(deformation.likeliest(centres + modes, STIFFNESS * bandwidth**2))
+        points = deformation.points(deformation.map_estimate(centres + modes, STIFFNESS * bandwidth**2))
     return points, density
-
-
-def _patches(picture: Picture, pose: Pose, points: Shape) -> Floats:
-    view = map_around(picture.frame(pose), points, GRID, TICKS[-1])
-    return describe_around(view, points, 1.0, WINDOW, GRID).reshape(len(points), len(WINDOW), -1)
 
 
 @kernel
@@ -108,8 +100,5 @@ def _mean_shift(
                 total += weight
                 moment_x += weight * (ticks[column] - x)
                 moment_y += weight * (ticks[row] - y)
-        shifted[point, 0], shifted[point, 1], density[point] = (
-            x + moment_x / total,
-            y + moment_y / total,
-            total,
-        )
+        shifted[point, 0], shifted[point, 1] = x + moment_x / total, y + moment_y / total
+        density[point] = total

@@ -1,25 +1,22 @@
 """The piecewise affine warp that takes a shape's pixels to the mean shape."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles, Floats, Indices, as_complex, as_points, closeness
-from landfit.methods.view import View, bilinear
-from landfit.records import Shape
+from landfit.fitting.geometry import as_complex, as_points, closeness, pose_projection
+from landfit.fitting.pixels.pyramid import Window, bilinear
+from landfit.fitting.storage import stored
+from landfit.records import Complexes, Doubles, Floats, Indices, Shape
 
-RIM = 24
-"""How many vertices ring the shape. They put the outline's edges inside, and give a line an area."""
-NEARBY = 3.0
-"""The reach, in frame pixels, of the texture that speaks for a point."""
+RIM = 24  # How many vertices ring the shape. They put the outline's edges inside, and give a line an area.
+NEARBY = 3.0  # The reach, in frame pixels, of the texture that speaks for a point.
 NEARBY_PIXELS = 64
 
 
-@dataclass(frozen=True, eq=False)
+@stored("mesh", "mean anchors offsets triangles owners weights neighbours")
 class Mesh:
     """Triangles over the mean shape and its rim. A texture is a vector of the P pixels that they cover."""
 
@@ -83,11 +80,11 @@ class Mesh:
         turn = (flat @ self._turning)[..., None]
         return as_points(flat.take(self.anchors, axis=-1) + turn * as_complex(self.offsets))
 
-    def sample(self, view: View, points: Shape) -> Floats:
+    def sample(self, window: Window, points: Shape) -> Floats:
         """The texture under `points`."""
         texture = np.empty(len(self), np.float32)
-        corners = (self.vertices(points) - view.origin).astype(np.float32).take(self.triangles, axis=0)
-        _sample(view.values, corners, self.owners, self.weights, texture)
+        corners = (self.vertices(points) - window.origin).astype(np.float32).take(self.triangles, axis=0)
+        _sample(window.values, corners, self.owners, self.weights, texture)
         return texture
 
     def compose(self, points: Shape, moves: Shape) -> Shape:
@@ -119,9 +116,8 @@ class Mesh:
         return self.mean[self.anchors] + self.offsets
 
     @cached_property
-    def _turning(self) -> NDArray[np.complex128]:
-        centred = as_complex(self.mean - self.mean.mean(axis=0))
-        return np.asarray(centred.conj() / np.vdot(centred, centred).real)
+    def _turning(self) -> Complexes:
+        return np.asarray(pose_projection(self.mean)[0])
 
     @cached_property
     def _surroundings(self) -> tuple[Indices, Doubles]:

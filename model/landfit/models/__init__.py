@@ -1,9 +1,9 @@
 """Train, store and use models."""
 
 from landfit.methods import METHODS
-from landfit.models.adaptation import Adaptation, load_adaptation
+from landfit.models.archive import is_model_file
 from landfit.models.batch import Fitted, fit_samples
-from landfit.models.model import Model, is_model_file, load_model, train
+from landfit.models.model import Adaptation, Model, load_adaptation, load_model, train
 
 __all__ = [
     "METHODS",

@@ -1,19 +1,27 @@
-"""Fitting many images, on every core."""
+"""Fitting many images on every core: on threads, or in forked processes that inherit the loaded model."""
 
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from landfit.errors import LandfitError
-from landfit.fitting.threads import cores, threaded
-from landfit.models.forking import can_fork, forked
+from landfit.fitting.threads import cores, single_threaded_blas, thread_pool
 from landfit.models.model import Model
 from landfit.records import Sample
 
 CHUNK = 5
+
+_work: Callable[[Any], Any]
 
 
 class Fitted(NamedTuple):
@@ -46,13 +54,44 @@ def fit_samples(
         return [fit_one(sample) for sample in chunk]
 
     waiting = iter(samples)
-    if fork := fork and can_fork():
+    if fork := fork and sys.platform == "linux" and cores() > 1:
         yield from fit_several(islice(waiting, 1))  # The processes then start with the kernels loaded.
-    with (forked if fork else threaded)(fit_several) as submit:
+    with forked(fit_several) if fork else thread_pool() as pool:
         pending: deque[Future[list[Fitted]]] = deque()
         while chunk := list(islice(waiting, CHUNK)):
-            pending.append(submit(chunk))
+            pending.append(pool.submit(call_inherited if fork else fit_several, chunk))
             if len(pending) > 2 * cores():
                 yield from pending.popleft().result()
         for future in pending:
             yield from future.result()
+
+
+@contextmanager
+def forked(work: Callable[[Any], Any]) -> Iterator[ProcessPoolExecutor]:
+    """Processes in which `call_inherited` is `work`, which therefore need not be pickled."""
+    pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _start, (work,))
+    try:
+        with single_threaded_blas():  # Inherited, or each process would start threads of its own.
+            yield pool
+    except BrokenExecutor:
+        raise LandfitError("A fitting process was ended, perhaps for want of memory.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    gc.freeze()  # Or a collection would copy every page of the parent's objects.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to answer.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def call_inherited(item: Any) -> Any:
+    return _work(item)

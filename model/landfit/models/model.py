@@ -1,28 +1,45 @@
-"""A trained model: training it, fitting with it, and its file."""
+"""A trained model and its adaptations: the public face of whichever `Fitter` does the work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
-from landfit.fitting.driver import Driver, Outcome
-from landfit.fitting.geometry import Pixels
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.deformable import DeformableFitter
+from landfit.fitting.pixels.pyramid import Pyramid
+from landfit.fitting.protocol import Fitter
 from landfit.fitting.shapes.pins import drawn_to
-from landfit.fitting.threads import single_threaded_blas
-from landfit.methods import Level, load_method
-from landfit.models import storage
-from landfit.models.adaptation import Adaptation, adapted
-from landfit.models.labels import MAX_COORDINATE, Layout, cut_crops
-from landfit.models.training import change_method, train_driver, update_driver
-from landfit.records import Box, Dataset, Fit, PointState, Scheme, Shape
+from landfit.fitting.storage import unpack
+from landfit.fitting.threads import Progress, silent, single_threaded_blas
+from landfit.fitting.training_set import TrainingSet
+from landfit.methods import load_method
+from landfit.models import archive
+from landfit.records import MAX_COORDINATE, Box, Dataset, Fit, Indices, Pixels, PointState, Scheme, Shape
 from landfit.schemes import load_scheme
 
 STARTERS = Path(__file__).parent.parent / "starters"
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    """A summary of one person or subset. It suits any model of the same scheme and method."""
+
+    method: str
+    names: tuple[str, ...]
+    """The scheme's points."""
+    points: Indices
+    """Those of them that the summary covers."""
+    summary: Any
+    label_count: int
+
+    def save(self, path: Path | str) -> None:
+        header = {"method": self.method, "names": self.names, "labels": self.label_count}
+        archive.write(Path(path), "adaptation", header, points=self.points, summary=self.summary)
+
 
 Adaptations: TypeAlias = Adaptation | Sequence[Adaptation] | None
 """Several go from the general to the particular: a subset's, then a person's."""
@@ -34,8 +51,9 @@ class Model:
 
     scheme: Scheme
     method: str
-    layout: Layout
-    driver: Driver
+    points: Indices
+    """Those of the scheme's points that it fits: all that were ever labelled."""
+    fitter: Fitter
     label_count: int
     """How many shapes it was trained on."""
 
@@ -50,68 +68,57 @@ class Model:
         adaptation: Adaptations = None,
         initialise: bool = True,
     ) -> Fit:
-        """Fit the object in `box`, or at the pins, or else the likeliest one in the image.
+        """Fit the object in `box`, or at the pins, or else the most likely one in the image.
 
         `pins` is a shape that is NaN where points are free; the others come back exactly as given.
         `avoid` holds rejected shapes. With `initialise=False` the method starts from the mean shape.
         """
         box = None if box is None else _checked_box(box)
         pins = None if pins is None else self._checked_shape(pins, "The pins")
-        held = None if pins is None else self.layout.inward(pins)
-        rejected = [self.layout.inward(self._checked_shape(shape, "A shape to avoid")) for shape in avoid]
-        outcome = self._driver_for(adaptation).fit(
-            Picture.of(image),
-            box,
-            held if held is not None and np.isfinite(held).any() else None,
-            [shape for shape in rejected if np.isfinite(shape).any()],
-            initialise,
-        )
-        if outcome is None:
+        held = pins[self.points] if pins is not None and np.isfinite(pins[self.points]).any() else None
+        rejected = [self._checked_shape(shape, "A shape to avoid")[self.points] for shape in avoid]
+        fit = self._fitter_for(adaptation).fit(Pyramid.of(image), box, held, rejected, initialise)
+        if fit is None:
             name = "the image" if isinstance(image, np.ndarray) else Path(image).name
             raise NoObjectError(f"No object like those that the model knows was found in {name}.")
-        return self._as_fit(outcome, pins)
+        return self._in_scheme(fit, pins)
 
     @single_threaded_blas()
     def fit_all(self, image: Path | str | Pixels, *, adaptation: Adaptations = None) -> list[Fit]:
         """Every object found, best first."""
-        return [self._as_fit(each, None) for each in self._driver_for(adaptation).fit_all(Picture.of(image))]
+        return [self._in_scheme(fit, None) for fit in self._fitter_for(adaptation).fit_all(Pyramid.of(image))]
 
     @single_threaded_blas()
     def updated(self, dataset: Dataset, *, cache: Path | None = None) -> "Model":
-        """Retrain the method on the whole current training set, keeping the locator and the initialiser."""
-        if not np.array_equal(Layout.of(dataset, self.scheme).points, self.layout.points):
+        """A quick retrain on the whole current training set; a full one if that has other points."""
+        training = TrainingSet.of(dataset, self.scheme, cache=cache)
+        if not np.array_equal(training.points, self.points):
             return train(dataset, self.method, scheme=self.scheme, cache=cache)
-        labels = self.layout.labels(dataset, self.scheme)
-        crops, order = cut_crops(labels, cache), self.layout.mirror_order(self.scheme)
-        return replace(
-            self, driver=update_driver(self.driver, crops, order, self.method), label_count=len(labels)
-        )
+        return replace(self, fitter=self.fitter.updated(training), label_count=len(training.objects))
 
     @single_threaded_blas()
     def with_method(self, method: str, dataset: Dataset) -> "Model":
-        """Train another method on this model's dataset, sharing the shape model, locator and initialiser."""
-        crops = cut_crops(self.layout.labels(dataset, self.scheme), None)
-        driver = change_method(self.driver, crops, self.layout.mirror_order(self.scheme), method)
-        return replace(self, method=method, driver=driver)
+        """Train another method on this model's dataset, keeping the parts that all methods share."""
+        training = TrainingSet.of(dataset, self.scheme, self.points)
+        return replace(self, method=method, fitter=self.fitter.with_method(method, training))
 
     @single_threaded_blas()
     def adapt(self, dataset: Dataset, *, cache: Path | None = None) -> Adaptation:
         """Learn what is particular to one person's or one subset's images."""
-        crops = cut_crops(self.layout.labels(dataset, self.scheme), cache)
-        return Adaptation.train(self.driver, crops, self.method, self.scheme.points, self.layout.points)
+        training = TrainingSet.of(dataset, self.scheme, self.points, cache)
+        summary = self.fitter.summarise(training)
+        return Adaptation(self.method, self.scheme.points, self.points, summary, len(training.objects))
 
     def save(self, path: Path | str) -> None:
         header = {"scheme": self.scheme.to_json(), "method": self.method, "labels": self.label_count}
-        storage.write(Path(path), "model", header, (self.layout, self.driver))
+        archive.write(Path(path), "model", header, points=self.points, fitter=self.fitter)
 
-    def _driver_for(self, adaptation: Adaptations) -> Driver:
+    def _fitter_for(self, adaptation: Adaptations) -> Fitter:
         given = [adaptation] if isinstance(adaptation, Adaptation) else adaptation or ()
         if any((each.method, each.names) != (self.method, self.scheme.points) for each in given):
             raise LandfitError("The adaptation was made for another scheme or method than this model's.")
         # One for other points is passed over: they have been labelled since, and the next will have them.
-        return adapted(
-            self.driver, tuple(each for each in given if np.array_equal(each.points, self.layout.points))
-        )
+        return _adapted(self.fitter, *(each for each in given if np.array_equal(each.points, self.points)))
 
     def _checked_shape(self, shape: Shape, what: str) -> Shape:
         points = np.array(shape, np.float64)
@@ -122,22 +129,22 @@ class Model:
         points[np.isnan(points).any(axis=1)] = np.nan
         return points
 
-    def _as_fit(self, outcome: Outcome, pins: Shape | None) -> Fit:
-        shape = self.layout.outward(outcome.shape, len(self.scheme))
-        uncertainty = self.layout.outward(outcome.uncertainty, len(self.scheme))
-        placed = np.zeros_like(uncertainty, bool) if pins is None else np.isfinite(pins[:, 0])
+    def _in_scheme(self, fit: Fit, pins: Shape | None) -> Fit:
+        """The fitter's fit with all of the scheme's points, and the pins exactly in place."""
+        shape: Shape = np.full((len(self.scheme), 2), np.nan)
+        uncertainty = np.full(len(shape), np.nan)
+        shape[self.points], uncertainty[self.points] = fit.shape, fit.uncertainty
+        placed = np.zeros(len(shape), bool) if pins is None else np.isfinite(pins[:, 0])
         if pins is not None:
             shape, uncertainty[placed] = drawn_to(shape, pins, self.scheme.contours), 0
-        states = np.where(np.isfinite(shape[:, 0]), PointState.VISIBLE, PointState.UNLABELLED)
-        return Fit(
-            shape,
-            states.astype(np.uint8),
-            placed,
-            box=Box.around(outcome.shape if len(self.layout.points) == 1 else shape),
-            score=outcome.evidence.score,
-            uncertainty=uncertainty,
-            evidence=tuple(outcome.evidence),
-        )
+        states = np.where(np.isnan(shape[:, 0]), PointState.UNLABELLED, PointState.VISIBLE).astype(np.uint8)
+        box = fit.box if len(self.points) == 1 else Box.around(shape)
+        return fit.replace(shape=shape, states=states, placed=placed, box=box, uncertainty=uncertainty)
+
+
+@lru_cache(maxsize=8)
+def _adapted(fitter: Fitter, *adaptations: Adaptation) -> Fitter:
+    return fitter.adapted([each.summary for each in adaptations]) if adaptations else fitter
 
 
 def _checked_box(box: Box) -> Box:
@@ -147,6 +154,12 @@ def _checked_box(box: Box) -> Box:
     return box
 
 
+def _load_fitter(method: str) -> type[Fitter]:
+    """The fitter that has a method, with everything imported that its file may hold."""
+    load_method(method)
+    return DeformableFitter
+
+
 @single_threaded_blas()
 def train(
     dataset: Dataset,
@@ -154,26 +167,14 @@ def train(
     *,
     scheme: Scheme | str | None = None,
     cache: Path | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Model:
-    """Train on every instance that has points.
-
-    `cache` is a folder that keeps each image's crop for the next training.
-    `progress` is told the current step's name and the share of all the work that is done.
-    """
-
-    def report(step: str, start: float, end: float, done: float = 0) -> None:
-        if progress:
-            progress(step, start + (end - start) * done)
-
-    load_method(method)  # Refuse an unknown one before any work.
+    """Train on every instance that has points. `cache` is a folder that makes the next training quicker."""
+    kind = _load_fitter(method)
     scheme = load_scheme(scheme) if isinstance(scheme, str) else scheme or dataset.scheme
-    layout = Layout.of(dataset, scheme).steadied(dataset, scheme)
-    labels = layout.labels(dataset, scheme)
-    crops = cut_crops(labels, cache, partial(report, "Reading images", 0, 0.2))
-    driver = train_driver(crops, layout, scheme, method, partial(report, "Training", 0.2, 0.9))
-    report("Trained", 1, 1)
-    return Model(scheme, method, layout, driver, len(labels))
+    training = TrainingSet.of(dataset, scheme, cache=cache)
+    fitter = kind.train(training, method, progress or silent)
+    return Model(scheme, method, training.points, fitter, len(training.objects))
 
 
 def load_model(source: Path | str) -> Model:
@@ -186,15 +187,14 @@ def load_model(source: Path | str) -> Model:
         raise LandfitError(
             f"The model {source} is neither a file nor a starter ({', '.join(sorted(starters))})."
         )
-    return storage.read(path, "model", _build)
+    with archive.reading(path, "model") as (document, arrays):
+        _load_fitter(document["method"])
+        parts = (unpack(document[key], arrays) for key in ("method", "points", "fitter", "labels"))
+        return Model(Scheme.from_json(document["scheme"]), *parts)
 
 
-def is_model_file(path: Path) -> bool:
-    """Whether a file holds a model, of whatever format version."""
-    return storage.holds(path, "model")
-
-
-def _build(document: dict[str, Any], archive: storage.Archive) -> Model:
-    concrete: dict[type, type] = {Level: load_method(document["method"]).level}
-    layout, driver = archive.unpack(document["content"], tuple[Layout, Driver], concrete)
-    return Model(Scheme.from_json(document["scheme"]), document["method"], layout, driver, document["labels"])
+def load_adaptation(path: Path | str) -> Adaptation:
+    with archive.reading(Path(path), "adaptation") as (document, arrays):
+        _load_fitter(document["method"])
+        keys = "method", "names", "points", "summary", "labels"
+        return Adaptation(*(unpack(document[key], arrays) for key in keys))

@@ -4,8 +4,27 @@ A shape is an (N, 2) array of x, y in pixels of the upright image, with (0, 0) a
 top-left pixel. A point with no position is NaN.
 """
 
-from landfit.records.dataset import Dataset, Sample
-from landfit.records.instance import Box, Fit, Instance, PointState, Shape
+from landfit.records.arrays import Complexes, Doubles, Floats, Indices, Mask, Pixels, Shape
+from landfit.records.dataset import Dataset, Labelled, Sample
+from landfit.records.instance import MAX_COORDINATE, Box, Fit, Instance, PointState
 from landfit.records.scheme import Contour, Scheme
 
-__all__ = ["Box", "Contour", "Dataset", "Fit", "Instance", "PointState", "Sample", "Scheme", "Shape"]
+__all__ = [
+    "MAX_COORDINATE",
+    "Box",
+    "Complexes",
+    "Contour",
+    "Dataset",
+    "Doubles",
+    "Fit",
+    "Floats",
+    "Indices",
+    "Instance",
+    "Labelled",
+    "Mask",
+    "Pixels",
+    "PointState",
+    "Sample",
+    "Scheme",
+    "Shape",
+]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from landfit.records.instance import Instance
 from landfit.records.scheme import Scheme
@@ -19,6 +20,17 @@ class Sample:
     """Columns such as `person`, `subset` and `split`, carried along as text."""
     name: str = ""
     """The user's own name for the image, with forward slashes, relative to their folder or file."""
+
+
+class Labelled(NamedTuple):
+    """One annotated object."""
+
+    sample: Sample
+    instance: Instance
+
+    @property
+    def name(self) -> str:
+        return self.sample.name or self.sample.image.name
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Shape: TypeAlias = NDArray[np.float64]
+from landfit.records.arrays import Shape
+
+MAX_COORDINATE = 1e6
+"""In pixels. No image is this large, so a coordinate or a size beyond it is a mistake."""
 
 
 class PointState(IntEnum):
@@ -32,6 +35,11 @@ class Box(NamedTuple):
         """The tight box of the points that have a position."""
         low, high = np.nanmin(shape, axis=0), np.nanmax(shape, axis=0)
         return cls(*low.tolist(), *(high - low).tolist())
+
+    @property
+    def size(self) -> float:
+        """The root of its area."""
+        return float(np.sqrt(self.width * self.height))
 
 
 @dataclass(frozen=True, eq=False)

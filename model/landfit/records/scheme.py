@@ -72,7 +72,15 @@ class Scheme:
 
     def to_json(self) -> dict[str, Any]:
         """Plain data for model files and the ledger; `from_json` reads it."""
-        return {**vars(self), "parts": dict(self.parts)}
+        return {
+            "name": self.name,
+            "points": self.points,
+            "parts": dict(self.parts),
+            "contours": self.contours,
+            "mirror_pairs": self.mirror_pairs,
+            "normaliser": self.normaliser,
+            "template": self.template,
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:

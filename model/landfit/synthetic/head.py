@@ -15,7 +15,7 @@ _SIDE_DEPTH = (0, 0, 0, 0, 0, 0, 0, 0, 2, 7, 16, 29, 43, 54, 58)
 _FRONT_DEPTH = (0, 22, 42, 56, 64, 66, 63, 65, 67, 68, 67, 65, 63, 61, 58)
 
 
-class Pose(NamedTuple):
+class HeadPose(NamedTuple):
     """Angles in radians, then the pixels to a millimetre and the pixel of the head's centre."""
 
     yaw: float
@@ -29,7 +29,7 @@ class Pose(NamedTuple):
 class Head:
     """Turns points of the flat face, in millimetres, into pixels."""
 
-    def __init__(self, flat: Shape, nose_height: float, pose: Pose) -> None:
+    def __init__(self, flat: Shape, nose_height: float, pose: HeadPose) -> None:
         self.flat, self.pose = flat, pose
         self.skull = _SKULL * (flat[16, 0], 1)
         """The outline from the crown to the temple on the image's right."""

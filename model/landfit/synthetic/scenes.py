@@ -9,9 +9,9 @@ from PIL import Image
 from landfit.files import atomic_write
 from landfit.records import Box, Dataset, Instance, Sample
 from landfit.schemes import load_scheme
-from landfit.synthetic import features, hair
+from landfit.synthetic import features
 from landfit.synthetic.canvas import Canvas, Colour, Curve, ellipse, spline
-from landfit.synthetic.head import Head, Pose
+from landfit.synthetic.head import Head, HeadPose
 from landfit.synthetic.people import EXPRESSIONS, Expression, Person, express, invent_person
 
 SIZE = 480
@@ -79,21 +79,21 @@ def _portray(
 ) -> Instance:
     movement = Expression(*np.array(EXPRESSIONS[expression]) * rng.uniform(0.7, 1.1, 4))
     yaw, pitch, roll = np.radians([rng.uniform(*YAWS[subset]), rng.uniform(-19, 19), rng.uniform(-24, 24)])
-    pose = Pose(yaw, pitch, roll, rng.uniform(1.2, 1.65), x + rng.uniform(-45, 45), rng.uniform(205, 240))
+    pose = HeadPose(yaw, pitch, roll, rng.uniform(1.2, 1.65), x + rng.uniform(-45, 45), rng.uniform(205, 240))
     head = Head(express(person.shape, movement), person.nose_height, pose)
     sitting = features.Sitting(canvas, person, head, rng.uniform(-1, 1), rng.uniform(-0.6, 0.6) - 1.5 * yaw)
 
-    hair.paint_back_hair(sitting)
+    features.paint_back_hair(sitting)
     _paint_body(sitting, rng.choice(_PALETTE) * rng.uniform(0.4, 1.1))
     features.paint_ears(sitting)
     features.paint_skin(sitting)
     if person.beard:
-        hair.paint_beard(sitting)
+        features.paint_beard(sitting)
     features.paint_eyes(sitting)
     features.paint_brows(sitting)
     features.paint_mouth(sitting)
     features.paint_nose(sitting)
-    hair.paint_front_hair(sitting)
+    features.paint_front_hair(sitting)
     if person.glasses is not None:
         features.paint_glasses(sitting, person.glasses)
     if rng.random() < 0.22:

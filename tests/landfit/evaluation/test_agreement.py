@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from landfit.evaluation.agreement import agreements, ellipse_of
-from landfit.evaluation.scores import Yardstick
+from landfit.evaluation.scores import GroundTruth
 from support.squares import SCHEME, moved, square
 
 
 def test_each_annotator_is_the_reference_in_turn():
-    truth = Yardstick(SCHEME, [square(index) for index in range(5)])
+    truth = GroundTruth(SCHEME, [square(index) for index in range(5)])
     people = {"first": truth.shapes, "second": moved(3, 3, 3, 3, np.nan)}
     first, second = agreements(moved(-1, -1, -1, np.nan, -1), people, truth)
     assert (first.count, first.no_fit, first.others) == (4, 1, ["second"])

@@ -3,7 +3,7 @@ import pytest
 
 from landfit.errors import LandfitError
 from landfit.evaluation.fits import Fits
-from landfit.evaluation.scores import Yardstick, score_fits
+from landfit.evaluation.scores import GroundTruth, score_fits
 from landfit.records import Box, Scheme
 from support.squares import SCHEME, SQUARE, moved, square
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def test_no_fit_is_a_failure_in_everything_but_the_mean():
     objects = [square(index, camera=camera, person=str(index)) for index, camera in enumerate("xxyy")]
-    scores = score_fits("fits", Fits(moved(2, 4, 12, np.nan), {3: "Damaged."}), Yardstick(SCHEME, objects))
+    scores = score_fits("fits", Fits(moved(2, 4, 12, np.nan), {3: "Damaged."}), GroundTruth(SCHEME, objects))
     overall = scores.overall
     assert (overall.count, overall.no_fit, overall.mean.value, overall.median) == (4, 1, 6, 8)
     assert (overall.failure_rate, overall.area) == pytest.approx((0.5, (0.8 + 0.6) / 4))
@@ -29,7 +29,7 @@ def test_no_fit_is_a_failure_in_everything_but_the_mean():
 def test_parts_and_missing_points():
     truth, fitted = SQUARE.copy(), moved(1)
     truth[3], fitted[0, 1], fitted[0, 2] = np.nan, np.nan, (100, 107)
-    scores = score_fits("fits", Fits(fitted, {}), Yardstick(SCHEME, [square(0, truth)]))
+    scores = score_fits("fits", Fits(fitted, {}), GroundTruth(SCHEME, [square(0, truth)]))
     assert {part: each.value for part, each in scores.parts.items()} == {"top": 1, "bottom": 7}
     assert (scores.overall.mean.value, scores.points_not_fitted) == (4, 1)
     np.testing.assert_equal([point.classification_rate for point in scores.points], [1, 0, 1, np.nan])
@@ -37,14 +37,14 @@ def test_parts_and_missing_points():
 
 def test_normalising_by_the_pair_by_size_and_by_a_lone_point_s_box():
     tall = [square(0, SQUARE * (1, 4))]
-    assert [Yardstick(SCHEME, tall, by_size).sizes[0] for by_size in (False, True)] == [100, 200]
+    assert [GroundTruth(SCHEME, tall, by_size).sizes[0] for by_size in (False, True)] == [100, 200]
     lone = square(0, SQUARE[:1])
     lone = lone._replace(instance=lone.instance.replace(box=Box(0, 0, 20, 80)))
-    assert Yardstick(Scheme.numbered(1), [lone]).sizes[0] == 40
+    assert GroundTruth(Scheme.numbered(1), [lone]).sizes[0] == 40
 
 
 def test_bad_settings_are_named():
     with pytest.raises(LandfitError, match="no column 'age'; it has camera"):
-        Yardstick(SCHEME, [square(0, camera="x")], columns=["age"])
+        GroundTruth(SCHEME, [square(0, camera="x")], columns=["age"])
     with pytest.raises(LandfitError, match="threshold"):
-        Yardstick(SCHEME, [square(0)], threshold=0)
+        GroundTruth(SCHEME, [square(0)], threshold=0)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from landfit.errors import LandfitError
+from landfit.evaluation.fits import fits_from, with_names
 from landfit.evaluation.objects import as_dataset
-from landfit.evaluation.progress import silent
-from landfit.evaluation.sources import fits_from, with_names
+from landfit.fitting.threads import silent
 from landfit.records import Scheme
 from support.squares import SCHEME, SQUARE, moved, square
 

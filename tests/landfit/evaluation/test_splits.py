@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from landfit.errors import LandfitError
-from landfit.evaluation.splits import assign_folds, people_of, train_and_test
+from landfit.evaluation.objects import assign_folds, people_of, train_and_test
 from support.squares import square
 
 

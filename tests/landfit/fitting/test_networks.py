@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from landfit.fitting.initialising.networks import DAMPING, OUTPUTS, QUANTUM, answer, train_network
+from landfit.fitting.initialising.networks import DAMPING, OUTPUTS, QUANTUM, predict, train_network
 
 HIDDEN = 24
 
@@ -16,8 +16,10 @@ def test_a_network_learns_a_move_and_the_direction_in_which_it_is_unsure():
     batches = random.integers(8000, size=(800, 64)).astype(np.int32)
     layers = train_network(inputs, moves, batches, 0.02, 0.0, np.float32(first), np.float32(second))
     asked, tiled = np.float32([-1.5, 0.4, 1.8]), [np.tile(layer.T, (3, 1, 1)).copy() for layer in layers]
-    clues = answer(asked[:, None].copy(), np.zeros((3, 1), np.float32), np.zeros(0), *tiled, np.zeros((1, 2)))
-    precision = clues[:, 0] - DAMPING + 1
-    assert clues[:, 3] / precision == pytest.approx(abs(asked) - 1, abs=0.1)
+    terms = predict(
+        asked[:, None].copy(), np.zeros((3, 1), np.float32), np.zeros(0), *tiled, np.zeros((1, 2))
+    )
+    precision = terms[:, 0] - DAMPING + 1
+    assert terms[:, 3] / precision == pytest.approx(abs(asked) - 1, abs=0.1)
     assert precision == pytest.approx([1 / 0.2**2] * 3, rel=0.6)
-    assert (clues[:, 2] < 1).all()
+    assert (terms[:, 2] < 1).all()

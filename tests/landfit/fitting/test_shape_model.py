@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 
 from landfit.fitting.geometry import Pose, extent
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.fitting.shapes.solver import Prior, likeliest, variances
+from landfit.fitting.shapes.solver import Gaussian, map_estimate, variances
 from support.patterns import POINTS
 
 BEND = np.c_[np.zeros(16), ((POINTS[:, 0] - 110) / 50) ** 2 - 0.55]
@@ -21,19 +21,19 @@ def test_the_solver_gives_the_dense_gaussian_posterior(count, size, seed):
     random = np.random.default_rng(seed)
     mean, points, pull = random.normal(size=(3, count, 2))
     axes, root = random.normal(size=(count, 2, size)), random.normal(size=(size, size))
-    prior = Prior(mean, axes, root @ root.T + np.eye(size), random.uniform(0.01, 1, count))
+    prior = Gaussian(mean, axes, root @ root.T + np.eye(size), random.uniform(0.01, 1, count))
     roots = random.normal(size=(count, 2, 2))
     roots[0], pull[0] = 0, 0
     blocks = roots @ roots.mT
     flat, data = axes.reshape(-1, size), block_diag(*blocks)
     precision = np.linalg.inv(
-        flat @ np.linalg.solve(prior.precision, flat.T) + np.diag(prior.freedom.repeat(2))
+        flat @ np.linalg.solve(prior.precision, flat.T) + np.diag(prior.noise.repeat(2))
     )
     step = np.linalg.solve(precision + data, pull.ravel() + precision @ (mean - points).ravel())
-    clues = np.c_[blocks[:, 0, 0], blocks[:, 0, 1], blocks[:, 1, 1], pull]
-    np.testing.assert_allclose(likeliest(prior, points, clues), points + step.reshape(-1, 2), atol=1e-3)
+    terms = np.c_[blocks[:, 0, 0], blocks[:, 0, 1], blocks[:, 1, 1], pull]
+    np.testing.assert_allclose(map_estimate(prior, points, terms), points + step.reshape(-1, 2), atol=1e-3)
     spread = np.diag(flat @ np.linalg.solve(prior.precision + flat.T @ data @ flat, flat.T))
-    np.testing.assert_allclose(variances(prior, clues), spread.reshape(-1, 2).sum(axis=1) + 2 * prior.freedom)
+    np.testing.assert_allclose(variances(prior, terms), spread.reshape(-1, 2).sum(axis=1) + 2 * prior.noise)
 
 
 def test_a_pose_is_recovered():
@@ -62,16 +62,16 @@ def test_missing_points_are_learned_and_filled_in():
 def test_noisy_labels_give_their_points_more_freedom():
     shapes = bent(np.random.default_rng(0).normal(size=80) * 8)
     shapes[:, 5] += np.random.default_rng(1).normal(size=(80, 2)) * 3
-    freedom = ShapeModel.train(shapes).family.freedom
-    assert freedom[5] > 2 * np.median(freedom)
+    noise = ShapeModel.train(shapes).prior.noise
+    assert noise[5] > 2 * np.median(noise)
 
 
 def test_a_tight_group_moves_and_narrows_the_family():
     model = ShapeModel.train(bent(np.linspace(-15, 15, 40)))
     own, other = (np.array([model.aligned(shape) for shape in bent(x)]) for x in ([11, 12, 12, 13], [-12]))
-    narrowed = model.family.narrowed(own)
-    assert narrowed.oddness(own[1]) < 0.5 * model.family.oddness(own[1])
-    assert narrowed.oddness(other[0]) > 2 * model.family.oddness(other[0])
+    for_group = model.prior.for_group(own)
+    assert for_group.mahalanobis(own[1]) < 0.5 * model.prior.mahalanobis(own[1])
+    assert for_group.mahalanobis(other[0]) > 2 * model.prior.mahalanobis(other[0])
 
 
 def test_a_member_of_another_group_keeps_what_is_its_own():
@@ -80,6 +80,6 @@ def test_a_member_of_another_group_keeps_what_is_its_own():
     model = ShapeModel.train(
         bent(random.uniform(-15, 15, 60)) + np.multiply.outer(random.normal(0, 5, 60), stretch)
     )
-    group = model.family.narrowed(np.array([model.aligned(shape) for shape in bent([11, 12, 12, 13])]))
-    (moved,) = group.transported(model.aligned(bent(-12) + 8 * stretch)[None], model.family)
+    group = model.prior.for_group(np.array([model.aligned(shape) for shape in bent([11, 12, 12, 13])]))
+    (moved,) = group.transported(model.aligned(bent(-12) + 8 * stretch)[None], model.prior)
     np.testing.assert_allclose(moved, model.aligned(bent(12) + 8 * stretch), atol=0.012)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
-from landfit.fitting.pixels.warping import Frame, warp
+from landfit.fitting.pixels.pyramid import Frame, warp
 from landfit.fitting.shapes.solver import inverse
 
 steps = st.complex_numbers(max_magnitude=3)

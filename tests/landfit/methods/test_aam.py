@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from landfit.errors import LandfitError
-from landfit.methods.aam import appearance_parameters
-from landfit.methods.aam.appearance import Appearance
+from landfit.methods.aam import Appearance, appearance_parameters
 from landfit.methods.deformation import POSE_AXES, Deformation
 from landfit.records import Instance
 from support.patterns import POINTS, bent, bent_dataset, crops_and_shapes, dataset_of

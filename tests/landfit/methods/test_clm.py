@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.methods.clm import WINDOW, Level, settle
 from support.patterns import bent, bent_dataset, crops_and_shapes
 
@@ -20,7 +20,7 @@ def peaks_at(places):
 
 def test_response_maps_peak_where_the_points_went(level):
     image, truth = bent()
-    responses = level.responses(Picture.of(image), *level.deformation.framed(truth - (3, -1.5)))
+    responses = level.responses(Pyramid.of(image), *level.deformation.framed(truth - (3, -1.5)))
     np.testing.assert_allclose(responses.sum(axis=1), 1, rtol=1e-5)
     np.testing.assert_array_equal(WINDOW[responses.argmax(axis=1)], [(3, -1.5)] * len(truth))
 

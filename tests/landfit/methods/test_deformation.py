@@ -28,4 +28,4 @@ def test_a_change_of_pose_takes_only_the_pose_axes(deformation):
 
 def test_noise_as_large_as_a_mode_halves_it(deformation):
     points = deformation.mean + 8 * deformation.axes[5].reshape(-1, 2)
-    assert deformation.likeliest(points, deformation.variances[5])[5] == pytest.approx(4)
+    assert deformation.map_estimate(points, deformation.variances[5])[5] == pytest.approx(4)

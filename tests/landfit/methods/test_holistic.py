@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from landfit.fitting.pixels.picture import Picture
-from landfit.methods.holistic import SIZES, Level
-from landfit.methods.holistic.solvers import orientations
-from landfit.methods.view import View
+from landfit.fitting.pixels.pyramid import Pyramid, Window
+from landfit.methods.holistic import SIZES, Level, orientations
 from support.patterns import POINTS, bent, bent_dataset, crops_and_shapes, dataset_of, gap
 
 both_solvers = pytest.mark.parametrize("solver", ["project_out", "alternating"])
@@ -17,12 +15,12 @@ def level(tmp_path_factory):
 
 def framed(level, image):
     pose, points = level.deformation.framed(POINTS)
-    return pose, View.around(Picture.of(image), pose, points, 15), points
+    return pose, Window.around(Pyramid.of(image), pose, points, 15), points
 
 
 def aligned(level, solver, image):
-    pose, view, points = framed(level, image)
-    return pose.apply(getattr(level, solver).align(view, points, 25)[0])
+    pose, window, points = framed(level, image)
+    return pose.apply(getattr(level, solver).align(window, points, 25)[0])
 
 
 @both_solvers
@@ -58,14 +56,14 @@ def test_a_correlation_that_is_not_positive_does_not_fling_the_shape(level, solv
 
 def test_orientations_are_the_cosine_and_sine_of_the_gradient(level):
     rows, columns = np.mgrid[-50:51, -50:51].astype(np.float32)
-    ramp = View(30 * columns + 40 * rows, np.array([-50.0, -50]))
+    ramp = Window(30 * columns + 40 * rows, np.array([-50.0, -50]))
     seen = orientations(level.mesh, ramp, level.deformation.mean).reshape(2, -1)
     np.testing.assert_allclose(np.median(seen, axis=1), (0.6, 0.8), atol=0.01)
 
 
 def test_the_sparse_alternating_step_equals_the_textbook_one(level):
-    solver, (_, view, points) = level.alternating, framed(level, bent(shift=2)[0])
-    seen, axes = orientations(level.mesh, view, points), level.axes
+    solver, (_, window, points) = level.alternating, framed(level, bent(shift=2)[0])
+    seen, axes = orientations(level.mesh, window, points), level.axes
     jacobian = solver.jacobian(axes @ seen @ axes, level.mesh.spread(solver.vertex_moves))
     jacobian -= axes.T @ (axes @ jacobian)
     expected = np.linalg.solve(jacobian.T @ jacobian + np.diag(solver.prior), seen @ jacobian)
@@ -79,7 +77,7 @@ def test_a_summary_teaches_a_new_look_to_a_level_with_another_mesh(level, tmp_pa
     other = Level.train(crops, shapes, SIZES[1])
     assert len(other.mesh) != len(level.mesh)
     before, after = (
-        each.refine(Picture.of(image), truth + 1.5, shapes)
+        each.refine(Pyramid.of(image), truth + 1.5, shapes)
         for each in (level, level.adapted(other.summarise(crops, shapes), 40))
     )
     assert gap(after.shape, truth) < 1 < gap(before.shape, truth)

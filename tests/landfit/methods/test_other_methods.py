@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from landfit import Box, load_model, train
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.pyramid import Pyramid
 from support.patterns import POINTS, bent, bent_dataset, dataset_of, gap, refine, train_levels
 
 WARP = {"turn": 1.03 * np.exp(0.03j), "shift": 3 - 2j}
@@ -39,7 +39,7 @@ def test_a_saved_model_fits_the_same_on_every_thread(model, tmp_path):
 def test_the_misfit_is_larger_where_the_object_is_hidden(model):
     image, truth = bent()
     image[140:] = np.random.default_rng(0).integers(0, 255, image[140:].shape)
-    misfit = refine(model.driver.levels, model.driver.shapes, Picture.of(image), truth).misfit
+    misfit = refine(model.fitter.levels, model.fitter.shapes, Pyramid.of(image), truth).misfit
     assert np.median(misfit[12:]) > 2 * np.median(misfit[:8])
 
 
@@ -59,7 +59,7 @@ def test_one_training_shape_of_any_kind_is_enough(method, chosen, tmp_path):
     points = POINTS[list(chosen)]
     levels, shapes = train_levels(method, dataset_of(tmp_path, [bent(points=points)]))
     image, truth = bent(shift=2 - 1.5j, points=points)
-    assert gap(refine(levels, shapes, Picture.of(image), points).shape, truth) < 1
+    assert gap(refine(levels, shapes, Pyramid.of(image), points).shape, truth) < 1
 
 
 def test_shapes_that_each_lack_points_train(method, tmp_path):
@@ -68,12 +68,12 @@ def test_shapes_that_each_lack_points_train(method, tmp_path):
         shape[index::5] = np.nan
     levels, shapes = train_levels(method, dataset_of(tmp_path, pairs))
     image, truth = bent(**WARP)
-    assert gap(refine(levels, shapes, Picture.of(image), POINTS).shape, truth) < 1
+    assert gap(refine(levels, shapes, Pyramid.of(image), POINTS).shape, truth) < 1
 
 
 def test_blank_training_images_give_a_model_that_stays_put(method, tmp_path):
     blank = np.full((220, 220), 90, np.uint8)
     levels, shapes = train_levels(method, dataset_of(tmp_path, [(blank, POINTS)] * 2))
-    estimate = refine(levels, shapes, Picture.of(blank), POINTS)
+    estimate = refine(levels, shapes, Pyramid.of(blank), POINTS)
     assert gap(estimate.shape, POINTS) < 0.1
     assert np.isfinite(estimate.misfit).all()

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from landfit.fitting.pixels.pyramid import Window
 from landfit.methods import stasm
-from landfit.methods.stasm.profiles import Profiles, find_whiskers
-from landfit.methods.view import View
+from landfit.methods.stasm import Profiles, find_whiskers
 from support.patterns import bent_dataset, train_levels
 
 ROWS, COLUMNS = np.mgrid[-30:31, -30:31]
@@ -13,7 +13,7 @@ ORIGIN = np.zeros((1, 2))
 
 
 def view_of(bright):
-    return View(cv2.GaussianBlur(100 * bright.astype(np.float32), (0, 0), 1), np.array([-30.0, -30]))
+    return Window(cv2.GaussianBlur(100 * bright.astype(np.float32), (0, 0), 1), np.array([-30.0, -30]))
 
 
 def edge(distance):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from landfit.methods.view import View
+from landfit.fitting.pixels.pyramid import Window
 from landfit.methods.warp import Mesh
 
 MEAN = np.array([[-10.0, -10], [10, -10], [10, 10], [-10, 10], [1, 2]])
@@ -13,7 +13,9 @@ ROWS, COLUMNS = np.mgrid[-40:41, -40:41].astype(np.float32)
 
 def sampled_places(mesh, points):
     """Warping images whose values are their own coordinates shows where each pixel was read."""
-    return np.transpose([mesh.sample(View(ramp, np.array([-40.0, -40])), points) for ramp in (COLUMNS, ROWS)])
+    return np.transpose(
+        [mesh.sample(Window(ramp, np.array([-40.0, -40])), points) for ramp in (COLUMNS, ROWS)]
+    )
 
 
 def test_a_similarity_moves_every_pixel_and_the_rim_with_the_points():

@@ -5,7 +5,7 @@ import pytest
 
 from landfit.errors import ImageError, LandfitError
 from landfit.models import fit_samples
-from landfit.models.forking import forked
+from landfit.models.batch import call_inherited, forked
 from landfit.records import Sample
 
 
@@ -20,5 +20,5 @@ def test_processes_give_what_threads_give(model, strangers, tmp_path):
 
 
 def test_a_process_that_dies_is_reported():
-    with pytest.raises(LandfitError, match="process was ended"), forked(os._exit) as submit:
-        submit(1).result()
+    with pytest.raises(LandfitError, match="process was ended"), forked(os._exit) as pool:
+        pool.submit(call_inherited, 1).result()

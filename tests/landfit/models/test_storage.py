@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from landfit.errors import LandfitError
+from landfit.fitting.storage import pack, stored, unpack
 from landfit.models import is_model_file, load_adaptation, load_model
 
 
@@ -50,14 +51,14 @@ def test_a_damaged_file_is_named(saved, tmp_path, damage):
 def test_a_pickled_or_wrong_array_is_refused(saved, tmp_path, array):
     def edit(document, members):
         np.save(stream := io.BytesIO(), array)
-        members[document["content"][1]["initialiser"]["stages"][0]["first"]["array"]] = stream.getvalue()
+        members[document["fitter"]["initialiser"]["stages"][0]["first"]["array"]] = stream.getvalue()
 
     with pytest.raises(LandfitError, match="damaged"):
         load_model(edited(saved, tmp_path / "bad", edit))
 
 
 def test_other_versions_kinds_and_names_are_explained(saved, tmp_path):
-    with pytest.raises(LandfitError, match="format version 99"):
+    with pytest.raises(LandfitError, match=r"format version 99.*upgrade Landloop"):
         load_model(edited(saved, tmp_path / "new", lambda document, _: document.update(version=99)))
     with pytest.raises(LandfitError, match="not a landfit-adaptation file"):
         load_adaptation(saved)
@@ -65,28 +66,30 @@ def test_other_versions_kinds_and_names_are_explained(saved, tmp_path):
         load_model("face69")
 
 
-def test_a_file_of_version_1_fits_as_it_did(model, saved, strangers, tmp_path):
-    def edit(document, _):
-        document["version"] = 1
-        del document["content"][1]["lean"]
-        for level in document["content"][1]["levels"]:
-            del level["trust"]
-
-    image, upright = strangers.samples[0].image, replace(model, driver=replace(model.driver, lean=0))
-    loaded = load_model(edited(saved, tmp_path / "old", edit))
-    np.testing.assert_array_equal(loaded.fit(image).shape, upright.fit(image).shape)
-
-
-def test_an_adaptation_of_version_1_serves_levels_of_the_usual_sizes(model, strangers, tmp_path):
-    def edit(document, _):
-        document["version"] = 1
-        del document["content"]["sizes"]
-
-    def fit(adaptation):
+def test_an_adaptation_passes_over_levels_of_other_sizes(model, strangers):
+    def fit(**changes):
+        adaptation = replace(whole, summary=replace(whole.summary, **changes))
         return model.fit(strangers.samples[0].image, adaptation=adaptation).shape
 
-    (new := model.adapt(strangers)).save(tmp_path / "new")
-    np.testing.assert_array_equal(
-        fit(load_adaptation(edited(tmp_path / "new", tmp_path / "old", edit))), fit(new)
-    )
-    np.testing.assert_array_equal(fit(replace(new, sizes=(180.0, 300.0))), fit(replace(new, summaries=())))
+    whole = model.adapt(strangers)
+    np.testing.assert_array_equal(fit(sizes=(180.0, 300.0)), fit(sizes=(), summaries=()))
+    assert not np.array_equal(fit(), fit(sizes=(), summaries=()))
+
+
+def test_a_record_is_stored_under_its_own_keys():
+    @stored("test_pair", "first second")
+    class Pair:
+        renamed: int
+        other: tuple
+
+    packed = pack(Pair(1, (2, None)), {})
+    assert packed == {"type": "test_pair", "first": 1, "second": [2, None]}
+    assert vars(unpack(packed, {})) == {"renamed": 1, "other": (2, None)}
+
+
+def test_a_failed_save_leaves_the_old_file(model, saved, tmp_path):
+    target = tmp_path / "faces.landmodel"
+    target.write_bytes(saved.read_bytes())
+    with pytest.raises(ValueError, match="Object arrays"):
+        replace(model, points=np.array([print])).save(target)
+    assert target.read_bytes() == saved.read_bytes() and list(tmp_path.iterdir()) == [target]

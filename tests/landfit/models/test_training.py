@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from landfit.errors import ImageError, LandfitError
+from landfit.fitting import training_set
 from landfit.formats import read_dataset
 from landfit.metrics import shape_error
-from landfit.models import labels, train
+from landfit.models import train
 from landfit.records import Box, Instance, PointState, Scheme
 from support.patterns import POINTS, bent, bent_dataset, dataset_of, gap
 
@@ -64,7 +65,7 @@ def test_boxes_are_read_as_the_training_boxes_were_drawn(tmp_path):
 
 def test_an_update_learns_new_labels_and_keeps_the_initialiser(model, faces, strangers):
     updated = model.updated(faces.with_samples(faces.samples + strangers.samples[:8]))
-    assert updated.driver.initialiser is model.driver.initialiser and updated.label_count == 24
+    assert updated.fitter.initialiser is model.fitter.initialiser and updated.label_count == 24
 
     def error(each):
         rest = strangers.samples[8:]
@@ -84,11 +85,11 @@ def test_training_repeats_itself_and_reports_progress(tmp_path):
 
 
 def test_a_large_set_is_sampled_without_losing_a_rare_point(tmp_path, monkeypatch):
-    monkeypatch.setattr(labels, "MAX_SHAPES", 3)
+    monkeypatch.setattr(training_set, "MAX_SHAPES", 3)
     for rare in range(8):
         dataset = without(bent_dataset(tmp_path), lambda index, rare=rare: [] if index == rare else [3])
-        kept = labels.Layout.of(dataset, dataset.scheme).labels(dataset, dataset.scheme)
-        assert len(kept) == 3 and any(np.isfinite(each.shape).all() for each in kept)
+        kept = training_set.TrainingSet.of(dataset, dataset.scheme).objects
+        assert len(kept) == 3 and any(each.instance.known.all() for each in kept)
 
 
 def test_unusable_training_data_is_explained(tmp_path):
@@ -97,7 +98,7 @@ def test_unusable_training_data_is_explained(tmp_path):
         train(without(dataset, lambda _: slice(None)))
     with pytest.raises(LandfitError, match="no method 'magic'"):
         train(dataset, "magic")
-    with pytest.raises(LandfitError, match="16 points are not those of other"):
+    with pytest.raises(LandfitError, match="16 points are not the 2 of other"):
         train(dataset, scheme=Scheme("other", ("a", "b")))
     with pytest.raises(LandfitError, match="two points that are apart"):
         train(

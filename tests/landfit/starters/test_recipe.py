@@ -3,27 +3,27 @@
 import numpy as np
 import pytest
 
-from landfit.fitting.geometry import Pose as Similarity
+from landfit.fitting.geometry import Pose
 from landfit.metrics import shape_error
-from landfit.synthetic.head import Pose
+from landfit.synthetic.head import HeadPose
 from starters.offsets import mean_offsets
 from starters.points import FACE68, FACE189, named, to_face68
 from starters.portraits import PUPILS, SIZE, TO_PIXELS, Portrait
-from starters.rendering import render, surroundings
+from starters.rendering import surroundings
 from starters.rendering.expression import express
-from starters.rendering.pose import turn
+from starters.rendering.pictures import render, turn
 
 TEMPLATE = np.array(FACE189.template)
-FACE = Similarity.between(PUPILS, TEMPLATE[named("*_pupil")]).undo(TEMPLATE)
+FACE = Pose.between(PUPILS, TEMPLATE[named("*_pupil")]).undo(TEMPLATE)
 
 
 def test_the_derived_points_are_where_face68_has_them():
     derived, template = to_face68(FACE), np.array(FACE68.template)
-    assert shape_error(Similarity.between(template, derived).apply(template), derived, FACE68) < 6
+    assert shape_error(Pose.between(template, derived).apply(template), derived, FACE68) < 6
 
 
 def test_deriving_commutes_with_moving_and_mirroring():
-    move = Similarity(2 + 1j, 300 - 40j)
+    move = Pose(2 + 1j, 300 - 40j)
     np.testing.assert_allclose(to_face68(move.apply(FACE)), move.apply(to_face68(FACE)), atol=1e-6)
     np.testing.assert_allclose(
         to_face68(FACE[FACE189.mirror_order] * (-1, 1)), to_face68(FACE)[FACE68.mirror_order] * (-1, 1)
@@ -31,12 +31,12 @@ def test_deriving_commutes_with_moving_and_mirroring():
 
 
 def test_a_frontal_pose_only_scales_and_shifts():
-    places, _ = turn(FACE, Pose(0, 0, 0, 2, 100, 50), nose_height=20)
+    places, _ = turn(FACE, HeadPose(0, 0, 0, 2, 100, 50), nose_height=20)
     np.testing.assert_allclose(places[:189], 2 * FACE + (100, 50), atol=1e-6)
 
 
 def test_the_nose_turns_further_than_the_eyes():
-    places, _ = turn(FACE, Pose(0.5, 0, 0, 1, 0, 0), nose_height=20)
+    places, _ = turn(FACE, HeadPose(0.5, 0, 0, 1, 0, 0), nose_height=20)
     points = to_face68(places[:189])
     assert points[30, 0] - points[36:48, 0].mean() > 8
 
@@ -68,8 +68,8 @@ def test_a_seed_decides_the_picture():
 
 def test_offsets_are_measured_upright_and_without_failed_fits():
     truth = to_face68(FACE)
-    truth = Similarity.between(np.array([(0.0, 0), (100, 0)]), truth[[36, 45]]).undo(truth)
-    tilt = Similarity(3j, 50)
+    truth = Pose.between(np.array([(0.0, 0), (100, 0)]), truth[[36, 45]]).undo(truth)
+    tilt = Pose(3j, 50)
     fits = np.array([tilt.apply(truth + np.array([1, -2])), tilt.apply(truth + 80)])
     offsets = mean_offsets(fits, np.array([tilt.apply(truth)] * 2), FACE68)
     np.testing.assert_allclose(offsets, [(1, -2)] * 68)

@@ -1,4 +1,4 @@
-"""The model files that ship. When the model format changes, rebuild them: see docs/starters.md."""
+"""The model files that ship."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,7 @@ def faces(tmp_path_factory):
 def test_a_starter_has_the_built_in_scheme_and_every_point(name):
     model = load_model(name)
     assert model.scheme == load_scheme(name)
-    assert len(model.layout.points) == len(model.scheme)
+    assert len(model.points) == len(model.scheme)
 
 
 def test_a_starter_is_small_and_credited(name):

@@ -4,7 +4,7 @@ import pytest
 from landfit.images import load_image
 from landfit.records import Box
 from landfit.synthetic import draw_faces, draw_group
-from landfit.synthetic.head import Head, Pose
+from landfit.synthetic.head import Head, HeadPose
 from landfit.synthetic.people import invent_person
 
 
@@ -47,7 +47,7 @@ def test_the_points_lie_on_what_is_drawn(faces):
 
 def test_a_turned_head_hides_its_far_cheek():
     person = invent_person(np.random.default_rng(0))
-    frontal, turned = (Head(person.shape, 18, Pose(yaw, 0, 0, 1, 0, 0)).points for yaw in (0, 0.6))
+    frontal, turned = (Head(person.shape, 18, HeadPose(yaw, 0, 0, 1, 0, 0)).points for yaw in (0, 0.6))
     np.testing.assert_allclose(frontal, person.shape, atol=1e-3)
     assert turned[30, 0] - turned[0, 0] > 3 * (turned[16, 0] - turned[30, 0]) > 0
 

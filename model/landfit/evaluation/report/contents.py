@@ -8,8 +8,8 @@ from landfit.evaluation.comparison import Comparison
 from landfit.evaluation.fits import Fits, Start
 from landfit.evaluation.probe import Probe
 from landfit.evaluation.report import overlays, plots, tables
-from landfit.evaluation.report.document import Picture, Report, Section
-from landfit.evaluation.scores import Scores, Yardstick
+from landfit.evaluation.report.document import Illustration, Report, Section
+from landfit.evaluation.scores import GroundTruth, Scores
 from landfit.formats.common.splits import split_of
 from landfit.records import Scheme
 
@@ -22,7 +22,7 @@ _STARTS: dict[Start, str] = {
 
 def evaluation_report(
     source: str,
-    truth: Yardstick,
+    truth: GroundTruth,
     scores: Scores,
     fits: Fits,
     agreements: Sequence[Agreement],
@@ -30,7 +30,7 @@ def evaluation_report(
 ) -> Report:
     """`start` is None for fits that were read from a file."""
 
-    def ellipses() -> list[Picture]:
+    def ellipses() -> list[Illustration]:
         return [plots.ellipses(each, truth) for each in agreements]
 
     sections = _error_sections(truth, [scores], [fits])
@@ -43,7 +43,9 @@ def evaluation_report(
     return Report(f"{scores.name} against {source}", introduction, sections, data)
 
 
-def comparison_report(source: str, truth: Yardstick, comparison: Comparison, fits: Sequence[Fits]) -> Report:
+def comparison_report(
+    source: str, truth: GroundTruth, comparison: Comparison, fits: Sequence[Fits]
+) -> Report:
     sections = _error_sections(truth, comparison.scores, fits)
     tests = [tables.methods(comparison), tables.paired(comparison)]
     sections.insert(1, Section("Tests and times", [table for table in tests if table.rows]))
@@ -55,7 +57,9 @@ def comparison_report(source: str, truth: Yardstick, comparison: Comparison, fit
     return Report(f"Methods compared on {source}", introduction, sections, data)
 
 
-def probe_report(source: str, truth: Yardstick, probes: Sequence[Probe], folds: int, start: Start) -> Report:
+def probe_report(
+    source: str, truth: GroundTruth, probes: Sequence[Probe], folds: int, start: Start
+) -> Report:
     introduction = (
         f"A linear SVM on the AAM's combined appearance parameters, trained with true landmarks and "
         f"cross-validated in {folds} folds by person: {_introduction(truth, start)}"
@@ -81,7 +85,7 @@ def audit_report(source: str, scheme: Scheme, findings: Sequence[Finding], count
     return Report(f"Audit of {source}", introduction, sections, {"findings": rows})
 
 
-def _settings(truth: Yardstick, start: Start | None) -> dict[str, object]:
+def _settings(truth: GroundTruth, start: Start | None) -> dict[str, object]:
     return {
         "scheme": truth.scheme.name,
         "percent_of": truth.unit,
@@ -90,7 +94,7 @@ def _settings(truth: Yardstick, start: Start | None) -> dict[str, object]:
     }
 
 
-def _introduction(truth: Yardstick, start: Start | None) -> str:
+def _introduction(truth: GroundTruth, start: Start | None) -> str:
     named = any("person" in each.sample.fields for each in truth.objects)
     counted = f"{len(set(truth.people))} {'people' if named else 'images, each counted as a person'}"
     return (
@@ -99,22 +103,22 @@ def _introduction(truth: Yardstick, start: Start | None) -> str:
     ).strip()
 
 
-def _error_sections(truth: Yardstick, scores: Sequence[Scores], fits: Sequence[Fits]) -> list[Section]:
+def _error_sections(truth: GroundTruth, scores: Sequence[Scores], fits: Sequence[Fits]) -> list[Section]:
     best = min(scores, key=lambda each: each.overall.median)
 
-    def summary() -> list[Picture]:
+    def summary() -> list[Illustration]:
         return [plots.curves(scores), plots.point_map(best, truth)]
 
-    def points() -> list[Picture]:
+    def points() -> list[Illustration]:
         return [
             *plots.point_series(scores, truth.threshold),
             *plots.intervals(scores, "part", lambda s: s.parts),
         ]
 
-    def group(column: str) -> list[Picture]:
+    def group(column: str) -> list[Illustration]:
         return plots.intervals(scores, column, lambda s: {k: v.mean for k, v in s.groups[column].items()})
 
-    def worst() -> list[Picture]:
+    def worst() -> list[Illustration]:
         count = 12 if len(scores) == 1 else 3
         pairs = zip(scores, fits, strict=True)
         return [picture for pair in pairs for picture in overlays.worst_fits(*pair, truth, count)]

@@ -36,7 +36,7 @@ def _print_prose(console: Console, text: str, style: str = "") -> None:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -62,7 +62,7 @@ class Table:
         console.print()
 
 
-class Picture(NamedTuple):
+class Illustration(NamedTuple):
     media_type: str
     content: bytes
     caption: str
@@ -75,8 +75,8 @@ class Picture(NamedTuple):
 @dataclass(frozen=True)
 class Section:
     title: str
-    tables: Sequence[Table] = ()
-    pictures: Callable[[], Sequence[Picture]] = tuple
+    tables: Sequence[ReportTable] = ()
+    pictures: Callable[[], Sequence[Illustration]] = tuple
     """Called only for the page, since drawing is slow."""
     note: str = ""
 

@@ -10,13 +10,12 @@ from PIL import Image, ImageDraw
 from landfit.errors import ImageError
 from landfit.evaluation.audit import Finding
 from landfit.evaluation.fits import Fits
-from landfit.evaluation.objects import Labelled
-from landfit.evaluation.report.document import Picture
-from landfit.evaluation.scores import Scores, Yardstick
+from landfit.evaluation.report.document import Illustration
+from landfit.evaluation.scores import GroundTruth, Scores
 from landfit.fitting.geometry import middle
 from landfit.formats.common.point_names import edges
 from landfit.images import load_image
-from landfit.records import Scheme, Shape
+from landfit.records import Labelled, Scheme, Shape
 
 KEY = (
     "The annotation is blue and the fit orange, with a white line between each point's two places. "
@@ -26,25 +25,25 @@ _SIDE = 520
 _TRUTH, _FIT = "#2ad4ff", "#ff7a1a"
 
 
-def worst_fits(scores: Scores, fits: Fits, truth: Yardstick, count: int) -> Iterator[Picture]:
+def worst_fits(scores: Scores, fits: Fits, truth: GroundTruth, count: int) -> Iterator[Illustration]:
     errors = scores.errors
     for row in [row for row in np.argsort(-errors) if np.isfinite(errors[row])][:count]:
         caption = f"{scores.name}: {errors[row]:.1f} on {scores.images[row].image}"
         yield from _pictured(truth.objects[row], fits.shapes[row], truth.scheme, caption)
 
 
-def suspects(findings: Sequence[Finding], scheme: Scheme) -> Iterator[Picture]:
+def suspects(findings: Sequence[Finding], scheme: Scheme) -> Iterator[Illustration]:
     for each in findings:
         if each.kind != "unreadable":
             labelled = Labelled(each.sample, each.instance)
             yield from _pictured(labelled, each.fit, scheme, f"{labelled.name}. {each.note}")
 
 
-def _pictured(labelled: Labelled, fit: Shape, scheme: Scheme, caption: str) -> Iterator[Picture]:
+def _pictured(labelled: Labelled, fit: Shape, scheme: Scheme, caption: str) -> Iterator[Illustration]:
     """One picture, or none if the image cannot be read."""
     with suppress(ImageError):
         image = Image.fromarray(load_image(labelled.sample.image, colour=True))
-        yield Picture("image/jpeg", _overlay(image, labelled.instance.shape, fit, scheme), caption)
+        yield Illustration("image/jpeg", _overlay(image, labelled.instance.shape, fit, scheme), caption)
 
 
 def _overlay(image: Image.Image, truth: Shape, fit: Shape, scheme: Scheme) -> bytes:

@@ -1,7 +1,9 @@
-"""Results as SVG plots."""
+"""Results as SVG plots. Matplotlib is slow to import, so it is loaded only when one is drawn."""
 
 from __future__ import annotations
 
+import io
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -9,19 +11,64 @@ import numpy as np
 
 from landfit.evaluation.agreement import Agreement
 from landfit.evaluation.objects import typical_shape
-from landfit.evaluation.report.document import Picture
-from landfit.evaluation.report.figures import COLOURS, legend, plot, short_label
-from landfit.evaluation.scores import MAX_DEFAULT_GROUPS, Scores, Yardstick
+from landfit.evaluation.report.document import Illustration
+from landfit.evaluation.scores import MAX_DEFAULT_GROUPS, GroundTruth, Scores
 from landfit.evaluation.statistics import Estimate
 from landfit.records import Shape
+from landfit.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
+"""Okabe and Ito's, which are safe for colour blindness."""
+
 _MAX_NAMED_POINTS = 25
 
 
-def curves(scores: Sequence[Scores]) -> Picture:
+def plot(
+    caption: str, draw: Callable[[Axes], object], size: tuple[float, float] = (5.2, 3.4)
+) -> Illustration:
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    with mpl.rc_context(), warnings.catch_warnings(), io.BytesIO() as stream:
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
+        mpl.rcdefaults()
+        mpl.rc("text", parse_math=False)
+        mpl.rc("svg", fonttype="none", hashsalt="landfit")
+        mpl.rc("font", size=9)
+        mpl.rc("axes", grid=True, axisbelow=True, edgecolor="#9aa5b1")
+        mpl.rc("axes.spines", top=False, right=False)
+        mpl.rc("grid", color="#e8ecf0")
+        mpl.rc("legend", frameon=False)
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        return Illustration("image/svg+xml", stream.getvalue(), caption)
+
+
+def short_label(text: str) -> str:
+    label = printable(text).strip() or "(empty)"
+    return label if len(label) <= 28 else f"{label[:27]}\N{HORIZONTAL ELLIPSIS}"
+
+
+def legend(axes: Axes, names: Sequence[str]) -> None:
+    from matplotlib.lines import Line2D
+
+    if len(names) > 1:
+        keys = [Line2D([], [], color=colour) for colour in COLOURS[: len(names)]]
+        axes.figure.legend(
+            keys,
+            map(short_label, names),
+            loc="outside upper center",
+            ncols=len(names),
+            handlelength=1,
+            columnspacing=1.2,
+        )
+
+
+def curves(scores: Sequence[Scores]) -> Illustration:
     def draw(axes: Axes) -> None:
         for each, colour in zip(scores, COLOURS, strict=False):
             axes.plot(*np.array(each.curve).T, color=colour)
@@ -34,7 +81,7 @@ def curves(scores: Sequence[Scores]) -> Picture:
 
 def intervals(
     scores: Sequence[Scores], by: str, pick: Callable[[Scores], dict[str, Estimate]]
-) -> list[Picture]:
+) -> list[Illustration]:
     """Mean errors with their intervals, unless there are too many to read."""
     names = list(pick(scores[0]))
 
@@ -55,7 +102,7 @@ def intervals(
     )
 
 
-def point_series(scores: Sequence[Scores], threshold: float) -> list[Picture]:
+def point_series(scores: Sequence[Scores], threshold: float) -> list[Illustration]:
     def series(field: str, label: str, is_share: bool = False) -> Callable[[Axes], None]:
         def draw(axes: Axes) -> None:
             for each, colour in zip(scores, COLOURS, strict=False):
@@ -75,7 +122,7 @@ def point_series(scores: Sequence[Scores], threshold: float) -> list[Picture]:
     ]
 
 
-def _draw_shape(axes: Axes, truth: Yardstick) -> Shape:
+def _draw_shape(axes: Axes, truth: GroundTruth) -> Shape:
     """Draw the typical shape's contours, in the errors' units, and return it."""
     shape = typical_shape(truth.shapes) * (100 / np.median(truth.sizes))
     for _, points, closed in truth.scheme.contours:
@@ -91,7 +138,7 @@ def _draw_shape(axes: Axes, truth: Yardstick) -> Shape:
     return shape
 
 
-def point_map(scores: Scores, truth: Yardstick) -> Picture:
+def point_map(scores: Scores, truth: GroundTruth) -> Illustration:
     def draw(axes: Axes) -> None:
         x, y = _draw_shape(axes, truth).T
         errors = [point.error for point in scores.points]
@@ -101,7 +148,7 @@ def point_map(scores: Scores, truth: Yardstick) -> Picture:
     return plot(f"Where {scores.name} errs, on the typical shape.", draw)
 
 
-def ellipses(agreement: Agreement, truth: Yardstick) -> Picture:
+def ellipses(agreement: Agreement, truth: GroundTruth) -> Illustration:
     from matplotlib.patches import Ellipse
 
     def draw(axes: Axes) -> None:

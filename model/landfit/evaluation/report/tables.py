@@ -8,7 +8,7 @@ from landfit.evaluation.agreement import Agreement
 from landfit.evaluation.audit import Finding
 from landfit.evaluation.comparison import Comparison
 from landfit.evaluation.probe import MIN_PEOPLE, ClassSize, Probe
-from landfit.evaluation.report.document import Table
+from landfit.evaluation.report.document import ReportTable
 from landfit.evaluation.scores import Scores, Summary
 from landfit.evaluation.statistics import Estimate
 
@@ -30,7 +30,7 @@ def _summary_cells(summary: Summary) -> list[str]:
     return [interval(summary.mean), median, f"{summary.failure_rate:.1%}"]
 
 
-def overall(scores: Sequence[Scores], threshold: float) -> Table:
+def overall(scores: Sequence[Scores], threshold: float) -> ReportTable:
     note = (
         f"A failure is an error above {threshold:g} or no fit; the mean covers only the shapes with a fit. "
         f"The area is under the cumulative error curve up to {threshold:g}, where 1 is best."
@@ -46,24 +46,26 @@ def overall(scores: Sequence[Scores], threshold: float) -> Table:
         [each.name, *_summary_cells(each.overall), str(each.overall.no_fit), f"{each.overall.area:.3f}"]
         for each in scores
     ]
-    return Table("Error", ["Fits", _MEAN, "Median", "Failures", "No fit", "Area"], rows, note)
+    return ReportTable("Error", ["Fits", _MEAN, "Median", "Failures", "No fit", "Area"], rows, note)
 
 
-def parts(scores: Sequence[Scores]) -> Table:
+def parts(scores: Sequence[Scores]) -> ReportTable:
     if len(scores) == 1:
-        return Table("Error by part", ["Part", _MEAN], [[k, interval(v)] for k, v in scores[0].parts.items()])
+        return ReportTable(
+            "Error by part", ["Part", _MEAN], [[k, interval(v)] for k, v in scores[0].parts.items()]
+        )
     rows = [[part, *(number(each.parts[part].value) for each in scores)] for part in scores[0].parts]
-    return Table("Mean error by part", ["Part", *(each.name for each in scores)], rows)
+    return ReportTable("Mean error by part", ["Part", *(each.name for each in scores)], rows)
 
 
-def groups(scores: Sequence[Scores], column: str) -> list[Table]:
+def groups(scores: Sequence[Scores], column: str) -> list[ReportTable]:
     """Several methods' means go side by side, and their details are folded."""
     several, sizes = len(scores) > 1, scores[0].groups[column]
     counted = {
         value: [value or "(empty)", str(size.count), str(size.people)] for value, size in sizes.items()
     }
     header = [column, "Shapes", "People"]
-    details = Table(
+    details = ReportTable(
         f"Error by {column}" + " and method" * several,
         [*header, *["Method"] * several, _MEAN, "Median", "Failures"],
         [
@@ -79,10 +81,13 @@ def groups(scores: Sequence[Scores], column: str) -> list[Table]:
         [*cells, *(number(each.groups[column][value].mean.value) for each in scores)]
         for value, cells in counted.items()
     ]
-    return [Table(f"Mean error by {column}", [*header, *(each.name for each in scores)], means), details]
+    return [
+        ReportTable(f"Mean error by {column}", [*header, *(each.name for each in scores)], means),
+        details,
+    ]
 
 
-def points(scores: Sequence[Scores]) -> Table:
+def points(scores: Sequence[Scores]) -> ReportTable:
     header = [
         "Point",
         "Number",
@@ -98,20 +103,20 @@ def points(scores: Sequence[Scores]) -> Table:
         ]
         for index, row in enumerate(zip(*(each.points for each in scores), strict=True))
     ]
-    return Table("Each point's error and classification rate", header, rows, folded=True)
+    return ReportTable("Each point's error and classification rate", header, rows, folded=True)
 
 
-def images(scores: Sequence[Scores]) -> Table:
+def images(scores: Sequence[Scores]) -> ReportTable:
     ranked = sorted(zip(*(each.images for each in scores), strict=True), key=lambda row: -row[0].error)
     rows = [
         [row[0].image, *("no fit" if each.reason else number(each.error) for each in row)] for row in ranked
     ]
-    return Table(
+    return ReportTable(
         "Each image's error, worst first", ["Image", *(each.name for each in scores)], rows, folded=True
     )
 
 
-def agreement(agreements: Sequence[Agreement]) -> Table:
+def agreement(agreements: Sequence[Agreement]) -> ReportTable:
     rows = [
         [
             each.reference,
@@ -124,7 +129,7 @@ def agreement(agreements: Sequence[Agreement]) -> Table:
         ]
         for each in agreements
     ]
-    return Table(
+    return ReportTable(
         "Is the model within the annotators' disagreement?",
         ["Against", "Verdict", "Shapes", "No fit", "Model", "Others", "Difference (95% interval)"],
         rows,
@@ -135,7 +140,7 @@ def agreement(agreements: Sequence[Agreement]) -> Table:
     )
 
 
-def methods(comparison: Comparison) -> Table:
+def methods(comparison: Comparison) -> ReportTable:
     test = comparison.kruskal_wallis
     note = (
         "Times are CPU time. Training leaves out the locator and the initialiser, which all methods share; "
@@ -153,11 +158,11 @@ def methods(comparison: Comparison) -> Table:
         ]
         for name, timing in comparison.timings.items()
     ]
-    return Table("Ranks and times", ["Method", "Mean rank", "Training (s)", "A fit (ms)"], rows, note)
+    return ReportTable("Ranks and times", ["Method", "Mean rank", "Training (s)", "A fit (ms)"], rows, note)
 
 
-def paired(comparison: Comparison) -> Table:
-    return Table(
+def paired(comparison: Comparison) -> ReportTable:
+    return ReportTable(
         "Paired differences",
         ["Methods", "Difference in error (95% interval)", "p"],
         [
@@ -168,7 +173,7 @@ def paired(comparison: Comparison) -> Table:
     )
 
 
-def probe(result: Probe) -> Table:
+def probe(result: Probe) -> ReportTable:
     def listed(classes: dict[str, ClassSize]) -> str:
         return ", ".join(f"{name} ({size.count}; {size.people})" for name, size in classes.items())
 
@@ -193,11 +198,11 @@ def probe(result: Probe) -> Table:
         "-",
     ]
     header = ["Landmarks", "Error", "Accuracy", "Balanced accuracy (95% interval)", "Change (95% interval)"]
-    return Table(f"Classifying {result.label}", header, [*rows, baseline], note + result.conclusion)
+    return ReportTable(f"Classifying {result.label}", header, [*rows, baseline], note + result.conclusion)
 
 
-def findings(ranked: Sequence[Finding]) -> Table:
-    return Table(
+def findings(ranked: Sequence[Finding]) -> ReportTable:
+    return ReportTable(
         "The annotations farthest from a model that did not train on them",
         ["Image", "Finding", "Score", "Error"],
         [

@@ -1,4 +1,4 @@
-"""The compiled loops that train and run the small networks of `experts`."""
+"""The compiled loops that train and run the small networks of `initialiser.Experts`."""
 
 from typing import NamedTuple
 
@@ -6,24 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles, Floats, Indices
-from landfit.fitting.pixels.features import describe_around
-from landfit.fitting.pixels.orientations import OrientationMap
-from landfit.records import Shape
+from landfit.fitting.pixels.features import OrientationMap, describe_around
+from landfit.records import Doubles, Floats, Indices, Shape
 
-GRID = 5
+GRID = 5  # Cells along a patch's side.
 STRIDE = 3.5
 """The typical step from the truth in training, in frame pixels, and the unit of the networks' moves."""
-LINEAR_UNITS = 8
-"""The first hidden units are not rectified, so the network includes a linear regression."""
-OUTPUTS = 5
-"""A move (x, y), and the entries (a, b, c) of the symmetric root of its precision."""
-QUANTUM = 1 / 24
-"""Training inputs are held as whole multiples of this."""
-DAMPING = 0.1
-"""Added to every precision, so that a point of which nothing is known moves gently."""
-TAIL = 6.0
-"""The degrees of freedom of the Student's t likelihood, which keeps bad labels from ruling."""
+LINEAR_UNITS = 8  # The first hidden units are not rectified, so the network includes a linear regression.
+OUTPUTS = 5  # A move (x, y), and the entries (a, b, c) of the symmetric root of its precision.
+QUANTUM = 1 / 24  # Training inputs are held as whole multiples of this.
+DAMPING = 0.1  # Added to every precision, so that a point of which nothing is known moves gently.
+TAIL = 6.0  # The degrees of freedom of the Student's t likelihood, which keeps bad labels from ruling.
 
 
 @kernel
@@ -36,7 +29,7 @@ def train_network(
     first: Floats,
     second: Floats,
 ) -> tuple[Floats, Floats]:
-    """Minimise the moves' negative log likelihood by Adam, one row of `batches` a step.
+    """Minimise the moves' negative log likelihood by Adam (Kingma and Ba, 2015), a row of `batches` a step.
 
     It starts from a (hidden, width) first layer and an (OUTPUTS, hidden) second, and returns new ones. The
     last input and the first hidden unit stand for the biases.
@@ -70,10 +63,10 @@ def train_network(
             a, b, c = out[2, row], out[3, row], out[4, row]
             xx, xy, yy = one + a * a + b * b, b * (a + c), one + b * b + c * c
             pull_x, pull_y, inverse = xx * ex + xy * ey, xy * ex + yy * ey, one / (xx * yy - xy * xy)
-            trust = np.float32(TAIL + 2) / (np.float32(TAIL) + pull_x * ex + pull_y * ey)
-            by_xx, by_yy = trust * ex * ex - yy * inverse, trust * ey * ey - xx * inverse
-            by_xy = trust * ex * ey + xy * inverse
-            by_out[0, row], by_out[1, row] = trust * pull_x, trust * pull_y
+            weight = np.float32(TAIL + 2) / (np.float32(TAIL) + pull_x * ex + pull_y * ey)
+            by_xx, by_yy = weight * ex * ex - yy * inverse, weight * ey * ey - xx * inverse
+            by_xy = weight * ex * ey + xy * inverse
+            by_out[0, row], by_out[1, row] = weight * pull_x, weight * pull_y
             by_out[2, row], by_out[4, row] = by_xx * a + by_xy * b, by_yy * c + by_xy * b
             by_out[3, row] = (by_xx + by_yy) * b + by_xy * (a + c)
         np.dot(by_out, units.T, by_second)
@@ -92,13 +85,13 @@ def train_network(
     return first, second
 
 
-class Panel(NamedTuple):
+class Weights(NamedTuple):
     """The networks of one stage, as the kernels take them. `Experts` describes the fields."""
 
     points: Indices
     size: float
     scales: Doubles
-    """From each network's answer, in strides, to its weighted clue."""
+    """From each network's answer, in strides, to its weighted information term."""
     basis: Floats
     """With a column of zeros, since a product is quicker when its width is a round number."""
     centres: Floats
@@ -109,61 +102,61 @@ class Panel(NamedTuple):
 
 
 @kernel
-def consult(panel: Panel, view: OrientationMap, shape: Shape, glances: Shape) -> Doubles:
-    """What the image says of an aligned shape's points, as clues for `likeliest`.
+def information_terms(layers: Weights, hog: OrientationMap, shape: Shape, offsets: Shape) -> Doubles:
+    """What the image says of an aligned shape's points, as information terms for `map_estimate`.
 
-    Each point is looked for from each of `glances` (offsets in frame pixels); the answers are averaged.
+    Each point is looked for from each of `offsets`, in frame pixels; the answers are averaged.
     """
-    asked, clues = np.empty((len(panel.points), 2)), np.zeros((len(shape), 5))
-    for index, point in enumerate(panel.points):
+    asked, terms = np.empty((len(layers.points), 2)), np.zeros((len(shape), 5))
+    for index, point in enumerate(layers.points):
         if not 0 <= point < len(shape):
             raise ValueError("The networks are for another shape.")
         asked[index, 0], asked[index, 1] = shape[point, 0], shape[point, 1]
-    features = describe_around(view, asked, panel.size, glances, GRID) @ panel.basis
-    context = panel.modes @ shape.ravel()
+    features = describe_around(hog, asked, layers.size, offsets, GRID) @ layers.basis
+    context = layers.modes @ shape.ravel()
     for index in range(len(context)):
-        context[index] = min(max(context[index] - panel.mode_centres[index], -4.0), 4.0)
-    answers = answer(features, panel.centres, context, panel.first, panel.second, glances)
-    for index, point in enumerate(panel.points):
+        context[index] = min(max(context[index] - layers.mode_centres[index], -4.0), 4.0)
+    predictions = predict(features, layers.centres, context, layers.first, layers.second, offsets)
+    for index, point in enumerate(layers.points):
         for column in range(5):
-            clues[point, column] = answers[index, column] * panel.scales[index, column]
-    return clues
+            terms[point, column] = predictions[index, column] * layers.scales[index, column]
+    return terms
 
 
 @kernel
-def answer(
-    features: Floats, centres: Floats, context: Doubles, first: Floats, second: Floats, glances: Shape
+def predict(
+    features: Floats, centres: Floats, context: Doubles, first: Floats, second: Floats, offsets: Shape
 ) -> Doubles:
-    """Each network's mean answer over the glances, as a clue in strides. `features` has a row for each.
+    """Each network's mean answer over the offsets, as an information term in strides.
 
     A network gives a posterior under the unit Gaussian of its training moves; that prior is divided out.
     The layers are the transposes of those in training.
     """
     count, hidden = centres.shape[1], first.shape[2]
-    clues = np.zeros((len(first), 5))
-    x = np.empty((len(glances), first.shape[1]), np.float32)
-    units, out = np.empty((len(glances), hidden), np.float32), np.empty((len(glances), OUTPUTS), np.float32)
+    terms = np.zeros((len(first), 5))
+    x = np.empty((len(offsets), first.shape[1]), np.float32)
+    units, out = np.empty((len(offsets), hidden), np.float32), np.empty((len(offsets), OUTPUTS), np.float32)
     for index in range(len(first)):
-        for glance in range(len(glances)):
+        for offset in range(len(offsets)):
             for column in range(count):
-                x[glance, column] = features[index * len(glances) + glance, column] - centres[index, column]
+                x[offset, column] = features[index * len(offsets) + offset, column] - centres[index, column]
             for column in range(len(context)):
-                x[glance, count + column] = context[column]
-            x[glance, -1] = 1
-            np.dot(x[glance], first[index], units[glance])  # So few rows are quicker one by one.
-            units[glance, 0] = 1
+                x[offset, count + column] = context[column]
+            x[offset, -1] = 1
+            np.dot(x[offset], first[index], units[offset])  # So few rows are quicker one by one.
+            units[offset, 0] = 1
             for column in range(LINEAR_UNITS, hidden):
-                units[glance, column] = max(units[glance, column], np.float32(0))
+                units[offset, column] = max(units[offset, column], np.float32(0))
         np.dot(units, second[index], out)
-        clue, weight = clues[index], 1 / len(glances)
-        for glance in range(len(glances)):
-            move_x, move_y = out[glance, 0], out[glance, 1]
-            a, b, c = out[glance, 2], out[glance, 3], out[glance, 4]
+        term, weight = terms[index], 1 / len(offsets)
+        for offset in range(len(offsets)):
+            move_x, move_y = out[offset, 0], out[offset, 1]
+            a, b, c = out[offset, 2], out[offset, 3], out[offset, 4]
             xx, xy, yy = a * a + b * b, b * (a + c), b * b + c * c
-            to_x, to_y = move_x + glances[glance, 0] / STRIDE, move_y + glances[glance, 1] / STRIDE
-            clue[0] += (xx + DAMPING) * weight
-            clue[1] += xy * weight
-            clue[2] += (yy + DAMPING) * weight
-            clue[3] += (xx * to_x + xy * to_y + move_x) * weight
-            clue[4] += (xy * to_x + yy * to_y + move_y) * weight
-    return clues
+            to_x, to_y = move_x + offsets[offset, 0] / STRIDE, move_y + offsets[offset, 1] / STRIDE
+            term[0] += (xx + DAMPING) * weight
+            term[1] += xy * weight
+            term[2] += (yy + DAMPING) * weight
+            term[3] += (xx * to_x + xy * to_y + move_x) * weight
+            term[4] += (xy * to_x + yy * to_y + move_y) * weight
+    return terms

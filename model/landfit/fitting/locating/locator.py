@@ -1,30 +1,29 @@
 """What a model knows of where its objects are: their look, and their usual sizes and angles."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from landfit.fitting.geometry import Pose, extent
-from landfit.fitting.locating.template import Candidate, Region, Template
+from landfit.fitting.locating.template import Region, Template
 from landfit.fitting.locating.verifier import Verifier
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.storage import stored
 from landfit.records import Box, Shape
 
 ANGLES = tuple(np.radians(np.arange(-150, 181, 30)).tolist())
-MIN_SIZE = 20
-"""The smallest extent that is searched for, in pixels."""
+MIN_SIZE = 20  # The smallest extent that is searched for, in pixels.
 SMALL, TINY = 1 / 8, 1 / 40
 """The smallest extents searched for at any angle and at the usual ones, as shares of the image's size."""
 CENTRALITY = 0.3
 """Photographers put their subject in the middle: a candidate loses this much an image's size from it."""
 
 
-@dataclass(frozen=True, eq=False)
+@stored("locator", "template verifier sizes angles framings")
 class Locator:
     template: Template
     verifier: Verifier
@@ -73,28 +72,28 @@ class Locator:
         """A match that is worth improving on only nearby."""
         return 0.4 * self.floor + 0.6 * self.sure
 
-    def match(self, picture: Picture, shape: Shape, shapes: ShapeModel) -> float:
+    def match(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel) -> float:
         """How much the image under a fitted shape looks like the object: 0.2 by chance, 0.5 or more if so."""
-        response = self.template.response(picture, shapes.pose_of(shape))
-        return _blend(self.verifier.correlation(picture, shape, shapes), response)
+        response = self.template.response(pyramid, shapes.pose_of(shape))
+        return _blend(self.verifier.correlation(pyramid, shape, shapes), response)
 
     def poses_in(self, box: Box, shapes: ShapeModel) -> list[Pose]:
         """Where the object is if the box was drawn as in training, and if it is the box of the points."""
         poses = [shapes.pose_in(box).moved(scale, complex(x, y)) for scale, x, y in self.framings]
         return poses[:1] if alike(poses[0], poses[-1]) else poses
 
-    def sweeps(self, picture: Picture) -> Iterator[list[Region]]:
+    def sweeps(self, pyramid: Pyramid) -> Iterator[list[Region]]:
         """Ever less likely places: as in training, then at any size, at any angle, and very small."""
-        side = (picture.width * picture.height) ** 0.5
+        side = (pyramid.width * pyramid.height) ** 0.5
         small = min(SMALL, self.sizes[0] / 1.5)
-        yield self._whole(picture, self.sizes[0] / 1.25, self.sizes[1] * 1.15, self.angles)
-        yield self._whole(picture, small, max(1, self.sizes[1]), self.angles)
-        yield self._whole(picture, SMALL, 0.8, [angle for angle in ANGLES if angle not in self.angles])
+        yield self._whole(pyramid, self.sizes[0] / 1.25, self.sizes[1] * 1.15, self.angles)
+        yield self._whole(pyramid, small, max(1, self.sizes[1]), self.angles)
+        yield self._whole(pyramid, SMALL, 0.8, [angle for angle in ANGLES if angle not in self.angles])
         if small > TINY and side * small > MIN_SIZE:
-            yield self._whole(picture, TINY, small, self.angles)
+            yield self._whole(pyramid, TINY, small, self.angles)
 
-    def everywhere(self, picture: Picture) -> list[Region]:
-        return self._whole(picture, TINY, max(1, self.sizes[1]), self.angles)
+    def everywhere(self, pyramid: Pyramid) -> list[Region]:
+        return self._whole(pyramid, TINY, max(1, self.sizes[1]), self.angles)
 
     def around(self, pose: Pose, reach: float) -> list[Region]:
         """Near a pose that may be loose, tight, off centre or turned by up to `reach` radians."""
@@ -102,24 +101,24 @@ class Locator:
         angles = [float(np.angle(pose.turn)) + angle for angle in ANGLES if abs(angle) <= reach]
         return [Region(pose.shift, 1.3 * size, 1.3 * size, size / 2, size * 1.6, angle) for angle in angles]
 
-    def propose(self, picture: Picture, regions: Iterable[Region], count: int) -> Iterator[Pose]:
-        """The likeliest distinct poses, best first."""
-        centre, side = complex(picture.width, picture.height) / 2, max(picture.width, picture.height)
-
-        def merit(candidate: Candidate) -> float:
-            return candidate.response - CENTRALITY * abs(candidate.pose.shift - centre) / side
-
-        found = [each for region in regions for each in self.template.scan(picture, region, count)]
+    def propose(self, pyramid: Pyramid, regions: Iterable[Region], count: int) -> Iterator[Pose]:
+        """The most likely distinct poses, best first."""
+        centre, side = complex(pyramid.width, pyramid.height) / 2, max(pyramid.width, pyramid.height)
+        found = [
+            (response - CENTRALITY * abs(pose.shift - centre) / side, pose)
+            for region in regions
+            for response, pose in self.template.scan(pyramid, region, count)
+        ]
         kept: list[Pose] = []
-        for _, pose in sorted(found, key=merit, reverse=True):
+        for _, pose in sorted(found, key=lambda each: -each[0]):
             if len(kept) < count and not any(alike(pose, other) for other in kept):
                 kept.append(pose)
                 yield pose
 
     def _whole(
-        self, picture: Picture, smallest: float, largest: float, angles: Iterable[float]
+        self, pyramid: Pyramid, smallest: float, largest: float, angles: Iterable[float]
     ) -> list[Region]:
-        width, height = picture.width, picture.height
+        width, height = pyramid.width, pyramid.height
         side = (width * height) ** 0.5
         # The floor by the longer side bounds the work on a very long, thin image.
         low = max(MIN_SIZE, side * max(smallest, TINY), max(width, height) * TINY / 3)

@@ -1,30 +1,29 @@
-"""A linear template of orientation cells, which proposes places where an object may be."""
+"""A linear template of orientation cells, slid over the image to propose places for an object."""
 
 import cmath
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles, Floats, Pose, extent, middle
-from landfit.fitting.linear import compact, evenly, ridge
+from landfit.fitting.geometry import Pose, extent, middle
+from landfit.fitting.linear import ridge, subsample
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.orientations import CELL, CHANNELS, FLAT, map_of
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.features import CELL, CHANNELS, FLAT, map_of
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.fitting.storage import compact, stored
+from landfit.records import Doubles, Floats
 
-SIZE = 32
-"""The object's extent in the template's pixels."""
-SIDE = 12
-"""The template's side in cells."""
+SIZE = 32  # The object's extent in the template's pixels.
+SIDE = 12  # The template's side in cells.
 SCALE_STEP = 2 ** (1 / 3)
-POSITIVES = 600
-NEGATIVES = 2000
+POSITIVES = 600  # Jittered windows on objects that train it by ridge regression.
+NEGATIVES = 2000  # Windows on anything else.
 RIDGE = 3.0
 FLOOR = 0.15
 """Training aims at 1 on objects and 0 elsewhere; a lower response than this is never a candidate."""
@@ -41,12 +40,7 @@ class Region(NamedTuple):
     angle: float = 0
 
 
-class Candidate(NamedTuple):
-    response: float
-    pose: Pose
-
-
-@dataclass(frozen=True, eq=False)
+@stored("template", "weights bias")
 class Template:
     weights: Floats
     """(SIDE, SIDE * CHANNELS)."""
@@ -56,21 +50,21 @@ class Template:
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel) -> Self:
         random = np.random.default_rng(0)
         rows = []
-        for crop in islice(cycle(evenly(crops, POSITIVES)), POSITIVES):
+        for crop in islice(cycle(subsample(crops, POSITIVES)), POSITIVES):
             zoom, turn, x, y = random.normal(size=4) * (0.07, 0.12, 0.035, 0.035)
             pose = shapes.pose_of(crop.shape).moved(np.exp(complex(zoom, turn)), complex(x, y))
-            rows.append(_window(crop.picture, pose))
+            rows.append(_window(crop.pyramid, pose))
         rows += [_window(*place) for place in backgrounds(crops, shapes, NEGATIVES)]
         features, targets = np.array(rows), (np.arange(len(rows)) < POSITIVES).astype(np.float32)
         centre = features.mean(axis=0)
         weights = compact(ridge(features - centre, targets - targets.mean(), RIDGE))
         return cls(weights.reshape(SIDE, -1), float(targets.mean() - centre @ weights))
 
-    def response(self, picture: Picture, pose: Pose) -> float:
-        return float(_window(picture, pose) @ self.weights.ravel() + self.bias)
+    def response(self, pyramid: Pyramid, pose: Pose) -> float:
+        return float(_window(pyramid, pose) @ self.weights.ravel() + self.bias)
 
-    def scan(self, picture: Picture, region: Region, limit: int) -> list[Candidate]:
-        """Up to `limit` peaks of the response at each scale."""
+    def scan(self, pyramid: Pyramid, region: Region, limit: int) -> list[tuple[float, Pose]]:
+        """Up to `limit` peaks at each scale: the response there, and the pose."""
         found, weights = [], self.weights.reshape(SIDE, SIDE * CHANNELS)
         upright = cmath.rect(1, region.angle)
         cos, sin = abs(upright.real), abs(upright.imag)
@@ -79,16 +73,16 @@ class Template:
             size = region.largest / SCALE_STEP**step
             frame = Pose(size * upright, region.centre)
             columns, rows = (max(1, round((side / size - 0.5) * SIZE / CELL)) for side in sides)
-            cells = _cells(picture, frame, columns + SIDE - 1, rows + SIDE - 1)
+            cells = _cells(pyramid, frame, columns + SIDE - 1, rows + SIDE - 1)
             for response, x, y in heapq.nlargest(limit, _peaks(cells, weights, self.bias).tolist()):
-                found.append(Candidate(response, frame.moved(1, complex(x, y) * CELL / SIZE)))
+                found.append((response, frame.moved(1, complex(x, y) * CELL / SIZE)))
         return found
 
 
-def backgrounds(crops: Sequence[Crop], shapes: ShapeModel, count: int) -> Iterator[tuple[Picture, Pose]]:
+def backgrounds(crops: Sequence[Crop], shapes: ShapeModel, count: int) -> Iterator[tuple[Pyramid, Pose]]:
     """Places that are not objects: elsewhere in the images, and the objects' own parts at any angle."""
     random = np.random.default_rng(1)
-    scenes = [(Picture.of(crop.scene.pixels), crop) for crop in evenly(crops, 100)]
+    scenes = [(Pyramid.of(crop.scene.pixels), crop) for crop in subsample(crops, 100)]
     for scene, crop in islice(cycle(scenes), count):
         place, size = random.random(2) * (scene.width, scene.height), 24 * 6 ** random.random()
         if random.random() < 0.6 and not any(
@@ -98,17 +92,17 @@ def backgrounds(crops: Sequence[Crop], shapes: ShapeModel, count: int) -> Iterat
             yield scene, Pose(size * np.exp(1j * random.normal() * 0.3), complex(*place))
         else:
             turn = random.uniform(0.2, 0.6) * np.exp(2j * np.pi * random.random())
-            yield crop.picture, shapes.pose_of(crop.shape).moved(turn, complex(*random.uniform(-0.5, 0.5, 2)))
+            yield crop.pyramid, shapes.pose_of(crop.shape).moved(turn, complex(*random.uniform(-0.5, 0.5, 2)))
 
 
-def _window(picture: Picture, pose: Pose) -> Floats:
-    return _cells(picture, pose, SIDE, SIDE).ravel()
+def _window(pyramid: Pyramid, pose: Pose) -> Floats:
+    return _cells(pyramid, pose, SIDE, SIDE).ravel()
 
 
-def _cells(picture: Picture, pose: Pose, columns: int, rows: int) -> Floats:
+def _cells(pyramid: Pyramid, pose: Pose, columns: int, rows: int) -> Floats:
     """(rows, columns * CHANNELS) normalised cells, centred on the pose."""
     left, top = -(columns + 1) * CELL / 2, -(rows + 1) * CELL / 2
-    return _normalised(map_of(picture.frame(pose.zoomed(SIZE)), left, top, columns + 2, rows + 2).values)
+    return _normalised(map_of(pyramid.frame(pose.zoomed(SIZE)), left, top, columns + 2, rows + 2).values)
 
 
 @kernel

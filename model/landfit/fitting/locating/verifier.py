@@ -1,34 +1,32 @@
 """Tells a roughly fitted object from anything else, by how its patches correlate with the usual ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from landfit.fitting.geometry import Floats, Indices, spread_out
-from landfit.fitting.linear import compact, evenly
+from landfit.fitting.geometry import spread_out
+from landfit.fitting.linear import subsample
 from landfit.fitting.locating.template import backgrounds
 from landfit.fitting.pixels.crops import Crop
 from landfit.fitting.pixels.features import patches_at
-from landfit.fitting.pixels.picture import Picture
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.records import Shape
+from landfit.fitting.storage import compact, stored
+from landfit.records import Floats, Indices, Shape
 
-SIZE = 56
-GRID = 4
-POINTS = 48
-MODES = 5
-CAUTION = 40
-"""With this many crops, half of what they say of the modes' effect is believed."""
+SIZE = 56  # The object's extent in frame pixels.
+GRID = 4  # Cells along a patch's side.
+POINTS = 48  # How many well-spread points' patches are compared.
+MODES = 5  # Shape modes on which the expected patches depend.
+PRIOR_COUNT = 40  # Shrinks the modes' effect on the patches toward 0, with the weight of this many crops.
 FEW_POINTS = 16
 LATTICE = np.stack(np.meshgrid(*[np.linspace(-0.36, 0.36, 4)] * 2), axis=-1).reshape(-1, 2)
 """Also looked at when there are few points, which alone would match too much by chance."""
-UNTESTED = 0.38
-"""The correlation to expect of a new object when there is only one to learn from."""
+UNTESTED = 0.38  # The correlation to expect of a new object when there is only one to learn from.
 
 
-@dataclass(frozen=True, eq=False)
+@stored("verifier", "points background whitening patterns modes typical")
 class Verifier:
     points: Indices
     background: Floats
@@ -44,16 +42,12 @@ class Verifier:
     def train(cls, crops: Sequence[Crop], shapes: ShapeModel) -> Self:
         points = spread_out(shapes.mean, POINTS)
         places = backgrounds(crops, shapes, 80)
-        others = np.concatenate(
-            [_patches(at, pose.apply(shapes.mean), shapes, points) for at, pose in places]
-        )
+        others = np.vstack([_compared(at, pose.apply(shapes.mean), shapes, points) for at, pose in places])
         variances, axes = np.linalg.eigh(np.cov(others.T))
-        background, whitening = (
-            others.mean(axis=0),
-            compact(axes / np.sqrt(variances + variances.mean() + 1e-6)),
-        )
-        chosen = evenly(crops, 200)
-        seen = np.array([_patches(crop.picture, crop.shape, shapes, points) for crop in chosen])
+        background = others.mean(axis=0)
+        whitening = compact(axes / np.sqrt(variances + variances.mean() + 1e-6))
+        chosen = subsample(crops, 200)
+        seen = np.array([_compared(crop.pyramid, crop.shape, shapes, points) for crop in chosen])
         rows = ((seen - background) @ whitening).reshape(len(seen), -1)
         scenes, total = np.array([id(crop.scene) for crop in chosen]), rows.sum(axis=0)
         held_out = [
@@ -61,26 +55,22 @@ class Verifier:
             for row, scene in zip(rows, scenes, strict=True)
             if (scenes != scene).any()
         ]
-        modes = shapes.gauges(MODES)
-        along = np.array(
-            [modes @ (shapes.aligned(crop.shape) - shapes.mean).ravel() for crop in chosen], np.float32
-        )
+        modes = shapes.projection(MODES)
+        along = np.array([modes @ shapes.offset(crop.shape) for crop in chosen], np.float32)
         mean = total / len(rows)
-        patterns = compact(np.vstack([mean, along.T @ (rows - mean) / (len(rows) + CAUTION)]))
+        patterns = compact(np.vstack([mean, along.T @ (rows - mean) / (len(rows) + PRIOR_COUNT)]))
         return cls(points, background, whitening, patterns, modes, float(np.median(held_out or UNTESTED)))
 
-    def correlation(self, picture: Picture, shape: Shape, shapes: ShapeModel) -> float:
-        seen = (_patches(picture, shape, shapes, self.points) - self.background) @ self.whitening
-        along = (self.modes @ (shapes.aligned(shape) - shapes.mean).ravel()).clip(-3, 3).astype(np.float32)
+    def correlation(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel) -> float:
+        seen = (_compared(pyramid, shape, shapes, self.points) - self.background) @ self.whitening
+        along = (self.modes @ shapes.offset(shape)).clip(-3, 3).astype(np.float32)
         return _cosine(seen.ravel(), self.patterns[0] + along @ self.patterns[1:])
 
 
-def _patches(picture: Picture, shape: Shape, shapes: ShapeModel, points: Indices) -> Floats:
-    pose = shapes.pose_of(shape).zoomed(SIZE)
-    where = pose.undo(shape[points])
-    if len(points) < FEW_POINTS:
-        where = np.vstack([where, LATTICE * SIZE])
-    return patches_at(picture.frame(pose), where, GRID)
+def _compared(pyramid: Pyramid, shape: Shape, shapes: ShapeModel, points: Indices) -> Floats:
+    pose, where = shapes.framed(shape, SIZE)
+    sites = where[points] if len(points) >= FEW_POINTS else np.vstack([where[points], LATTICE * SIZE])
+    return patches_at(pyramid, pose, sites, GRID)
 
 
 def _cosine(first: Floats, second: Floats) -> float:

@@ -5,26 +5,26 @@ import hashlib
 import math
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from landfit.files import atomic_write
-from landfit.fitting.geometry import Floats, Indices, Mask, Pixels, Pose, detail, extent, middle
-from landfit.fitting.pixels.picture import Picture
-from landfit.records import Box, Shape
+from landfit.fitting.geometry import Pose, detail, extent, middle
+from landfit.fitting.pixels.pyramid import Pyramid
+from landfit.fitting.shapes.shape_model import ShapeModel
+from landfit.records import Box, Floats, Labelled, Mask, Pixels, Shape
 
 CACHE_VERSION = 2
 SCENE_HEADER = struct.Struct("<dI")
 """An entry is a checksum, the scene's step and width, then the crop's pixels and the scene's."""
 CROP_SIZE = 200
 """A crop is the finest octave in which the object's extent is at most this many pixels, times root two."""
-MARGIN = 0.6
-"""The surroundings kept on each side, as a share of the extent."""
-SCENE_SIDE = 224
-ACCEPTED_WEIGHT = 0.15
+MARGIN = 0.6  # The surroundings kept on each side, as a share of the extent.
+SCENE_SIDE = 224  # The longer side of a `Scene`, in pixels.
+ACCEPTED_WEIGHT = 0.15  # Of a point that a person only accepted, against one that they placed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +40,9 @@ class Scene:
 class Crop:
     """One labelled object with its surroundings."""
 
-    picture: Picture
+    pyramid: Pyramid
     shape: Shape
-    """In the picture's pixels. By the time that a method sees it, missing points have been estimated."""
+    """In the image's pixels. By the time that a method sees it, missing points have been estimated."""
     known: Mask
     """Which points were labelled, and not estimated."""
     placed: Mask
@@ -52,48 +52,33 @@ class Crop:
     """The box that came with the shape."""
 
     @property
-    def trust(self) -> Floats:
+    def weights(self) -> Floats:
         """Each label's weight in training. An accepted fit mostly repeats what a model already knew."""
         return np.asarray(self.known * np.where(self.placed, 1, ACCEPTED_WEIGHT), np.float32)
 
-    def mirrored(self, order: Indices) -> Self:
-        return replace(
-            self,
-            picture=self.picture.transformed(np.diag([-1.0, 1.0])),
-            shape=self.shape[order] * (-1, 1),
-            known=self.known[order],
-            placed=self.placed[order],
-            box=self.box and self.box._replace(x=-self.box.x - self.box.width),
-        )
+
+def completed(crops: Sequence[Crop], shapes: ShapeModel) -> list[Crop]:
+    """With their missing points estimated."""
+    return [replace(crop, shape=shapes.completed(crop.shape)) for crop in crops]
 
 
-class Label(NamedTuple):
-    """One labelled object in an image file."""
-
-    image: Path
-    shape: Shape
-    placed: Mask
-    box: Box | None
-    objects: list[Shape]
-    """Every shape in the image, this one included."""
-
-
-def cut_crop(label: Label, cache: Path | None) -> Crop:
+def cut_crop(labelled: Labelled, cache: Path | None) -> Crop:
+    image, label = labelled.sample.image, labelled.instance
     shape, size = label.shape, extent(label.shape)
     step = 2 ** max(0, round(math.log2(size / (CROP_SIZE * detail(shape)))))
     half = np.nanmax(shape, axis=0) - middle(shape) + MARGIN * size
     left, top = np.floor((middle(shape) - half) / step).astype(int).tolist()
     width, height = np.ceil(2 * half / step + 2).astype(int).tolist()
     region = (step, left, top, width, height)
-    pixels, scene, scene_step = _cached(label.image, region, cache) if cache else _cut(label.image, region)
+    pixels, scene, scene_step = _cached(image, region, Path(cache)) if cache else _cut(image, region)
     frame = _reduction(step).moved(1, complex(left, top))
     box = label.box and Box(*frame.undo(np.array([label.box[:2]]))[0], *np.divide(label.box[2:], step))
     return Crop(
-        Picture.of(pixels),
+        Pyramid.of(pixels),
         frame.undo(shape),
         np.isfinite(shape[:, 0]),
         label.placed,
-        Scene(scene, tuple(_reduction(scene_step).undo(other) for other in label.objects)),
+        Scene(scene, tuple(_reduction(scene_step).undo(other.shape) for other in labelled.sample.instances)),
         box,
     )
 
@@ -103,15 +88,12 @@ def _reduction(step: float) -> Pose:
 
 
 def _cut(image: Path, region: tuple[int, int, int, int, int]) -> tuple[Pixels, Pixels, float]:
-    picture = Picture.of(image)
+    pyramid = Pyramid.of(image)
     step, *window = region
-    scene_step = max(picture.width, picture.height) / SCENE_SIDE
-    scene_size = (math.ceil(side / scene_step) for side in (picture.width, picture.height))
-    return (
-        picture.warp(_reduction(step), *window),
-        picture.warp(_reduction(scene_step), 0, 0, *scene_size),
-        scene_step,
-    )
+    scene_step = max(pyramid.width, pyramid.height) / SCENE_SIDE
+    scene_size = (math.ceil(side / scene_step) for side in (pyramid.width, pyramid.height))
+    scene = pyramid.warp(_reduction(scene_step), 0, 0, *scene_size)
+    return pyramid.warp(_reduction(step), *window), scene, scene_step
 
 
 def _cached(image: Path, region: tuple[int, int, int, int, int], cache: Path) -> tuple[Pixels, Pixels, float]:

@@ -5,45 +5,46 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landfit.fitting.geometry import Doubles, Mask, Pose, closeness, extent
-from landfit.fitting.shapes.solver import Prior, likeliest, pulls
-from landfit.records import Contour, Shape
+from landfit.fitting.geometry import Pose, closeness, extent
+from landfit.fitting.shapes.solver import Gaussian, isotropic_terms, map_estimate
+from landfit.records import Contour, Doubles, Mask, Shape
 
 NOISE = 3.0
-"""A pin's variance, in its point's own: the points that people move are those whose labels are unusual."""
+"""A pin's variance, as a multiple of its point's noise variance: people move the points that are unusual."""
 STIFFNESS = 0.3
-"""How much of the image's hold on the free points remains once a pin has shown the fit to be wrong."""
-CONTOUR_REACH = 0.1
-CONTOUR_NOISE = 0.5
+"""The fraction of the experts' precision that free points keep once a pin has shown the fit to be wrong."""
+CONTOUR_REACH = 0.1  # The length scale over which a contour follows a pin, as a fraction of the extent.
+CONTOUR_NOISE = 0.5  # The noise variance of that regression, against a signal variance of 1.
 
 
 class Pins(NamedTuple):
     shape: Shape
     """NaN where points are free."""
-    freedom: Doubles
+    noise: Doubles
     """For each point, the variance that is a label's own and says nothing of its neighbours."""
-    lean: float
-    """How far labels lie from the model's own points, as in `Symmetry.lean`."""
+    label_bias: float
+    """As `Symmetry.label_bias` measures it."""
 
     @property
     def known(self) -> Mask:
         return np.isfinite(self.shape[:, 0])
 
-    def clues(self, points: Shape, pose: Pose) -> Doubles:
-        """The pins' pull on aligned points."""
-        return pulls(points, pose.undo(self.shape) - (self.lean, 0), 1 / (NOISE * self.freedom))
+    def terms(self, points: Shape, pose: Pose) -> Doubles:
+        """The pins as information terms for aligned points."""
+        return isotropic_terms(points, pose.undo(self.shape) - (self.label_bias, 0), 1 / (NOISE * self.noise))
 
-    def settle(self, shape: Shape, pose: Pose, prior: Prior, opinion: Doubles) -> Shape:
-        """Move a fitted shape toward the pins, most where the image's `opinion` holds it least."""
+    def settle(self, shape: Shape, pose: Pose, prior: Gaussian, information: Doubles) -> Shape:
+        """Move a fitted shape toward the pins, most where the experts' terms hold it least."""
         still = np.zeros_like(shape)
-        clues = opinion * (STIFFNESS, STIFFNESS, STIFFNESS, 0, 0) + self.clues(pose.undo(shape), pose)
-        return pose.apply(pose.undo(shape) + likeliest(prior._replace(mean=still), still, clues))
+        terms = information * (STIFFNESS, STIFFNESS, STIFFNESS, 0, 0) + self.terms(pose.undo(shape), pose)
+        return pose.apply(pose.undo(shape) + map_estimate(prior._replace(mean=still), still, terms))
 
 
 def drawn_to(shape: Shape, pins: Shape, contours: Iterable[Contour]) -> Shape:
     """`shape` with the pins exactly in place, and their neighbours on the same contour following.
 
-    This is what parts two lines, such as lips, that no training shape had apart.
+    The moves are spread by Gaussian process regression. This can part two lines, such as lips, that no
+    training shape had apart.
     """
     moves, together = pins - shape, np.zeros((len(shape), len(shape)))
     if (pulled := np.isfinite(moves[:, 0])).any():
@@ -51,8 +52,7 @@ def drawn_to(shape: Shape, pins: Shape, contours: Iterable[Contour]) -> Shape:
             together[np.ix_(contour.points, contour.points)] += 1
         np.fill_diagonal(together, counts := together.diagonal().clip(1))
         together /= np.sqrt(np.outer(counts, counts))  # A correlation, also where contours share points.
-        kin = closeness(shape, shape[pulled], CONTOUR_REACH * extent(shape) + 1e-9) * together[:, pulled]
-        shape = shape + kin @ np.linalg.solve(
-            kin[pulled] + CONTOUR_NOISE * np.eye(pulled.sum()), moves[pulled]
-        )
+        kernel = closeness(shape, shape[pulled], CONTOUR_REACH * extent(shape) + 1e-9) * together[:, pulled]
+        gram = kernel[pulled] + CONTOUR_NOISE * np.eye(pulled.sum())
+        shape = shape + kernel @ np.linalg.solve(gram, moves[pulled])
     return np.where(np.isfinite(pins), pins, shape)

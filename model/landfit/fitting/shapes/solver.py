@@ -1,15 +1,19 @@
-"""Combines what the image says of each point with a Gaussian prior on the whole shape."""
+"""Combines what the image says of each point with a Gaussian prior on the whole shape.
+
+What is known of a point is an information term, a Gaussian in canonical form: the row (xx, xy, yy, x, y)
+says that moving the point by d costs d' [[xx, xy], [xy, yy]] d / 2 and gains (x, y) . d. Independent terms
+add up.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Doubles
-from landfit.records import Shape
+from landfit.records import Doubles, Shape
 
 
-class Prior(NamedTuple):
+class Gaussian(NamedTuple):
     """Shapes `mean + coefficients @ axes + noise`, in the frame of the mean shape."""
 
     mean: Shape
@@ -17,16 +21,16 @@ class Prior(NamedTuple):
     """(N, 2, K)."""
     precision: Doubles
     """(K, K), of the coefficients."""
-    freedom: Doubles
+    noise: Doubles
     """(N,): the variance of each point's own noise."""
 
 
-def pulls(points: Shape, targets: Shape, precision: Doubles | float) -> Doubles:
-    """Clues that draw `points` to `targets`, equally in every direction. A NaN target gives no clue."""
-    clues = np.zeros((len(points), 5))
-    clues[:, 0] = clues[:, 2] = np.isfinite(targets[:, 0]) * precision
-    clues[:, 3:] = np.nan_to_num(targets - points) * clues[:, :1]
-    return clues
+def isotropic_terms(points: Shape, targets: Shape, precision: Doubles | float) -> Doubles:
+    """Information terms that draw `points` to `targets`, equally in every direction; none for a NaN."""
+    terms = np.zeros((len(points), 5))
+    terms[:, 0] = terms[:, 2] = np.isfinite(targets[:, 0]) * precision
+    terms[:, 3:] = np.nan_to_num(targets - points) * terms[:, :1]
+    return terms
 
 
 @kernel
@@ -46,23 +50,22 @@ def inverse(matrix: Doubles) -> Doubles:
 
 
 @kernel
-def likeliest(prior: Prior, points: Shape, clues: Doubles) -> Shape:
-    """The most probable shape.
+def map_estimate(prior: Gaussian, points: Shape, terms: Doubles) -> Shape:
+    """The maximum a posteriori shape, given an information term for each of `points`.
 
-    A row of `clues` is (xx, xy, yy, x, y): moving that point by d costs d' [[xx, xy], [xy, yy]] d / 2 and
-    gains (x, y) . d. Each point's own noise is integrated out first, which leaves only K unknowns.
+    Each point's own noise is integrated out first, which leaves only K unknowns.
     """
-    mean, axes, precision, freedom = prior
+    mean, axes, precision, noise = prior
     count, _, size = axes.shape
-    if not count == len(mean) == len(freedom) == len(points) == len(clues) or precision.shape != (size, size):
+    if not count == len(mean) == len(noise) == len(points) == len(terms) or precision.shape != (size, size):
         raise ValueError("The prior's arrays do not agree.")
     result = np.empty((count, 2))
     pull, softened = np.zeros(size), np.empty((count, 5))
     seen, weighted, used = np.empty((2 * count, size), np.float32), np.empty((2 * count, size), np.float32), 0
     for point in range(count):
-        xx, xy, yy, own = clues[point, 0], clues[point, 1], clues[point, 2], freedom[point]
+        xx, xy, yy, own = terms[point, 0], terms[point, 1], terms[point, 2], noise[point]
         dx, dy = points[point, 0] - mean[point, 0], points[point, 1] - mean[point, 1]
-        x, y = clues[point, 3] + xx * dx + xy * dy, clues[point, 4] + xy * dx + yy * dy
+        x, y = terms[point, 3] + xx * dx + xy * dy, terms[point, 4] + xy * dx + yy * dy
         determinant = own * (xx * yy - xy * xy)
         scale = 1 / (1 + own * (xx + yy + determinant))
         x, y = (x + own * (yy * x - xy * y)) * scale, (y + own * (xx * y - xy * x)) * scale
@@ -99,25 +102,23 @@ def likeliest(prior: Prior, points: Shape, clues: Doubles) -> Shape:
         for row in range(size):
             x += axes[point, 0, row] * pull[row]
             y += axes[point, 1, row] * pull[row]
-        result[point, 0] = mean[point, 0] + x + freedom[point] * (soft[3] - soft[0] * x - soft[1] * y)
-        result[point, 1] = mean[point, 1] + y + freedom[point] * (soft[4] - soft[1] * x - soft[2] * y)
+        result[point, 0] = mean[point, 0] + x + noise[point] * (soft[3] - soft[0] * x - soft[1] * y)
+        result[point, 1] = mean[point, 1] + y + noise[point] * (soft[4] - soft[1] * x - soft[2] * y)
     return result
 
 
 @kernel
-def variances(prior: Prior, clues: Doubles) -> Doubles:
-    """For each point, the expected squared distance between the truth and the likeliest shape."""
+def variances(prior: Gaussian, terms: Doubles) -> Doubles:
+    """For each point, the expected squared distance between the truth and the MAP estimate."""
     count, _, size = prior.axes.shape
     flat, weighted = prior.axes.reshape(2 * count, size), np.empty((2 * count, size))
     for point in range(count):
-        xx, xy, yy = clues[point, 0], clues[point, 1], clues[point, 2]
+        xx, xy, yy = terms[point, 0], terms[point, 1], terms[point, 2]
         for row in range(size):
             across, down = flat[2 * point, row], flat[2 * point + 1, row]
-            weighted[2 * point, row], weighted[2 * point + 1, row] = (
-                xx * across + xy * down,
-                xy * across + yy * down,
-            )
-    spread, result = flat @ inverse(prior.precision + flat.T @ weighted), 2 * prior.freedom
+            weighted[2 * point, row] = xx * across + xy * down
+            weighted[2 * point + 1, row] = xy * across + yy * down
+    spread, result = flat @ inverse(prior.precision + flat.T @ weighted), 2 * prior.noise
     for axis in range(2 * count):
         result[axis // 2] += spread[axis] @ flat[axis]
     return result

@@ -7,26 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.fitting.compiled import kernel
-from landfit.fitting.geometry import Floats, Indices
 from landfit.fitting.initialising.networks import GRID, QUANTUM, STRIDE
-from landfit.fitting.linear import compact, principal_axes
+from landfit.fitting.linear import principal_axes
 from landfit.fitting.pixels.crops import Crop
-from landfit.fitting.pixels.features import describe, inverted, mirrored
-from landfit.fitting.pixels.orientations import OrientationMap, map_around
+from landfit.fitting.pixels.features import OrientationMap, describe, inverted, map_around, mirrored
 from landfit.fitting.shapes.shape_model import ShapeModel
-from landfit.records import Shape
+from landfit.fitting.storage import compact
+from landfit.records import Floats, Indices, Shape
 
-PATCHES = 8
-"""Patches for each point from each view of an image."""
-SKEW = 0.06
+PATCHES = 8  # Patches for each point from each view of an image.
+SKEW = 0.06  # The standard deviation of the random stretch and shear.
 INVERTED = 0.08
 """The share of views with light and dark swapped: an outline may be lighter or darker than what is behind."""
-BASIS_VIEWS = 50
-WHITENING = 0.35
+BASIS_VIEWS = 50  # Views from which the patches' principal components are learned.
+WHITENING = 0.35  # Components are scaled by their variance to minus this power; 0.5 would whiten them.
 BATCH = 64
 
 
-class Plan(NamedTuple):
+class Stage(NamedTuple):
     size: float
     """The object's extent in frame pixels."""
     points: int
@@ -35,17 +33,17 @@ class Plan(NamedTuple):
     zoom: float
     """Standard deviations of the frame's error in training, in radians and in log scale."""
     temperature: float
-    """The networks are this many times too sure: they err together, and more on images that are new."""
+    """Divides the experts' precisions, since their errors are correlated, and larger on new images."""
     last: bool = False
     """The last stage's networks grow with the data, and few of them are trusted more."""
 
 
-class Lessons:
+class TrainingPatches:
     def __init__(
         self,
         crops: Sequence[Crop],
         shapes: ShapeModel,
-        plan: Plan,
+        stage: Stage,
         points: Indices,
         views: int,
         random: np.random.Generator,
@@ -56,11 +54,11 @@ class Lessons:
         moves = random.standard_normal((len(points), views, PATCHES, 2), np.float32)
         moves *= random.choice(np.array([0.6, 1.3], np.float32), (*moves.shape[:-1], 1))
         self.moves = moves.clip(-3, 3)
-        self.trust = np.array([crop.trust[points] for crop in crops])[self.sources]
+        self.weights = np.array([crop.weights[points] for crop in crops])[self.sources]
         zoom, turn, stretch, shear = (
-            random.normal(size=(4, views)) * np.c_[[plan.zoom, plan.turn, SKEW, SKEW]]
+            random.normal(size=(4, views)) * np.c_[[stage.zoom, stage.turn, SKEW, SKEW]]
         )
-        self.turns = (np.exp(zoom + 1j * turn) / plan.size).tolist()
+        self.turns = (np.exp(zoom + 1j * turn) / stage.size).tolist()
         self.skews = np.c_[1 + stretch, shear, shear, 1 - stretch].reshape(-1, 2, 2)
         self.inverted = random.random(views) < INVERTED
 
@@ -76,9 +74,8 @@ class Lessons:
         seen = np.concatenate(sample, axis=1)
         centres = seen.mean(axis=1)
         rows = (seen - centres[:, None]).reshape(-1, seen.shape[-1])
-        axes, variances = principal_axes(
-            np.vstack([rows, mirrored(rows, GRID)]) if symmetric else rows, count
-        )
+        rows = np.vstack([rows, mirrored(rows, GRID)]) if symmetric else rows
+        axes, variances = principal_axes(rows, count)
         gains = (variances + 1e-6) ** -WHITENING
         basis = compact(axes.T * gains / np.sqrt((variances * gains**2).sum() / count + 1e-6))
         return basis, compact(centres @ basis)
@@ -92,21 +89,20 @@ class Lessons:
         bases = basis, np.ascontiguousarray(inverted(basis.T).T)
         for view, swapped in enumerate(self.inverted.tolist()):
             _store(*self._view(view, PATCHES), bases[swapped], centres, inputs, view)
-        aligned = np.array([pose.undo(crop.shape) for pose, crop in zip(self.poses, self.crops, strict=True)])
-        exact = (aligned - self.shapes.mean).reshape(len(aligned), -1) @ modes.T
+        exact = np.array([self.shapes.offset(crop.shape) for crop in self.crops]) @ modes.T
         noisy = self.random.normal(exact[self.sources, None], noise, (len(self.sources), PATCHES, len(modes)))
         inputs[..., count:-1] = np.rint(noisy / QUANTUM).clip(-127, 127).astype(np.int8)
         return inputs.reshape(len(inputs), -1, inputs.shape[-1])
 
     def batches(self, steps: int) -> list[NDArray[np.int32]]:
-        """For each point, (steps, BATCH) rows of its examples, each as often as its label is trusted."""
+        """For each point, (steps, BATCH) rows of its examples, drawn in proportion to label weight."""
         order, drawn = self.random.permutation(steps * BATCH), {}
-        for trust in self.trust.T:
-            if trust.tobytes() not in drawn:
-                shares = np.cumsum(np.repeat(trust, PATCHES), dtype=np.float64)
+        for weights in self.weights.T:
+            if weights.tobytes() not in drawn:
+                shares = np.cumsum(np.repeat(weights, PATCHES), dtype=np.float64)
                 picks = np.searchsorted(shares, (np.arange(len(order)) + 0.5) * (shares[-1] / len(order)))
-                drawn[trust.tobytes()] = picks[order].astype(np.int32).reshape(steps, BATCH)
-        return [drawn[trust.tobytes()] for trust in self.trust.T]
+                drawn[weights.tobytes()] = picks[order].astype(np.int32).reshape(steps, BATCH)
+        return [drawn[weights.tobytes()] for weights in self.weights.T]
 
     def _view(self, view: int, patches: int) -> tuple[OrientationMap, Shape]:
         """A crop that is a little turned, zoomed and skewed, and where its patches lie, point by point."""
@@ -114,7 +110,7 @@ class Lessons:
         crop, pose = self.crops[source], self.poses[source].moved(self.turns[view])
         truth = pose.undo(crop.shape[self.points] @ skew)
         where = (truth[:, None] - self.moves[:, view, :patches] * STRIDE).reshape(-1, 2)
-        return map_around(crop.picture.transformed(skew).frame(pose), where, GRID, 0.0), where
+        return map_around(crop.pyramid.transformed(skew).frame(pose), where, GRID, 0.0), where
 
 
 @kernel
