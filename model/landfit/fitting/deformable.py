@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -24,7 +25,7 @@ from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.fitting.shapes.solver import map_estimate, variances
 from landfit.fitting.storage import compact, stored
 from landfit.fitting.symmetry import Symmetry
-from landfit.fitting.threads import Progress, in_parallel, thread_pool
+from landfit.fitting.threads import Progress, cores, in_parallel
 from landfit.fitting.training_set import TrainingSet
 from landfit.methods import Adaptable, Level, Refinement, load_method
 from landfit.metrics import nearly_same
@@ -78,7 +79,7 @@ class DeformableFitter:
         upright = symmetry if symmetry and symmetry.holds_for(shapes.mean) else None
         bias = upright.label_bias(completed(crops, shapes), shapes) if upright else 0.0
         crops = _prepared(crops, shapes, bias, symmetry)
-        with thread_pool() as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             locator = pool.submit(Locator.train, crops, shapes, len(training.points))
             levels = pool.submit(_train_levels, method, crops, shapes)
             initialiser = Initialiser.train(

@@ -34,16 +34,12 @@ def cores() -> int:
     return min(allowed, MAX_CORES)
 
 
-def thread_pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores())
-
-
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Callable[[float], None] = lambda _: None
 ) -> list[Result]:
     """The results in order. `progress` is told the share that is done, on the calling thread."""
     results = []
-    with thread_pool() as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         for result in pool.map(work, items):
             results.append(result)
             progress(len(results) / len(items))

@@ -8,14 +8,14 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from landfit.errors import LandfitError
-from landfit.fitting.threads import cores, single_threaded_blas, thread_pool
+from landfit.fitting.threads import cores, single_threaded_blas
 from landfit.models.model import Model
 from landfit.records import Sample
 
@@ -56,7 +56,7 @@ def fit_samples(
     waiting = iter(samples)
     if fork := fork and sys.platform == "linux" and cores() > 1:
         yield from fit_several(islice(waiting, 1))  # The processes then start with the kernels loaded.
-    with forked(fit_several) if fork else thread_pool() as pool:
+    with forked(fit_several) if fork else ThreadPoolExecutor(cores()) as pool:
         pending: deque[Future[list[Fitted]]] = deque()
         while chunk := list(islice(waiting, CHUNK)):
             pending.append(pool.submit(call_inherited if fork else fit_several, chunk))

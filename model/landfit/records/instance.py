@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from landfit.records.arrays import Shape
 
-MAX_COORDINATE = 1e6
-"""In pixels. No image is this large, so a coordinate or a size beyond it is a mistake."""
+MAX_COORDINATE = 1e6  # In pixels. No image is this large, so a coordinate or a size beyond it is a mistake.
 
 
 class PointState(IntEnum):

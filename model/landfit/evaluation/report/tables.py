@@ -190,13 +190,8 @@ def probe(result: Probe) -> ReportTable:
         ]
         for each in result.results
     ]
-    baseline = [
-        "majority baseline",
-        "-",
-        f"{result.majority_accuracy:.1%}",
-        f"{1 / len(result.classes):.1%}",
-        "-",
-    ]
+    chance = 1 / len(result.classes)
+    baseline = ["majority baseline", "-", f"{result.majority_accuracy:.1%}", f"{chance:.1%}", "-"]
     header = ["Landmarks", "Error", "Accuracy", "Balanced accuracy (95% interval)", "Change (95% interval)"]
     return ReportTable(f"Classifying {result.label}", header, [*rows, baseline], note + result.conclusion)
 
