@@ -4,7 +4,7 @@ A method is a module here, listed in `_MODULES`, with these names:
 
     Level         a `fitting.storage.stored` record that follows the `Level` protocol
     SIZES         the object's extent in pixels at each level, coarse to fine
-    ROUGH_MODULES  optional: how many of the first levels the initialiser makes needless
+    ROUGH_LEVELS  optional: how many of the first levels the initialiser makes needless
 
 Training makes one level for each size, and the fitter runs them in turn. The shape model, the locator, the
 initialiser, pins, second tries, the score and the model file are shared, so a method needs no code for them.
@@ -75,4 +75,4 @@ def load_method(name: str) -> Method:
     if name not in _MODULES:
         raise LandfitError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
     module = import_module(f"{__name__}.{_MODULES[name]}")
-    return Method(module.SIZES, module.Level, getattr(module, "ROUGH_MODULES", 0))
+    return Method(module.SIZES, module.Level, getattr(module, "ROUGH_LEVELS", 0))

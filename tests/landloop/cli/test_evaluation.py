@@ -179,7 +179,7 @@ def test_audit_trains_on_a_bounded_sample_of_other_people(faces, monkeypatch):
         assert set(taught[model]).isdisjoint(each.sample.fields["person"] for each in objects)
         return fit_objects(model, objects, **options)
 
-    monkeypatch.setattr(auditing, "MAX_LESSONS", 5)
+    monkeypatch.setattr(auditing, "MAX_TRAINING", 5)
     monkeypatch.setattr(auditing, "train", spied_train)
     monkeypatch.setattr(auditing, "fit_objects", spied_fit)
     assert len(auditing.audit(faces)) == len(faces)
