@@ -2,16 +2,16 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
+from landfit.fitting.geometry import Pose
 from landfit.records import Box, Instance, PointState, Scheme, Shape
 from landloop.jobs.manifests import FitOrder, FitResult, ModelChoice
 from landloop.jobs.store import Store
-from landloop.jobs.template import TemplateFitter
-from landloop.loop.records import Instances
+from landloop.loop.records import Instances, Size
 from landloop.loop.refits import same_object
 
 NOTHING_FOUND = "No object was found. Place two or three points and reject to get a fit, or mark it unusable."
@@ -19,14 +19,6 @@ HOPELESS, CONVINCING = 0.001, 0.9
 """Scores far enough apart that a hard object is not left for an easy bystander."""
 
 log = logging.getLogger(__name__)
-
-
-class Fitter(Protocol):
-    """Fits objects in one image."""
-
-    def fit(self, box: Box | None, pins: Shape | None = None) -> Instance: ...
-
-    def fit_all(self) -> Sequence[Instance]: ...
 
 
 class ModelFitter:
@@ -53,6 +45,30 @@ class ModelFitter:
     def _in_scheme(self, fit: Instance) -> Instance:
         same = self.model.scheme.points == self.scheme.points
         return fit if same else fit.reordered(self.scheme.indices_in(self.model.scheme))
+
+
+class TemplateFitter(NamedTuple):
+    """The scheme's template stands in for a model until there is a label to train one."""
+
+    scheme: Scheme
+    size: Size
+
+    def fit(self, box: Box | None, pins: Shape | None = None) -> Instance:
+        """The template in the box or the image's middle, then moved, turned and scaled onto any pins."""
+        if self.scheme.template is None:
+            raise NoObjectError("The scheme has no template.")
+        width, height = self.size
+        x, y, across, down = box or Box(width / 4, height / 4, width / 2, height / 2)
+        points = np.subtract(self.scheme.template, 0.5) * min(across, down) + (x + across / 2, y + down / 2)
+        return Instance.from_shape(
+            points if pins is None else Pose.between(points, pins).apply(points), placed=False
+        )
+
+    def fit_all(self) -> Sequence[Instance]:
+        return []
+
+
+Fitter: TypeAlias = ModelFitter | TemplateFitter
 
 
 def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitResult:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from landfit.evaluation.report.document import Picture, Report, Section, Table
-from landfit.evaluation.report.figures import COLOURS, legend, plot
+from landfit.evaluation.report.document import Illustration, Report, ReportTable, Section
+from landfit.evaluation.report.plots import COLOURS, legend, plot
 from landloop.simulation.annotator import Annotator
 from landloop.simulation.result import SimulationResult
 from landloop.simulation.runs import Setup
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def simulation_report(
-    name: str, setup: Setup, annotator: Annotator, outcomes: Sequence[SimulationResult]
+    name: str, setup: Setup, annotator: Annotator, results: Sequence[SimulationResult]
 ) -> Report:
     boxes = sum(setup.box(task) is not None for task in range(len(setup.tasks)))
     points = sum(int(each.instance.known.sum()) for each in setup.tasks) / len(setup.tasks)
@@ -23,8 +23,8 @@ def simulation_report(
         f"{len(setup.annotated)} shapes start annotated and {len(setup.tasks)} are to be done, {boxes} of "
         f"them with a box. The annotator accepts an error of at most {annotator.threshold:g}.",
         [
-            Section("Work", [_work(outcomes, points)]),
-            Section("Learning curve", [_curve(outcomes)], lambda: _pictures(outcomes)),
+            Section("Work", [_work(results, points)]),
+            Section("Learning curve", [_curve(results)], lambda: _pictures(results)),
         ],
         {
             "dataset": name,
@@ -36,17 +36,17 @@ def simulation_report(
             "pins": annotator.pins,
             "retrain_growth": setup.retrain_growth,
             "drags_by_hand": points,
-            "runs": [outcome.to_json() for outcome in outcomes],
+            "runs": [result.to_json() for result in results],
         },
     )
 
 
-def _work(outcomes: Sequence[SimulationResult], points: float) -> Table:
+def _work(results: Sequence[SimulationResult], points: float) -> ReportTable:
     def row(name: str, looks: float, drags: float, rounds: int, error: float) -> list[str]:
         return [name, f"{looks:.2f}", f"{drags:.2f}", f"{looks + drags:.2f}", str(rounds), f"{error:.2f}"]
 
-    rows = [row(each.habit, each.looks, each.drags, len(each.rounds), each.final_error) for each in outcomes]
-    return Table(
+    rows = [row(each.habit, each.looks, each.drags, len(each.rounds), each.final_error) for each in results]
+    return ReportTable(
         "Work per image",
         ["Habit", "Looks", "Drags", "Looks + drags", "Rounds", "Final error"],
         [*rows, row("by hand", 1, points, 1, 0)],
@@ -54,28 +54,28 @@ def _work(outcomes: Sequence[SimulationResult], points: float) -> Table:
     )
 
 
-def _curve(outcomes: Sequence[SimulationResult]) -> Table:
+def _curve(results: Sequence[SimulationResult]) -> ReportTable:
     rows = [
         [f"{steps[0]['images']:.0f}"]
         + [f"{step['looks'] + step['drags']:.2f} ({step['first_fit_error']:.2f})" for step in steps]
-        for steps in zip(*(outcome.curve for outcome in outcomes), strict=True)
+        for steps in zip(*(result.curve for result in results), strict=True)
     ]
-    return Table(
+    return ReportTable(
         "Looks + drags as the work goes on",
-        ["Up to image", *(outcome.habit for outcome in outcomes)],
+        ["Up to image", *(result.habit for result in results)],
         rows,
         "In brackets, the median error of those images' first fits.",
     )
 
 
-def _pictures(outcomes: Sequence[SimulationResult]) -> list[Picture]:
+def _pictures(results: Sequence[SimulationResult]) -> list[Illustration]:
     def series(label: str, *parts: str) -> Callable[["Axes"], None]:
         def draw(axes: "Axes") -> None:
-            for outcome, colour in zip(outcomes, COLOURS, strict=False):
-                points = [(step["images"], sum(step[part] for part in parts)) for step in outcome.curve]
+            for result, colour in zip(results, COLOURS, strict=False):
+                points = [(step["images"], sum(step[part] for part in parts)) for step in result.curve]
                 axes.plot(*zip(*points, strict=True), ".-", color=colour)
             axes.set(xlabel="Images shown", ylabel=label, xlim=(0, None), ylim=(0, None))
-            legend(axes, [outcome.habit for outcome in outcomes])
+            legend(axes, [result.habit for result in results])
 
         return draw
 

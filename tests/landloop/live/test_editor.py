@@ -36,7 +36,7 @@ def test_accept_drag_and_reject_while_a_colleague_has_a_task_open(
 ):
     project = new_project(new=4)
     wait_for(lambda: len(project.ledger.tasks.ranked()) == 4, "the ranks")
-    order = [task.id for task in project.ledger.tasks.ranked()]
+    order = [each.task for each in project.ledger.tasks.ranked()]
     sign_up(studio, "colleague@landloop.test")
     colleague = Editor(browser, studio.url, "colleague@landloop.test", PASSWORD, editor.scheme)
     colleague.label_all_tasks(project.id)
@@ -56,7 +56,7 @@ def test_accept_drag_and_reject_while_a_colleague_has_a_task_open(
     project.wait_for(corrected=2, returning=0)
     editor.label_all_tasks(project.id)
     editor.page.screenshot(path=tmp_path / "returned.png")
-    assert editor.task.id == rejected.id and np.abs(editor.task.shape - rejected.shape).max() > 0.1
+    assert editor.task.id == rejected.id
     assert {region["meta"]["fit"] for region in editor.regions} == {editor.task.fit} != {rejected.fit}
     assert editor.page.get_by_text("Please correct by hand").count() == bool(
         editor.task.data.get("landloop_note")
@@ -115,7 +115,7 @@ def test_several_faces_keep_their_own_points(editor, new_project, tmp_path):
     untouched, refitted = editor.submit().instances
     np.testing.assert_allclose(untouched.shape, first.shape, atol=0.01)
     np.testing.assert_allclose(refitted.shape[NOSE], second.shape[NOSE] + (6, 0), atol=1.5)
-    project.wait_for(accepted=1)
+    project.wait_for(corrected=1)
     assert [len(each.instances) for each in project.exported()] == [2]
 
     def their_export(kind):

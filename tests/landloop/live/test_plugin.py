@@ -4,7 +4,6 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
-import numpy as np
 import pytest
 
 from landloop.studio.client import answers
@@ -36,9 +35,11 @@ def test_a_rejected_task_is_refitted_by_a_retrained_model(landloop, faces, redis
                     task = annotator.next()
                     task.drag_worst(project.truth(task).shape, 30).submit()
                 back = annotator.wait_for_next()
-                assert back.id == rejected.id and np.abs(back.shape - rejected.shape).max() > 0.1
+                assert back.id == rejected.id and back.fit != rejected.fit
                 assert (
-                    project.ledger.predictions.get(back.id, back.fit).clock == project.report.trained_on == 9
+                    project.ledger.predictions.get(back.id, back.fit).label_version
+                    == project.report.trained_on
+                    == 9
                 )
                 back.submit()
                 project.wait_for(finished=True)

@@ -22,12 +22,8 @@ def test_subset_and_person_models_and_a_pinned_refit_are_each_used(new_project, 
     for task in map(annotator.open, under_lamp[:-1]):
         task.submit()
     project.wait_for(accepted=6, trained_on=18)
-    head = [
-        task.id
-        for task in wait_for(
-            lambda: len(project.ledger.tasks.ranked()) == 3 and project.ledger.tasks.ranked(), "ranks"
-        )
-    ]
+    wait_for(lambda: len(project.ledger.tasks.ranked()) == 3, "the ranks")
+    head = [each.task for each in project.ledger.tasks.ranked()]
 
     kinds = {}
     while len(kinds) < 3:
