@@ -12,9 +12,9 @@ from landfit import Box, Dataset, LandfitError, Sample, read_dataset
 from landfit.metrics import shape_error
 from landfit.records import Doubles, Shape
 
-SCHEMES = {"wild68": "face68", "muct76": "muct76", "dense189": "face189", "ceph19": None}
-MIRRORED = "wild68"
-"""The one set on which everyone trains with mirrored copies. On the others, no one does."""
+SCHEMES = {"wild68": "face68", "hard68": "face68", "muct76": "muct76", "dense189": "face189", "ceph19": None}
+MIRRORED = ("wild68", "hard68")
+"""The sets on which everyone trains with mirrored copies. On the others, no one does."""
 TEST_ROWS = 100
 
 
@@ -47,9 +47,9 @@ class Case:
 
 
 @cache
-def read_rows(data: Path, source: str, split: str) -> Dataset:
+def read_rows(data: Path, source: str, split: str | None) -> Dataset:
     rows = read_dataset(data / source / "labels.csv", SCHEMES[source], split)
-    return rows if source == MIRRORED else replace(rows, scheme=replace(rows.scheme, mirror_pairs=()))
+    return rows if source in MIRRORED else replace(rows, scheme=replace(rows.scheme, mirror_pairs=()))
 
 
 def truth(row: Sample) -> Shape:

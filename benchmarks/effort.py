@@ -16,7 +16,7 @@ from benchmarks.cases import read_rows, truth
 from benchmarks.scaling import _repeated
 from benchmarks.tables import at_most, rewrite, table
 from benchmarks.timing import duration, seconds
-from landfit import Dataset, LandfitError
+from landfit import Dataset, LandfitError, load_model
 from landfit.metrics import object_size, shape_error
 from landfit.records import Instance
 from landloop.export.refining import refine
@@ -39,10 +39,13 @@ class Run(NamedTuple):
     threshold: float = 4
     boxes: bool = True
     incomplete: bool = False
+    starter: bool = False
+    """Start from the starter model, and from no labels."""
 
     def setup(self, data: Path) -> Setup:
-        rows = read_rows(data, self.source, "train")
-        return replace(Setup.of(rows, ANNOTATED, TASKS, incomplete=self.incomplete), boxes=self.boxes)
+        rows = read_rows(data, self.source, None if self.source == "hard68" else "train")
+        setup = replace(Setup.of(rows, ANNOTATED, TASKS, incomplete=self.incomplete), boxes=self.boxes)
+        return replace(setup, annotated=(), model=load_model(setup.scheme.name)) if self.starter else setup
 
     def simulate(self, data: Path) -> SimulationResult:
         setup = self.setup(data)
@@ -57,6 +60,14 @@ VARIANTS = {
     **{Run(source, boxes=False): "No boxes" for source in TARGETS},
     Run("muct76", incomplete=True): "Incomplete rows kept",
 }
+REJECTIONS = [
+    Run(source, Habit.REJECT, boxes=boxes, starter=starter)
+    for source in ("hard68", "wild68")
+    for starter in (True, False)
+    for boxes in (False, True)
+]
+WORSE, ANOTHER_OBJECT = 1.1, 50
+"""A return is worse with this many times the least error before it. With such an error, it is elsewhere."""
 COLUMNS = ["Looks", "Drags", "Looks + drags", "Final error"]
 
 
@@ -85,6 +96,35 @@ def habits(outcomes: dict[Run, SimulationResult]) -> str:
 def variants(outcomes: dict[Run, SimulationResult]) -> str:
     rows = [[run.source, name, *_cells(outcomes[run])] for run, name in VARIANTS.items()]
     return table(["Set", "Change", *COLUMNS], rows)
+
+
+def rejections(outcomes: dict[Run, SimulationResult]) -> str:
+    rows = []
+    for run in REJECTIONS:
+        errors = [[look.shown_error for look in looks] for looks in outcomes[run].by_image]
+        returns = np.array(
+            [(each[turn], min(each[:turn])) for each in errors for turn in range(1, len(each))]
+        )
+        now, before = returns[np.isfinite(returns[:, 1])].T
+        worse, moved = (
+            100 * np.mean(now > WORSE * before),
+            np.sum((now > ANOTHER_OBJECT) & (before < ANOTHER_OBJECT)),
+        )
+        start = ("starter" if run.starter else f"{ANNOTATED} labels") + ", boxes" * run.boxes
+        rows.append(
+            [
+                run.source,
+                start,
+                str(len(now)),
+                f"{worse:.1f}%",
+                at_most(worse, 5, "%"),
+                str(moved),
+                f"{np.mean(now <= run.threshold):.1%}",
+                _cells(outcomes[run])[2],
+            ]
+        )
+    header = ["Set", "Start", "Returns", "Worse", "Target", "To a bystander", "Accepted", "Looks + drags"]
+    return table(header, rows)
 
 
 def refining(setup: Setup, outcome: SimulationResult) -> str:
@@ -146,7 +186,7 @@ def _project_with(labels: Dataset, folder: Path) -> SimulatedProject:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.effort", description=__doc__)
     add = parser.add_argument
-    add("data", type=existing, help="the folder that holds wild68 and muct76")
+    add("data", type=existing, help="the folder that holds wild68, hard68 and muct76")
     add("--processes", type=int, default=2, help="how many runs go side by side")
     add("--write", type=existing, metavar="PAGE", help="also put each table between its markers in PAGE")
     options = parser.parse_args()
@@ -157,12 +197,16 @@ def main() -> None:
             rewrite(options.write, name, text)
 
     with ProcessPoolExecutor(options.processes, multiprocessing.get_context("spawn")) as pool:
-        runs = {run: pool.submit(run.simulate, options.data) for run in (*HABITS, *VARIANTS)}
+        runs = {
+            run: pool.submit(run.simulate, options.data)
+            for run in dict.fromkeys((*HABITS, *VARIANTS, *REJECTIONS))
+        }
         outcomes = {run: runs[run].result() for run in HABITS}
         show("effort", habits(outcomes))
         refined = pool.submit(refining, Run("muct76").setup(options.data), outcomes[Run("muct76")])
         retrained = pool.submit(retraining, options.data)
         show("effort-variants", variants({run: runs[run].result() for run in VARIANTS}))
+        show("effort-rejections", rejections({run: runs[run].result() for run in REJECTIONS}))
         show("refining", refined.result())
         show("retraining", retrained.result())
 
