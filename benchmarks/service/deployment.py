@@ -50,7 +50,9 @@ class Deployment:
         folder, rows = self.folder / f"images-{time.monotonic_ns()}", ["image,box_x,box_y,box_w,box_h"]
         folder.mkdir()
         for number, sample in zip(range(count), itertools.cycle(self.photos.samples[ANNOTATED:])):
-            (folder / (name := f"{number}-{sample.image.name}")).symlink_to(sample.image)
+            # Bytes after a JPEG's end make it another image to Landloop.
+            content = sample.image.read_bytes() + f"{folder.name} {number}".encode()
+            (folder / (name := f"{number}-{sample.image.name}")).write_bytes(content)
             rows.append(",".join([name, *map(str, sample.instances[0].box)]))
         (folder / "boxes.csv").write_text("\n".join(rows))
         return folder / "boxes.csv" if boxes else folder

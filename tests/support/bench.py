@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
-from landfit.records import Box, Fit, Instance, Sample, Scheme
+from landfit.records import Box, Fit, Instance, PointState, Sample, Scheme
 from landloop.jobs.queues import InlineQueue
 from landloop.loop.records import Task, Verdict
 from landloop.simulation.project import SimulatedProject
@@ -43,6 +43,8 @@ class StandIn:
 
     world: World
     scheme: Scheme = SCHEME
+    unseen: tuple = ()
+    """The points that none of its labels had."""
     offset: float | None = None
     """Always off by this much."""
     method = "aom"
@@ -62,6 +64,8 @@ class StandIn:
         offset = np.random.default_rng(seed).normal(0, 9, 2) if self.offset is None else self.offset
         shape = np.resize(SQUARE, (len(self.scheme), 2)) + np.round((box or BOXES[0])[:2], -2) + offset
         plain = Instance.from_shape(shape if pins is None else np.where(np.isnan(pins), shape, pins))
+        for point in () if pins is not None else self.unseen:
+            plain.shape[point], plain.states[point] = np.nan, PointState.UNLABELLED
         score = 0.5 if self.world.stubborn else 1 - 0.5 / (1 + self.number)
         return Fit(
             plain.shape,
@@ -93,7 +97,8 @@ def train_in(world, dataset):
     if world.broken:
         raise LandfitError("Training is broken.")
     world.trained_on.append({sample.image.name: sample.instances for sample in dataset})
-    return StandIn(world, dataset.scheme)
+    seen = np.any([each.known for sample in dataset for each in sample.instances], axis=0)
+    return StandIn(world, dataset.scheme, tuple(np.flatnonzero(~seen)))
 
 
 class HeldQueue(InlineQueue):

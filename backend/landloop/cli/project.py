@@ -57,6 +57,7 @@ def status(
         ("Skipped", found.skipped_tasks),
         ("Skipped on the sheet", found.set_aside_tasks),
         ("Flagged", found.flagged_tasks),
+        ("Incomplete", found.incomplete_tasks),
     ):
         lines += [f"{name}: task {task.id}, {task.image}. {task.reason}" for task in tasks[:NAMED]]
         lines += [f"{name}: and more; see --json."] * (len(tasks) > NAMED)
@@ -87,7 +88,7 @@ def prelabel(
     sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
     added = add_images(sync, ledger, read_images(images, person, subset) if images else ())
     if images:
-        typer.echo(f"Added {added:,} tasks.")
+        typer.echo(added)
     if wait:
         with progress() as show:
             follow_batch(place, ledger, show)

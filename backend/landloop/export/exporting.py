@@ -7,11 +7,13 @@ from landfit.export import export_dataset
 from landfit.export.splitting import Shares
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.writing import ImageMode
+from landfit.records import PointState
 from landloop.errors import StudioError
 from landloop.export.gathering import Selection, gather
 from landloop.ledger import ProjectLedger
 from landloop.loop.quality import Disagreement
 from landloop.loop.records import FLAGS, Status
+from landloop.loop.reviews import unplaced
 from landloop.loop.states import SETTLED, State
 from landloop.sheet.writing import write_verdicts
 from landloop.studio.sync import Sync
@@ -62,6 +64,11 @@ def export_project(
         said.append(f"Unusable tasks, {unusable:,} in all, are left out.")
     if deleted := sum(bool(ledger.history(task).result) for task in ledger.tasks.in_state(State.DELETED)):
         said.append(f"Finished tasks that Label Studio no longer has, {deleted:,} in all, are left out.")
+    shapes = [each for sample in dataset for each in sample.instances]
+    if lacking := sum(bool((each.states == PointState.UNLABELLED).any()) for each in shapes):
+        said.append(
+            f"{lacking:,} shapes lack a point that nobody placed: {unplaced(tuple(shapes), dataset.scheme)}."
+        )
     if stale:
         card["Not up to date"] = "Label Studio could not be read, so the latest reviews may be missing."
     if refined:

@@ -11,8 +11,8 @@ from landfit.formats import MODEL_LABELLED
 from landfit.records import Dataset, Sample
 from landloop.intake.files import own_file
 from landloop.ledger import ProjectLedger
-from landloop.loop.history import IMPORTED, History
-from landloop.loop.records import FLAGS, Instances, Status, Task
+from landloop.loop.history import History
+from landloop.loop.records import FLAGS, IMPORTED, Instances, Status, Task
 from landloop.loop.states import OPEN, SETTLED
 from landloop.studio.config import read_layout
 from landloop.studio.names import key_of, name_of
@@ -79,8 +79,10 @@ def _unreviewed(sync: Sync, ledger: ProjectLedger, min_score: float) -> Iterator
 def _annotated(sync: Sync, ledger: ProjectLedger) -> Iterator[Sample]:
     for label in ledger.labels.imported():
         key = label.image.split("/")[1]
+        if (task := ledger.tasks.with_key(key)) and ledger.history(task).answers:
+            continue  # The image was a task first, and that has the later word.
         name = next((file.name for file in sync.workspace.ledger.files_with_key(key)), Path(label.image).name)
-        image = own_file(sync.workspace, key) or sync.workspace.store.path(label.image)
+        image = own_file(sync.workspace, key, name) or sync.workspace.store.path(label.image)
         yield Sample(image, label.instances, {"made_by": IMPORTED, **label.fields}, name)
 
 
@@ -96,7 +98,7 @@ def _with_image(sync: Sync, ledger: ProjectLedger, task: Task) -> Task:
 def _sample(
     sync: Sync, ledger: ProjectLedger, task: Task, instances: Instances, added: dict[str, str]
 ) -> Sample:
-    image = own_file(sync.workspace, key_of(task)) or sync.workspace.store.path(task.image)
+    image = own_file(sync.workspace, key_of(task), name_of(task)) or sync.workspace.store.path(task.image)
     ours = (read_layout(ledger.project.config).field, "$undefined$", *BOX_FIELDS)
     fields = {
         name: value if isinstance(value, str) else json.dumps(value)

@@ -18,19 +18,28 @@ from landloop.studio.names import safe_name
 from landloop.workspace import Workspace
 
 FILES_AT_ONCE = 4
+_EMPTY = hashlib.sha256().hexdigest()
 
 
 def keep_all(workspace: Workspace, samples: Sequence[Sample]) -> list[tuple[KeptFile, str]]:
-    """Put images in the store. Returns each one's record and its name there, even if its file is missing."""
+    """Put images in the store. Returns each one's record and its name there, even if its file is missing.
+
+    An image is its content: under whatever path or name it comes again, it has the key that it got first.
+    """
     with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-        kept = list(pool.map(partial(_keep, workspace), samples))
-    workspace.ledger.keep_files(file for file, _ in kept)
-    return kept
+        files = list(pool.map(partial(_recognise, workspace), samples))
+        first = {_identity(file): file for file in reversed(files)}
+        stored = dict(zip(first, pool.map(partial(_store, workspace), first.values()), strict=True))
+    files = [file._replace(key=first[_identity(file)].key) for file in files]
+    workspace.ledger.keep_files(files)
+    return [(file, stored[_identity(file)]) for file in files]
 
 
-def own_file(workspace: Workspace, key: str) -> Path | None:
-    """The user's file behind a key, if it is still there and still the same picture."""
-    files = workspace.ledger.files_with_key(key)
+def own_file(workspace: Workspace, key: str, name: str = "") -> Path | None:
+    """The user's file behind a key, if it is still there and still the same picture; by choice, `name`."""
+    files = sorted(
+        workspace.ledger.files_with_key(key), key=lambda file: Path(file.name).name != Path(name).name
+    )
     same = (file for file in files if file.digest and _identify(Path(file.path), file)[1] == file.digest)
     return next((Path(file.path) for file in same), None)
 
@@ -56,34 +65,44 @@ def _identify(path: Path, known: KeptFile | None) -> tuple[str, str]:
         return "", ""
 
 
-def _keep(workspace: Workspace, sample: Sample) -> tuple[KeptFile, str]:
-    """The key follows from the content and the user's name, so a folder that has moved adds nothing twice."""
+def _recognise(workspace: Workspace, sample: Sample) -> KeptFile:
     name = sample.name or sample.image.name
     known = workspace.ledger.kept_file(sample.image, name)
     stat, digest = _identify(sample.image, known)
-    key = hashlib.sha256(f"{digest} {name}".encode(errors="replace")).hexdigest()[:20]
-    if known:
-        earlier = workspace.store.only_file(f"images/{known.key}") or f"images/{known.key}/{safe_name(name)}"
-        if not digest or (digest == known.digest and workspace.store.path(earlier).exists()):
-            return known, earlier
-        if not is_readable(workspace, earlier):  # Mended, for the same task.
-            return KeptFile(str(sample.image), name, stat, digest, known.key), _copy_in(
-                workspace, sample, earlier, ""
-            )
-    stored = workspace.store.only_file(f"images/{key}")
-    wanted = f"images/{key}/{safe_name(name)}"
-    if digest and not stored:
-        stored = _copy_in(workspace, sample, wanted, ".png")
-    return KeptFile(str(sample.image), name, stat, digest, key), stored or wanted
+    if known and digest in ("", known.digest):
+        return known._replace(stat=stat or known.stat)
+    if known and not is_readable(workspace, _stored_name(workspace, known)):  # Mended, for the same task.
+        key = known.key
+        _copy_in(workspace, sample.image, _stored_name(workspace, known), "")
+    else:
+        key = workspace.ledger.key_with_digest(digest) if digest not in ("", _EMPTY) else ""
+    key = key or hashlib.sha256(f"{digest} {name}".encode(errors="replace")).hexdigest()[:20]
+    return KeptFile(str(sample.image), name, stat, digest, key)
 
 
-def _copy_in(workspace: Workspace, sample: Sample, stored: str, converted_suffix: str) -> str:
+def _identity(file: KeptFile) -> str:
+    """Empty files, as a failed download leaves them, are no more one image than missing ones are."""
+    return file.digest if file.digest not in ("", _EMPTY) else file.key
+
+
+def _stored_name(workspace: Workspace, file: KeptFile) -> str:
+    return workspace.store.only_file(f"images/{file.key}") or f"images/{file.key}/{safe_name(file.name)}"
+
+
+def _store(workspace: Workspace, file: KeptFile) -> str:
+    stored, path = _stored_name(workspace, file), Path(file.path)
+    if workspace.store.path(stored).exists() or not (file.digest and path.is_file()):
+        return stored
+    return _copy_in(workspace, path, stored, ".png")
+
+
+def _copy_in(workspace: Workspace, image: Path, stored: str, converted_suffix: str) -> str:
     """A link would change with an edit of the user's file. What a browser can't show becomes a PNG."""
     with suppress(ImageError):  # A damaged file goes in as it is, and fails its own task.
-        if shown := display_copy(sample.image):
+        if shown := display_copy(image):
             workspace.store.write(stored + converted_suffix, shown)
             return stored + converted_suffix
-    with sample.image.open("rb") as source, atomic_write(workspace.store.path(stored)) as stream:
+    with image.open("rb") as source, atomic_write(workspace.store.path(stored)) as stream:
         with suppress(AttributeError, OSError):  # Linux only. On Btrfs or XFS, it takes no more room.
             os.copy_file_range(source.fileno(), stream.fileno(), MAX_BYTES)
         shutil.copyfileobj(source, stream)  # Whatever is left.

@@ -45,7 +45,7 @@ def open_project(
     if settings.method != before.method and ledger.models.generation():
         ledger.models.request_training()
     if dataset is not None:
-        add_annotated(workspace, ledger, dataset)
+        add_annotated(workspace, ledger, dataset, str(options.annotated and options.annotated.resolve()))
     if options.start_model:
         set_start_model(workspace, ledger, options.start_model)
     elif (

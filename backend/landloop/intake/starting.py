@@ -1,6 +1,7 @@
 """What a project can start from: images that came annotated, and a model."""
 
 import logging
+from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING
 
 from landfit.errors import LandfitError
@@ -18,25 +19,35 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def add_annotated(workspace: Workspace, ledger: ProjectLedger, dataset: Dataset) -> int:
-    """Add shapes that train but are not tasks. Returns how many images had some."""
-    labels = []
+def add_annotated(workspace: Workspace, ledger: ProjectLedger, dataset: Dataset, source: str = "") -> None:
+    """Add shapes that train but are not tasks, in place of those that `source` gave before."""
+    labels: dict[str, Label] = {}
     samples = gather(dataset.samples, by_fields=False)
     for sample, (file, stored) in zip(samples, keep_all(workspace, samples), strict=True):
-        if shapes := tuple(instance for instance in sample.instances if instance.known.any()):
-            if ledger.labels.get(f"file-{file.digest}") or is_readable(workspace, stored):
-                person, subset = (sample.fields.get(field, "") for field in ("person", "subset"))
-                labels.append(
-                    Label(f"file-{file.digest}", shapes, None, stored, person, subset, sample.fields)
-                )
-            else:
-                log.warning("The annotated image %s can't be read, so it does not train.", sample.image)
+        key, shapes = f"file-{file.digest}", tuple(each for each in sample.instances if each.known.any())
+        if shapes and key in labels:
+            log.warning("The annotated image %s is a copy of another, whose shapes are taken.", sample.image)
+        elif shapes and (ledger.labels.get(key) or is_readable(workspace, stored)):
+            person, subset = (sample.fields.get(field, "") for field in ("person", "subset"))
+            labels[key] = Label(key, shapes, None, stored, person, subset, sample.fields)
+        elif shapes:
+            log.warning("The annotated image %s can't be read, so it does not train.", sample.image)
     if not labels:
         raise LandfitError("The annotated dataset has no readable image with points.")
     with ledger.db.transaction():  # As one change, so that the first model trains on them all.
-        for label in {label.key: label for label in labels}.values():
+        gone = superseded(ledger.labels.sources(), source, labels.keys())
+        for label in (*labels.values(), *(Label(key, ()) for key in gone)):
             ledger.labels.save(label)
-    return len(labels)
+        ledger.labels.save_source(labels, source)
+    log.info("%s of %s annotated images train.", f"{len(labels):,}", f"{len(samples):,}")
+    if gone:
+        log.warning("%s annotated images are no longer in the dataset, and are removed.", f"{len(gone):,}")
+
+
+def superseded(sources: Mapping[str, Set[str]], source: str, keys: Set[str]) -> set[str]:
+    """The labels that a dataset has dropped. It replaces one at its path, or most of which it has."""
+    earlier = (had for path, had in sources.items() if path == source or 2 * len(had & keys) > len(had))
+    return {key for had in earlier for key in had - keys}
 
 
 def set_start_model(workspace: Workspace, ledger: ProjectLedger, model: "Model") -> None:

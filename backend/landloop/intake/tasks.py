@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Sequence
+from enum import StrEnum
 from itertools import pairwise
 
 from landfit.errors import LandfitError
 from landfit.formats.regions import to_regions
 from landfit.images import image_size
 from landfit.records import Sample
+from landfit.text import printable
 from landloop.intake.addresses import addresses_of, allow_local_files
 from landloop.intake.files import keep_all
 from landloop.ledger import ProjectLedger
 from landloop.ledger.ledger import KeptFile
+from landloop.loop.states import State
 from landloop.studio.client import Json
 from landloop.studio.config import read_layout
 from landloop.studio.names import BOXES, FILE, KEY
@@ -21,15 +24,41 @@ FIRST_TASKS, TASKS_AT_ONCE = 300, 2000
 """The first import is small, so that fitting starts while the rest are copied."""
 
 
+class Fate(StrEnum):
+    """What became of an image, as the end of a sentence about several."""
+
+    ADDED = "are new"
+    KNOWN = "were tasks already"
+    UPDATED = "were tasks already, and their fields are updated"
+    DELETED = "were deleted in Label Studio, and stay so"
+    ANNOTATED = "came annotated"
+    COPY = "are the same image as another"
+    OURS = "are the workspace's own copies"
+
+
+class Intake(dict[Fate, list[str]]):
+    """The images' names, by what became of them."""
+
+    def __str__(self) -> str:
+        lines = [f"Added {len(self.get(Fate.ADDED, ())):,} tasks."]
+        total = sum(map(len, self.values()))
+        for fate, names in self.items():
+            named = f", such as {printable(names[0])}" if fate in (Fate.COPY, Fate.DELETED) else ""
+            lines += [f"{len(names):,} of the {total:,} images {fate}{named}."] * (fate is not Fate.ADDED)
+        return "\n".join(lines)
+
+
 def add_images(
     sync: Sync, ledger: ProjectLedger, samples: Sequence[Sample], *, annotated: bool = False
-) -> int:
-    """Make a task of each image that is not yet one and did not come annotated. Returns how many.
+) -> Intake:
+    """Make a task of each image that is not yet one and did not come annotated; update the others.
 
     With `annotated`, each sample's shapes become its task's annotation.
     """
-    workspace = sync.workspace
-    samples = [sample for sample in samples if not workspace.holds(sample.image)]
+    workspace, intake, seen = sync.workspace, Intake(), set[str]()
+    if ours := [sample.name for sample in samples if workspace.holds(sample.image)]:
+        intake[Fate.OURS] = ours
+        samples = [sample for sample in samples if not workspace.holds(sample.image)]
     crowded = next((sample for sample in samples if len(sample.instances) > 1), None)
     if crowded and not read_layout(ledger.project.config).several:
         raise LandfitError(f"{crowded.name} has several boxes, which needs a project made with --several.")
@@ -37,33 +66,65 @@ def add_images(
         ledger = sync.catch_up(ledger)  # It finds the tasks of an earlier run that was cut short.
         if workspace.has_own_studio:
             allow_local_files(sync, ledger)
-        added = 0
         for start, end in pairwise([0, *range(FIRST_TASKS, len(samples), TASKS_AT_ONCE), len(samples)]):
-            if count := _import(sync, ledger, samples[start:end], annotated):
+            new = []
+            for sample, (file, stored) in zip(
+                samples[start:end], keep_all(workspace, samples[start:end]), strict=True
+            ):
+                fate = Fate.COPY if file.key in seen else _meet(sync, ledger, sample, file)
+                intake.setdefault(fate, []).append(file.name)
+                seen.add(file.key)
+                new += [(sample, file, stored)] * (fate is Fate.ADDED)
+            if new:
+                _import(sync, ledger, new, annotated)
+            if new or Fate.UPDATED in intake:
                 ledger = sync.catch_up(ledger, thorough=False)
-                added += count
         ledger.retry_unfitted()  # A file that was missing or damaged may have been mended.
-    return added
+    return intake
 
 
-def _import(sync: Sync, ledger: ProjectLedger, samples: Sequence[Sample], annotated: bool) -> int:
-    new = {
-        file.key: (sample, file, stored)
-        for sample, (file, stored) in zip(samples, keep_all(sync.workspace, samples), strict=True)
-        if not ledger.tasks.with_key(file.key) and not ledger.labels.get(f"file-{file.digest}")
-    }.values()
-    if new:
-        addresses = addresses_of(sync, ledger, [stored for _, _, stored in new])
-        tasks = [_task(ledger, sample, file, addresses[stored], annotated) for sample, file, stored in new]
-        sync.studio.call("POST", f"/api/projects/{ledger.id}/import", tasks)
-    return len(new)
+def _meet(sync: Sync, ledger: ProjectLedger, sample: Sample, file: KeptFile) -> Fate:
+    """If the image is a task already, give that the fields which the user has changed."""
+    task_id = ledger.tasks.with_key(file.key)
+    if task_id is None or (task := ledger.tasks.get(task_id)) is None:
+        return Fate.ANNOTATED if ledger.labels.get(f"file-{file.digest}") else Fate.ADDED
+    if ledger.tasks.state(task_id).state is State.DELETED:
+        return Fate.DELETED
+    before = ledger.tasks.given(file.key)
+    ours = (FILE, KEY, read_layout(ledger.project.config).field)
+    given = {
+        name: value
+        for name, value in _fields(sample).items()
+        if before.get(name) != value and name not in ours
+    }
+    changes = {name: value for name, value in given.items() if task.data.get(name, "") != value}
+    if changes:
+        sync.studio.call("PATCH", f"/api/tasks/{task_id}/", {"data": task.data | changes})
+    if given:
+        with ledger.db.transaction(durable=False):
+            ledger.tasks.save_given(file.key, before | given)
+    return Fate.UPDATED if changes else Fate.KNOWN
+
+
+def _import(
+    sync: Sync, ledger: ProjectLedger, new: Sequence[tuple[Sample, KeptFile, str]], annotated: bool
+) -> None:
+    addresses = addresses_of(sync, ledger, [stored for _, _, stored in new])
+    with ledger.db.transaction():
+        for sample, file, _ in new:
+            ledger.tasks.save_given(file.key, _fields(sample))
+    tasks = [_task(ledger, sample, file, addresses[stored], annotated) for sample, file, stored in new]
+    sync.studio.call("POST", f"/api/projects/{ledger.id}/import", tasks)
+
+
+def _fields(sample: Sample) -> dict[str, str]:
+    boxes = [instance.box for instance in sample.instances if instance.box]
+    return {**sample.fields, **({BOXES: json.dumps(boxes)} if boxes else {})}
 
 
 def _task(ledger: ProjectLedger, sample: Sample, file: KeptFile, address: str, annotated: bool) -> Json:
     layout = read_layout(ledger.project.config)
-    data = {**sample.fields, FILE: file.name, KEY: file.key, layout.field: address}
-    if boxes := [instance.box for instance in sample.instances if instance.box]:
-        data[BOXES] = json.dumps(boxes)
+    data = {**_fields(sample), FILE: file.name, KEY: file.key, layout.field: address}
     if not annotated:
         return {"data": data}
     size = image_size(sample.image)

@@ -2,15 +2,16 @@
 
 from urllib.parse import urlsplit
 
+from landloop.intake.tasks import Intake
 from landloop.ledger import ProjectLedger
 from landloop.studio.client import is_loopback
 from landloop.studio.sync import Sync
 from landloop.workspace import BACKEND_USER, STUDIO_USER
 
 
-def welcome(sync: Sync, ledger: ProjectLedger, added: int) -> str:
+def welcome(sync: Sync, ledger: ProjectLedger, added: Intake) -> str:
     return (
-        f"\nProject {ledger.id} has {ledger.tasks.counts().total:,} tasks, {added:,} of them new.\n\n"
+        f"\n{added}\nProject {ledger.id} has {ledger.tasks.counts().total:,} tasks.\n\n"
         f"{directions(sync, ledger)}\nCtrl+C stops everything, and the same command resumes.\n"
     )
 

@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from landloop.ledger.project import ProjectTable
@@ -57,6 +59,18 @@ class Labels(ProjectTable):
 
     def imported(self) -> list[Label]:
         return self._where("labels_imported", "task IS NULL ORDER BY rowid")
+
+    def sources(self) -> dict[str, set[str]]:
+        """The imported labels' keys, by the dataset that they came in."""
+        found = defaultdict(set)
+        sql = f"SELECT source, key FROM labels INDEXED BY labels_imported WHERE {_LIVE} AND task IS NULL"
+        for source, key in self.db.rows(sql, self.id):
+            found[source].add(key)
+        return found
+
+    def save_source(self, keys: Iterable[str], source: str) -> None:
+        for key in keys:
+            self.db.run("UPDATE labels SET source = ? WHERE project = ? AND key = ?", source, self.id, key)
 
     def change_times(self, since: int) -> tuple[float, float]:
         """When the first and the last change after a label version were made."""

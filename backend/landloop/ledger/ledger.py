@@ -77,6 +77,9 @@ class Ledger:
             for file in files:
                 self.db.insert("files", replace=True, **file._asdict())
 
+    def key_with_digest(self, digest: str) -> str:
+        return self.db.value("SELECT key FROM files WHERE digest = ? LIMIT 1", digest) or ""
+
     def files_with_key(self, key: str) -> list[KeptFile]:
         """Newest first: a folder that has moved is known in both places."""
         rows = self.db.rows("SELECT * FROM files WHERE key = ? ORDER BY rowid DESC", key)

@@ -17,7 +17,7 @@ from landloop.ledger.statistics import Statistics
 from landloop.ledger.tasks import Tasks
 from landloop.loop.history import History, replay
 from landloop.loop.records import Label, Prediction, Review, Size, Task, Verdict
-from landloop.loop.reviews import judge
+from landloop.loop.reviews import judge, unplaced
 from landloop.loop.states import SETTLED, Deleted, Edited, FitRequested, Fitted, Reviewed, State
 
 
@@ -117,7 +117,10 @@ class ProjectLedger(ProjectTable):
         """Make a prediction the one that its task opens with. An empty one may give a `failure`."""
         with self.db.transaction(durable=False):  # A lost one is read back from Label Studio.
             self.predictions.add(prediction)
-            self.tasks.apply(prediction.task, Fitted(prediction, failure))
+            self.tasks.apply(
+                prediction.task,
+                Fitted(prediction, failure, unplaced(prediction.instances, self.project.scheme)),
+            )
 
     def retry_unfitted(self) -> None:
         """Ask for a fit of every open task that has none."""
@@ -136,7 +139,8 @@ class ProjectLedger(ProjectTable):
         if revive or state.state is not State.DELETED:
             last = history.last if history.reason else None
             shown = last and self.predictions.get(task_id, last.prediction)
-            state = self.tasks.apply(task_id, Reviewed(history, shown.label_version if shown else 0))
+            missing = unplaced(history.result, self.project.scheme)
+            state = self.tasks.apply(task_id, Reviewed(history, shown.label_version if shown else 0, missing))
         shapes = tuple(each for each in history.result if each.known.any()) if state.state in SETTLED else ()
         self.labels.save(Label(f"task-{task_id}", shapes, task_id, person=task.person, subset=task.subset))
 

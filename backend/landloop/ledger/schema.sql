@@ -51,6 +51,7 @@ CREATE TABLE tasks (
     prediction TEXT NOT NULL DEFAULT '',
     score REAL,
     failure TEXT NOT NULL DEFAULT '',
+    missing TEXT NOT NULL DEFAULT '',
     published INTEGER NOT NULL DEFAULT 0,
     rank REAL,
     request INTEGER NOT NULL DEFAULT 0,
@@ -79,6 +80,7 @@ CREATE INDEX tasks_unpublished ON tasks (project, id) WHERE score IS NOT NULL AN
 CREATE INDEX tasks_waiting ON tasks (project, urgent DESC, tried) WHERE state = 'waiting';
 CREATE INDEX tasks_noted ON tasks (project) WHERE note != note_shown;
 CREATE INDEX tasks_aside ON tasks (project, aside_until) WHERE aside_until > 0;
+CREATE INDEX tasks_incomplete ON tasks (project, id) WHERE missing != '' AND state = 'finished';
 CREATE INDEX tasks_obstructed ON tasks (project) WHERE obstacle != '';
 
 CREATE TABLE subsets (project INTEGER, name TEXT, PRIMARY KEY (project, name)) WITHOUT ROWID;
@@ -156,6 +158,7 @@ CREATE TABLE labels (
     sample_key REAL,  -- NULL once withdrawn
     scheme INTEGER NOT NULL REFERENCES schemes,
     instances TEXT NOT NULL,
+    source TEXT NOT NULL DEFAULT '',  -- the dataset that it came annotated in
     PRIMARY KEY (project, key)
 );
 CREATE INDEX labels_by_version ON labels (project, version);
@@ -210,6 +213,10 @@ CREATE TABLE files (
 );
 CREATE INDEX files_by_key ON files (key);
 CREATE INDEX files_by_digest ON files (digest);
+
+-- The fields that the user's list or options last gave an image. They reach its task only when they change,
+-- so that running a command again does not undo an edit in Label Studio.
+CREATE TABLE given (project INTEGER, key TEXT, fields TEXT NOT NULL, PRIMARY KEY (project, key)) WITHOUT ROWID;
 
 CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
 

@@ -93,7 +93,16 @@ class Tasks(ProjectTable):
 
     def with_key(self, key: str) -> int | None:
         """The task of an image that we added, even if someone has deleted it since."""
-        return next(iter(self._ids("tasks_by_key", "key = ? AND key != ''", key)), None)
+        condition = "key = ? AND key != '' ORDER BY state = 'deleted'"
+        return next(iter(self._ids("tasks_by_key", condition, key)), None)
+
+    def given(self, key: str) -> dict[str, str]:
+        """The fields that the user last gave an image."""
+        sql = "SELECT fields FROM given WHERE project = ? AND key = ?"
+        return dict(json.loads(self.db.value(sql, self.id, key) or "{}"))
+
+    def save_given(self, key: str, fields: dict[str, str]) -> None:
+        self.db.run("REPLACE INTO given VALUES (?, ?, ?)", self.id, key, json.dumps(fields))
 
     def subsets(self) -> list[str]:
         return self.db.column("SELECT name FROM subsets WHERE project = ?", self.id)
@@ -144,6 +153,10 @@ class Tasks(ProjectTable):
 
     def set_aside(self) -> list[int]:
         return sorted(self._ids("tasks_aside", "aside_until > 0 AND aside_until > ?", self.db.now()))
+
+    def incomplete(self) -> list[int]:
+        """Finished tasks that lack a point which nobody has said is absent."""
+        return self._ids("tasks_incomplete", "missing != '' AND state = 'finished' ORDER BY id")
 
     def obstructed(self, limit: int) -> list[int]:
         return self._ids("tasks_obstructed", "obstacle != '' LIMIT ?", limit)

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from landloop.loop.records import FLAGS, Instances, Reason, Review, Status, Verdict
+from landloop.loop.records import FLAGS, IMPORTED, Instances, Reason, Review, Status, Verdict
 from landloop.loop.reviews import agree, merge, parks, same_shapes
 
 BLANKS_RETURNED = 2
 """A task submitted blank more often than this counts as skipped."""
-IMPORTED = "imported"
-"""The `Review.via` of an annotation that nobody made in the editor."""
 
 _ANSWERS = (Verdict.ACCEPTED, Verdict.CORRECTED, Verdict.UNUSABLE)
 _BOOKKEEPING = (Verdict.SKIPPED, Verdict.WITHDRAWN, Verdict.CLEARED, Verdict.LOST, Verdict.RESTORED)

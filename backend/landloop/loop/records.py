@@ -10,6 +10,8 @@ from landfit.records import Box, Instance
 Instances: TypeAlias = tuple[Instance, ...]
 Size: TypeAlias = tuple[int, int]
 """An image's width and height."""
+IMPORTED = "imported"
+"""The `Review.via` of an annotation that nobody made in the editor."""
 
 
 class Verdict(StrEnum):

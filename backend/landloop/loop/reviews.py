@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.records import Box, Instance, PointState
-from landloop.loop.records import Instances, Prediction, Review, Scope, Verdict
+from landfit.records import Box, Instance, PointState, Scheme
+from landloop.loop.records import IMPORTED, Instances, Prediction, Review, Scope, Verdict
 
 _UNLABELLED = np.uint8(PointState.UNLABELLED)
 
 MOVED_PIXELS = 0.01
+NAMED = 5
 AGREEMENT, AGREEMENT_PIXELS = 0.05, 3.0
 """Two placings of a point agree within this share of the object's diagonal, or within so many pixels."""
 
@@ -33,8 +34,9 @@ def judge(submitted: Review, prediction: Prediction | None, earlier: Review | No
         else:
             instance, moved = _against(instance, fit)
             restated = not np.array_equal(instance.states, fit.states)
-        if verdict is Verdict.REJECTED and (fit is None or instance.known.mean() < 0.5):
-            # A few points on a clean slate ask for a fit. They don't say that the others are absent.
+        # A point that nobody was shown is not absent for lack of a click. Nor are those left to a refit.
+        few = verdict is Verdict.REJECTED and instance.known.mean() < 0.5
+        if few or (fit is None and submitted.via != IMPORTED):
             instance = instance.replace(states=np.where(instance.known, instance.states, _UNLABELLED))
         instances.append(instance)
         drags += int(moved.sum())
@@ -45,7 +47,10 @@ def judge(submitted: Review, prediction: Prediction | None, earlier: Review | No
     by_person = changed or any(instance.placed.any() for instance in instances)
     untouched_template = prediction is not None and prediction.scope is Scope.TEMPLATE and not by_person
     empty = not any(instance.known.any() for instance in instances)
-    if verdict is Verdict.ACCEPTED and (empty or untouched_template):
+    boxes = [each.id for each in instances if each.box and not each.known.any()]
+    if verdict is Verdict.ACCEPTED and boxes and submitted.via != IMPORTED:
+        verdict, touched = Verdict.REJECTED, boxes  # They get fits, and the rest stays as it was finished.
+    elif verdict is Verdict.ACCEPTED and (empty or untouched_template):
         verdict = Verdict.BLANK
     elif verdict is Verdict.ACCEPTED and by_person:
         verdict = Verdict.CORRECTED
@@ -66,6 +71,13 @@ def judge(submitted: Review, prediction: Prediction | None, earlier: Review | No
     if earlier and earlier.verdict is verdict and same_shapes(earlier.instances, review.instances):
         return replace(review, reviewer=earlier.reviewer)  # Saving someone's work again earns no credit.
     return review
+
+
+def unplaced(instances: Instances, scheme: Scheme) -> str:
+    """The points that some shape lacks though nobody has said that they are absent, named for a sentence."""
+    lacking = [each.states == PointState.UNLABELLED for each in instances if each.known.any()]
+    names = [scheme.points[point] for point in np.flatnonzero(np.any(lacking, axis=0))] if lacking else []
+    return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
 
 
 def parks(review: Review) -> bool:

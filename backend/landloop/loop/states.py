@@ -86,6 +86,8 @@ class TaskState:
     """That prediction's, while the task is open and has a model's fit."""
     failure: str = ""
     """Why it could not be fitted."""
+    missing: str = ""
+    """The points that its finished shapes, or else its prediction, lack for no known reason."""
     published: bool = False
     """Label Studio holds a prediction of ours."""
     rank: float | None = None
@@ -126,8 +128,13 @@ class TaskState:
         if self.state is State.PARKED:
             return PARKED_NOTE
         if self.state in (*SETTLED, State.DELETED):
-            return self.remark
-        return self.failure or NOTES.get(self.reason, "")
+            return self.remark or (
+                self.missing and f"Nobody placed {self.missing}. Please do, and press Update."
+            )
+        # A note is slow to write, so of the open tasks only those that come next get this one.
+        asking = self.missing and (self.rank is not None or self.reason)
+        lacks = asking and f"The fit lacks {self.missing}. Please place what is there."
+        return self.failure or " · ".join(filter(None, (NOTES.get(self.reason), lacks or "")))
 
 
 class Reviewed(NamedTuple):
@@ -136,6 +143,7 @@ class Reviewed(NamedTuple):
     history: History
     label_version: int = 0
     """Of the prediction that was last reviewed."""
+    missing: str = ""
 
 
 class Edited(NamedTuple):
@@ -154,6 +162,7 @@ class Fitted(NamedTuple):
     prediction: Prediction | None
     """None when there is no model to fit with."""
     failure: str = ""
+    missing: str = ""
 
 
 class Unimproved(NamedTuple):
@@ -276,6 +285,8 @@ def _reviewed(task: TaskState, event: Reviewed) -> TaskState:
     finishing = history.finishing
     author = finishing[-1].reviewer if finishing else 0
     after = replace(task, state=state, status=status, reason=reason, version=history.version, author=author)
+    if history.answers:
+        after = replace(after, missing=event.missing)
     if same and state is task.state:
         return after
     # Pins, flags and a fit on the wrong object need no better model.
@@ -295,8 +306,10 @@ def _reviewed(task: TaskState, event: Reviewed) -> TaskState:
 
 
 def _fitted(task: TaskState, event: Fitted) -> TaskState:
-    prediction, failure = event
+    prediction, failure, missing = event
     task = replace(task, prediction=prediction.id if prediction else task.prediction, failure=failure)
+    if task.state not in SETTLED:
+        task = replace(task, missing=missing)
     if task.state in OPEN:
         fit = prediction if prediction and prediction.instances else None
         score = fit.score if fit and fit.scope is not Scope.TEMPLATE else None

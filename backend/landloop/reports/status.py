@@ -57,6 +57,9 @@ class Report:
     set_aside_tasks: list[TaskLine]
     """Skipped on the review sheet."""
     flagged_tasks: list[TaskLine]
+    incomplete: int
+    incomplete_tasks: list[TaskLine]
+    """Finished without a point that nobody has said is absent."""
     jobs: list[JobLine]
     """Those that are running, and those that have failed since their kind last succeeded."""
     server_running: bool
@@ -83,6 +86,8 @@ def report(ledger: ProjectLedger) -> Report:
         warnings = ["The server is not running, so reviews made since it stopped are not counted."]
     elif not workers:
         warnings.append("No worker is listening, so nothing trains; start `landloop worker`.")
+
+    incomplete = tasks.incomplete()
 
     def lines(state: State) -> list[TaskLine]:
         return task_lines(ledger, tasks.in_state(state, limit=LISTED))
@@ -113,6 +118,10 @@ def report(ledger: ProjectLedger) -> Report:
         skipped_tasks=lines(State.SKIPPED),
         set_aside_tasks=task_lines(ledger, tasks.set_aside()),
         flagged_tasks=task_lines(ledger, tasks.with_reason(*FLAGS, limit=LISTED), why_flagged),
+        incomplete=len(incomplete),
+        incomplete_tasks=task_lines(
+            ledger, incomplete, lambda task: f"Nobody placed {tasks.state(task).missing}."
+        ),
         jobs=[JobLine(job.queue, job.state, job.reason) for job in jobs],
         server_running=workers is not None,
         workers=workers or 0,

@@ -13,8 +13,7 @@ from landfit.errors import LandfitError
 from landfit.formats.regions import from_regions, to_regions
 from landfit.records import Box
 from landloop.ledger import Project, ProjectLedger
-from landloop.loop.history import IMPORTED
-from landloop.loop.records import Prediction, Review, Scope, Size, Task, Verdict
+from landloop.loop.records import IMPORTED, Prediction, Review, Scope, Size, Task, Verdict
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
 from landloop.studio.names import BOXES

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from landfit.formats.common.instances import unlabelled
-from landfit.records import Box, PointState
+from landfit.records import Box, Instance, PointState
 from landloop.engine.fitting import CHUNKS
 from landloop.jobs import running
 from landloop.jobs.manifests import QueueName
@@ -13,7 +13,9 @@ from landloop.loop.records import Reason, Scope, Status, Verdict
 from landloop.loop.refits import IDLE_SECONDS, REFITS, ROUND_LABELS
 from landloop.loop.states import NOTES, PARKED_NOTE, Held, SetAside, State
 from landloop.loop.training import RETRY_SECONDS
+from landloop.reports.status import report
 from support.bench import BOXES, edited, open_bench
+from support.squares import SQUARE
 
 PLACE = (150.0, 40.0)
 
@@ -303,6 +305,34 @@ def test_a_new_box_gets_a_fit_a_deleted_one_goes_and_the_rest_stay(crowd):
     assert np.array_equal(same.shape, kept.shape)
     assert new.id == "new"
     assert new.shape[:, 1].min() > 250
+
+
+def test_an_empty_box_that_is_submitted_gets_a_fit_and_the_corrections_beside_it_stay(crowd):
+    prediction = crowd.show(1)
+    finished = edited(prediction, (0, PLACE))
+    crowd.submit(prediction, Verdict.ACCEPTED, (*finished, unlabelled(4, Box(0, 300, 100, 100), "new")))
+    crowd.wait(0)
+    *same, new = crowd.show(1).instances
+    assert is_back(crowd, 1) and moved(finished, same) == [False, False] and new.known.all()
+
+
+def test_a_point_that_was_missed_on_the_first_image_is_asked_for_until_it_is_learned():
+    with open_bench(tasks=12) as bench:
+        first = Instance.from_shape(SQUARE * [[1], [1], [np.nan], [1]], id="new")
+        bench.submit(bench.show(1), Verdict.ACCEPTED, (first,))
+        bench.wait()
+        assert bench.state(1).note == "Nobody placed c. Please do, and press Update."
+        assert [(line.id, line.reason) for line in report(bench.ledger).incomplete_tasks] == [
+            (1, "Nobody placed c.")
+        ]
+        task = bench.next_task().id
+        assert bench.state(task).note == "The fit lacks c. Please place what is there."
+
+        bench.submit(bench.show(task), Verdict.ACCEPTED, (Instance.from_shape(SQUARE, id="0"),))
+        bench.wait()
+        task = bench.next_task().id
+        assert bench.show(task).instances[0].known.all()
+        assert bench.state(task).note == "" and report(bench.ledger).incomplete == 1
 
 
 def test_the_surest_fits_are_next_in_line_unless_a_sheet_holds_them():

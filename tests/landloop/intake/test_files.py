@@ -1,9 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
 from landfit import Sample
 from landloop.intake.files import is_readable, keep_all, own_file
+from landloop.intake.starting import add_annotated
+from landloop.ledger import ProjectSettings
 from landloop.workspace import Workspace
 
 
@@ -47,3 +50,30 @@ def test_editing_a_file_in_place_leaves_what_was_annotated(workspace, faces, tmp
     photo.write_bytes(faces.samples[1].image.read_bytes())
     assert own_file(workspace, key) is None
     assert workspace.store.path(stored).read_bytes() == faces.samples[0].image.read_bytes()
+
+
+def test_an_image_has_one_key_however_it_is_reached(workspace, faces, tmp_path):
+    photo, link, copy, empty, blank = (tmp_path / f"{name}.jpg" for name in "abcde")
+    for path in (photo, copy):
+        shutil.copy(faces.samples[0].image, path)
+    link.symlink_to(photo)
+    empty.touch(), blank.touch()
+    ways = [Sample(photo, name="a.jpg"), Sample(photo, name="photos/a.jpg"), Sample(link, name="b.jpg")]
+    keys = {(file.key, stored) for file, stored in keep_all(workspace, ways)}
+    assert keys == {keep(workspace, copy)} and own_file(workspace, keys.pop()[0], "a.jpg") == photo
+    assert len({file.key for file, _ in keep_all(workspace, [Sample(empty), Sample(blank)])}) == 2
+
+
+def test_a_dataset_replaces_its_earlier_version_and_no_other(workspace, faces):
+    ledger = workspace.ledger.save_project(1, "", faces.scheme, "", ProjectSettings())
+
+    def add(source, rows):
+        add_annotated(workspace, ledger, faces.with_samples(faces.samples[row] for row in rows), source)
+        names = {Path(label.image).name for label in ledger.labels.imported()}
+        assert len(names) == ledger.labels.count_imported() == len(ledger.labels.sample())
+        return [row for row, sample in enumerate(faces) if sample.image.name in names]
+
+    assert add("a.csv", range(6)) == [0, 1, 2, 3, 4, 5]
+    assert add("b.csv", [7, 8]) == [0, 1, 2, 3, 4, 5, 7, 8]
+    assert add("moved.csv", range(5)) == [0, 1, 2, 3, 4, 7, 8]
+    assert add("moved.csv", [1]) == [1, 7, 8]

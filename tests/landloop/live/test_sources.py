@@ -1,6 +1,7 @@
 """Where images come from, and what happens when they are bad."""
 
 import io
+import shutil
 
 import numpy as np
 from PIL import Image
@@ -90,3 +91,29 @@ def test_a_turned_photo_and_a_tiff_are_annotated_as_they_are_seen(new_project, f
     exported = project.exported()
     assert {each.image for each in exported} == {tmp_path / "deep/ère/a + b.JPG", tmp_path / "scan.tif"}
     np.testing.assert_allclose(exported.samples[-1].instances[0].shape, task.shape, atol=0.01)
+
+
+def test_a_file_is_one_task_whose_fields_can_be_corrected(new_project, faces, tmp_path):
+    project, folder = new_project(new=0), tmp_path / "photos" / "a"
+    folder.mkdir(parents=True)
+    for name, sample in zip(("ann_1", "bob_1"), faces.samples[10:], strict=False):
+        shutil.copy(sample.image, folder / f"{name}.jpg")
+    assert "Added 2 tasks" in project.run("prelabel", folder).stdout
+
+    def people():
+        return [task["data"].get("person") for task in project.studio.page(project.id).tasks]
+
+    shutil.copy(folder / "bob_1.jpg", folder / "bob_2.jpg")
+    said = project.run("prelabel", folder.parent, "--person", r"(\w+)_").stdout
+    assert "Added 0 tasks" in said and "2 of the 3 images were tasks already, and their fields are" in said
+    assert "1 of the 3 images are the same image as another, such as a/bob_2.jpg" in said
+    assert people() == ["ann", "bob"]
+
+    annotator = project.annotator()
+    _, bob = (annotator.open(task).submit() for task in annotator.task_ids())
+    project.studio.call("PATCH", f"/api/tasks/{bob.id}/", {"data": bob.data | {"person": "robert"}})
+    (listed := folder / "list.csv").write_text("image,person\nann_1.jpg,anna\nbob_1.jpg,bob\n")
+    project.run("prelabel", listed)
+    assert people() == ["anna", "robert"]  # The list has not changed its mind about bob.
+    exported = [(each.image.name, each.fields["person"]) for each in project.exported()]
+    assert exported == [("ann_1.jpg", "anna"), ("bob_1.jpg", "robert")]
