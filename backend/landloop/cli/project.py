@@ -86,9 +86,9 @@ def prelabel(
 
     place = Workspace(workspace)
     sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
-    added = add_images(sync, ledger, read_images(images, person, subset) if images else ())
+    intake = add_images(sync, ledger, read_images(images, person, subset) if images else ())
     if images:
-        typer.echo(added)
+        typer.echo(f"Added {intake.added:,} tasks.\n{intake}", nl=False)
     if wait:
         with progress() as show:
             follow_batch(place, ledger, show)

@@ -82,9 +82,9 @@ def up(
     with whole_stack(place, host, port, backend_port) as stack:
         sync = stack.service.sync
         ledger = open_project(sync, project, images.resolve().stem, options, place.access.backend_url)
-        added = add_images(sync, ledger, samples)
+        intake = add_images(sync, ledger, samples)
         stack.wait_for_first_fits(ledger)
-        typer.echo(welcome(sync, ledger, added))
+        typer.echo(welcome(sync, ledger, intake))
         if not no_browser:
             webbrowser.open(place.project_page(ledger.id))
         stack.watch()

@@ -39,13 +39,20 @@ class Fate(StrEnum):
 class Intake(dict[Fate, list[str]]):
     """The images' names, by what became of them."""
 
+    @property
+    def added(self) -> int:
+        return len(self.get(Fate.ADDED, ()))
+
     def __str__(self) -> str:
-        lines = [f"Added {len(self.get(Fate.ADDED, ())):,} tasks."]
-        total = sum(map(len, self.values()))
-        for fate, names in self.items():
-            named = f", such as {printable(names[0])}" if fate in (Fate.COPY, Fate.DELETED) else ""
-            lines += [f"{len(names):,} of the {total:,} images {fate}{named}."] * (fate is not Fate.ADDED)
-        return "\n".join(lines)
+        """A line on each fate but the first."""
+        total, named = sum(map(len, self.values())), (Fate.COPY, Fate.DELETED)
+        return "".join(
+            f"{len(names):,} of the {total:,} images {fate}"
+            + f", such as {printable(names[0])}" * (fate in named)
+            + ".\n"
+            for fate, names in self.items()
+            if fate is not Fate.ADDED
+        )
 
 
 def add_images(

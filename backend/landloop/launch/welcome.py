@@ -9,10 +9,10 @@ from landloop.studio.sync import Sync
 from landloop.workspace import BACKEND_USER, STUDIO_USER
 
 
-def welcome(sync: Sync, ledger: ProjectLedger, added: Intake) -> str:
+def welcome(sync: Sync, ledger: ProjectLedger, intake: Intake) -> str:
     return (
-        f"\n{added}\nProject {ledger.id} has {ledger.tasks.counts().total:,} tasks.\n\n"
-        f"{directions(sync, ledger)}\nCtrl+C stops everything, and the same command resumes.\n"
+        f"\nProject {ledger.id} has {ledger.tasks.counts().total:,} tasks, {intake.added:,} of them new.\n"
+        f"{intake}\n{directions(sync, ledger)}\nCtrl+C stops everything, and the same command resumes.\n"
     )
 
 

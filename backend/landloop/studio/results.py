@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import compress
 from math import isfinite
 from typing import Any
+
+import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.formats.regions import from_regions, to_regions
@@ -19,6 +22,8 @@ from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
 from landloop.studio.names import BOXES
 
 BOX_FIELDS = ("box_x", "box_y", "box_w", "box_h")
+PINS = "pins"
+"""In the `meta` of a prediction's first region: its placed points, for a ledger that is rebuilt."""
 EDITED_SECONDS = 1.0
 """An annotation that was last saved this long after it was made has been edited."""
 
@@ -109,7 +114,11 @@ def recover_prediction(
         if _commonest_meta(regions, "fit") == prediction:
             with suppress(LandfitError):
                 read = from_regions(regions, project.scheme, task.size, tags=read_layout(project.config).tags)
-                instances = tuple(each.replace(placed=each.placed & False) for each in read)
+                pins = regions[0].get("meta", {}).get(PINS, {})
+                instances = tuple(
+                    each.replace(placed=np.isin(project.scheme.points, pins.get(each.id, [])))
+                    for each in read
+                )
                 return Prediction(
                     prediction,
                     task.id,
@@ -133,6 +142,10 @@ def regions_of(ledger: ProjectLedger, task: Task, prediction: Prediction, **meta
             meta=meta,
             boxes=layout.several,
         )
+    names = ledger.project.scheme.points
+    pins = {each.id: list(compress(names, each.placed)) for each in prediction.instances if each.placed.any()}
+    if regions and pins:
+        regions[0]["meta"] = regions[0]["meta"] | {PINS: pins}
     if prediction.request and (review := ledger.history(task.id).last):
         theirs = ledger.reviews.original(review)
         regions += [each for each in theirs if each.get("from_name") not in layout.controls]

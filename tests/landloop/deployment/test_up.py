@@ -58,7 +58,7 @@ def test_a_team_server_is_killed_restored_elsewhere_and_rebuilt(landloop_alone, 
         assert load_image(download(project.studio, back.id, back.data["image"], ())).size
         back.submit()
         waiting = project.annotator().next()
-        project.wait_for(accepted=2)
+        project.wait_for(accepted=1, corrected=2)
         before = project.exported()
         assert {sample.image.parent for sample in before} == {photos}
 
@@ -67,7 +67,7 @@ def test_a_team_server_is_killed_restored_elsewhere_and_rebuilt(landloop_alone, 
     with restored.up(photos, *options) as up:
         assert "5 tasks, 0 of them new" in up.log.read_text()
         project = LiveProject(restored, project.id, faces)
-        project.wait_for(accepted=2, corrected=1, unreviewed=2, trained_on=11)
+        project.wait_for(accepted=1, corrected=2, unreviewed=2, trained_on=11)
         for old, new in zip(before, project.exported(), strict=True):
             assert (old.image, old.fields) == (new.image, new.fields)
             np.testing.assert_array_equal(old.instances[0].shape, new.instances[0].shape)
@@ -77,7 +77,7 @@ def test_a_team_server_is_killed_restored_elsewhere_and_rebuilt(landloop_alone, 
         )
         waiting.submit()  # It was open all along, with a fit of which the new ledger knows nothing.
         project.annotator().next().submit()
-        project.wait_for(accepted=4, corrected=1, finished=True)
+        project.wait_for(accepted=3, corrected=2, finished=True)
 
 
 def check_team_server(project, welcome):

@@ -107,7 +107,7 @@ class Witness:
             latest = {review.annotation: review for review in reviews if review.made_at}
             assert latest.keys() == deeds.keys(), f"Task {task} has lost or gained an annotation."
             for annotation, deed in deeds.items():
-                _check_review(latest[annotation], deed)
+                _check_review(latest[annotation], deed, bool(self._pins.get(task)))
 
             [(annotation, deed)] = [each for each in deeds.items() if each[1].habit in ("accept", "correct")]
             [kept] = self.annotator.open(task).task["annotations"]
@@ -115,9 +115,10 @@ class Witness:
             np.testing.assert_allclose(ledger.history(task).result[0].shape, deed.shape, atol=0.01)
 
 
-def _check_review(review, deed):
+def _check_review(review, deed, pinned):
     verdicts = {"accept": Verdict.ACCEPTED, "correct": Verdict.CORRECTED, "blank": Verdict.BLANK}
-    assert review.verdict is verdicts.get(deed.habit, Verdict.REJECTED), (review, deed)
+    habit = "correct" if deed.habit == "accept" and pinned else deed.habit
+    assert review.verdict is verdicts.get(habit, Verdict.REJECTED), (review, deed)
     if deed.shape is not None:
         np.testing.assert_allclose(review.instances[0].shape, deed.shape, atol=0.01)
         assert review.instances[0].placed[deed.pins].all(), f"Task {deed.task} has lost a pin."
