@@ -55,7 +55,7 @@ def bent_dataset(folder, count=8, points=POINTS):
 
 
 def crops_and_shapes(dataset):
-    crops = TrainingSet.of(dataset, dataset.scheme).crops()
+    crops = TrainingSet.of(dataset, dataset.scheme).crops
     shapes = ShapeModel.train(np.array([crop.shape for crop in crops]))
     return completed(crops, shapes), shapes
 

@@ -63,12 +63,15 @@ def evaluate(
     normalise: NormaliseOption = Normalise.PAIR,
     threshold: Threshold = 10,
     start: StartOption = Start.INITIALISER,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Also score the images that the model trained on.")
+    ] = False,
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
 ) -> None:
     """Score a model, or a file of fits, against the truth."""
     from landfit.evaluation.agreement import agreements
-    from landfit.evaluation.fits import fits_from, open_source, with_names
+    from landfit.evaluation.fits import fits_from, open_source, with_names, without_seen
     from landfit.evaluation.objects import labelled_objects
     from landfit.evaluation.report import evaluation_report
     from landfit.evaluation.scores import GroundTruth, score_fits
@@ -81,7 +84,7 @@ def evaluate(
     files = report_files(output, overwrite, [Path(fits), *people])
     source = open_source(fits, scheme)
     dataset = with_names(read_dataset(truth, scheme, split), source.scheme)
-    objects = labelled_objects(dataset)
+    objects, seen = without_seen(source, labelled_objects(dataset), include_seen)
     ground_truth = GroundTruth(dataset.scheme, objects, normalise == Normalise.SIZE, threshold, by or ())
     distinct = len({path.name for path in people}) == len(people)
     first, *others = (path.name if distinct and path.name else str(path) for path in people)
@@ -94,7 +97,9 @@ def evaluate(
     agreed = agreements(found.shapes, annotations, ground_truth) if others else []
     scores = score_fits(Path(fits).name or fits, found, ground_truth)
     fitted = isinstance(source, Model)
-    report = evaluation_report(first, ground_truth, scores, found, agreed, start.value if fitted else None)
+    report = evaluation_report(
+        first, ground_truth, scores, found, agreed, start.value if fitted else None, seen, include_seen
+    )
     present(report, files, as_json)
 
 

@@ -1,15 +1,22 @@
 """`landloop train` and `landloop fit`."""
 
 import sys
+from collections import Counter
+from itertools import compress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from landfit.errors import LandfitError
+from landfit.errors import ImageError, LandfitError, NoObjectError
 from landloop.cli import options as o
 from landloop.cli.outputs import check_output
 from landloop.cli.terminal import progress
+
+if TYPE_CHECKING:
+    from landfit import Dataset, Model
+
+_FAILURES = {ImageError: "Images that could not be read", NoObjectError: "Images with no object"}
 
 commands = typer.Typer()
 
@@ -21,8 +28,11 @@ def train(
     scheme: o.SchemeOption = None,
     method: Annotated[str, typer.Option(help="aom, aom-holistic, aam, clm or stasm.")] = "aom",
     split: o.SplitOption = None,
+    every_split: Annotated[
+        bool, typer.Option("--every-split", help="Train on test and validation rows too.")
+    ] = False,
 ) -> None:
-    """Train a model on annotated images."""
+    """Train a model on annotated images. Test rows, validation rows and wild labels are left out."""
     from landfit import models
     from landfit.formats import read_dataset
     from landfit.formats.common.point_names import is_numbered
@@ -33,13 +43,38 @@ def train(
         raise LandfitError(f"{output} exists and is not a model, so it will not be replaced.")
     load_method(method)
     labelled = read_dataset(dataset, scheme, split)
+    allowed = [True] * len(labelled) if split or every_split else models.may_train(labelled.samples)
+    if not any(allowed):
+        raise LandfitError(
+            f"Every row of {dataset} is for testing or validation; add --every-split to train on them."
+        )
+    rows = labelled.with_samples(compress(labelled, allowed))
     with progress() as show:
-        model = models.train(labelled, method, progress=show)
+        model = models.train(rows, method, progress=show, every_split=True)
     model.save(output)
     typer.echo(f"Trained {method} for {model.scheme.name} on {model.label_count} shapes, and wrote {output}.")
+    for what, count in _not_trained(labelled, rows, model).items():
+        if count:
+            typer.echo(f"  {what}: {count:,}")
     if not scheme and is_numbered(model.scheme.points):
         for name in (name for name in BUILT_IN if len(load_scheme(name)) == len(model.scheme)):
             typer.echo(f"If these are {name}'s points, --scheme {name} also trains on mirrored copies.")
+
+
+def _not_trained(labelled: "Dataset", rows: "Dataset", model: "Model") -> dict[str, int]:
+    """With the shapes that trained, these account for all that was read."""
+
+    def shapes(dataset: "Dataset") -> int:
+        return sum(bool(each.known.any()) for sample in dataset for each in sample.instances)
+
+    wild = len({(each.sample, each.instance) for each in model.left_out if not each.points})
+    return {
+        "Test and validation shapes left out (--every-split trains on them)": shapes(labelled) - shapes(rows),
+        "Shapes left out, and named above": wild,
+        "Points left out of other shapes, and named above": sum(len(each.points) for each in model.left_out),
+        "Shapes beyond the sample that trains": shapes(rows) - wild - model.label_count,
+        "Rows with no points": sum(not any(each.known.any() for each in row.instances) for row in labelled),
+    }
 
 
 @commands.command()
@@ -56,7 +91,10 @@ def fit(
     ] = False,
     overwrite: o.OverwriteOption = False,
 ) -> None:
-    """Fit landmarks to images. An image that fails is named, and the rest go on."""
+    """Fit landmarks to images. An image that fails is named, and the rest go on.
+
+    If most images fail, so does the command, and an existing output is not replaced.
+    """
     from landfit.formats import only_split, read_images, write_dataset
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
@@ -66,18 +104,29 @@ def fit(
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model)
     samples = only_split(read_images(images), split, images)
-    fitted = []
+    fitted, failures = [], Counter[str]()
     with progress() as show:
-        for done, (sample, error) in enumerate(
-            fit_samples(loaded, samples, every_object=every, fork=True), 1
-        ):
+        results = zip(samples, fit_samples(loaded, samples, every_object=every, fork=True), strict=True)
+        for done, (asked, (sample, error)) in enumerate(results, 1):
+            if sample.instances:
+                fitted.append(sample)
             if error:
                 print(f"Not fitted: {error}", file=sys.stderr)
-            else:
-                fitted.append(sample)
+                boxes = sum(each.box is not None for each in asked.instances) - len(sample.instances)
+                what = _FAILURES.get(type(error))
+                failures[what or "Boxes that were refused"] += 1 if what else boxes
             show("Fitting", done / len(samples))
+    objects = sum(len(sample.instances) for sample in fitted)
+    typer.echo(
+        f"Fitted {objects:,} object{'s' * (objects != 1)} in {len(fitted):,} of {len(samples):,} images."
+    )
+    for what, count in failures.items():
+        typer.echo(f"  {what}: {count:,}")
     if not fitted:
         raise LandfitError("No image could be fitted, so nothing was written.")
+    most_failed = 2 * len(fitted) < len(samples)
+    if most_failed and output.exists():
+        raise LandfitError(f"Most images were not fitted, so {output} was not replaced.")
     typer.echo(write_dataset(Dataset(loaded.scheme, tuple(fitted)), output, to, overwrite))
-    if len(fitted) < len(samples):
-        typer.echo(f"{len(samples) - len(fitted)} of {len(samples)} images were not fitted.")
+    if most_failed:
+        raise LandfitError(f"Most images were not fitted; {output} has only the others.")

@@ -126,7 +126,7 @@ def _refits(
 
     for fold in filter(None, (due[start::FOLDS] for start in range(FOLDS))):
         others = sorted(set(usable) - {index for index, _ in fold})
-        model = project.updated(at_most(Kind.PROJECT, others), cache=store.crops)
+        model = project.updated(at_most(Kind.PROJECT, others), cache=store.crops, every_split=True)
         for index, group in fold:
             own = at_most(Kind.PERSON, [other for other in group if other != index])
             (instance,) = samples[index].instances

@@ -135,7 +135,7 @@ def _as_the_peers(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
     model, kind = setup.model, Kind.START if setup.model else Kind.TEMPLATE
     for task, (sample, truth) in enumerate(setup.tasks):
         if len(labels) >= max(1, 2 * learned):
-            model = train(Dataset(setup.scheme, tuple(labels)), setup.method, cache=folder)
+            model = train(Dataset(setup.scheme, tuple(labels)), setup.method, cache=folder, every_split=True)
             kind, learned = Kind.PROJECT, len(labels)
         fit = None
         with suppress(NoObjectError):

@@ -7,10 +7,9 @@ from typing import Literal
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.evaluation.objects import typical_shape
 from landfit.evaluation.scores import GroundTruth
 from landfit.evaluation.statistics import Estimate, mean_with_interval
-from landfit.fitting.geometry import as_complex, as_points, similarities
+from landfit.fitting.geometry import as_complex, as_points, similarities, typical_shape
 from landfit.fitting.linear import known_mean
 from landfit.records import Doubles, Instance, Labelled
 

@@ -8,20 +8,13 @@ import numpy as np
 
 from landfit.errors import ImageError, LandfitError
 from landfit.evaluation.fits import fit_objects
-from landfit.evaluation.objects import (
-    as_dataset,
-    assign_folds,
-    grouped,
-    labelled_objects,
-    size_of,
-    typical_shape,
-)
+from landfit.evaluation.objects import as_dataset, assign_folds, grouped, labelled_objects, size_of
 from landfit.evaluation.residuals import Fault, Kind, ResidualModel, point_groups
-from landfit.fitting.geometry import Pose, distances, middle
+from landfit.fitting.geometry import Pose, distances, middle, typical_shape
 from landfit.fitting.linear import MAD_TO_SD, known_mean
 from landfit.fitting.threads import Progress, portion, silent
 from landfit.fitting.training_set import bounded, shapes_of
-from landfit.images import load_image
+from landfit.images import image_size, load_image
 from landfit.metrics import box_size, shape_error
 from landfit.models import Model, train
 from landfit.records import Box, Dataset, Doubles, Indices, Instance, Labelled, Mask, Sample, Scheme, Shape
@@ -68,7 +61,7 @@ def audit(dataset: Dataset, *, fold_count: int = 2, progress: Progress = silent)
         allowed = (folds != fold) & trusted if trusted[folds != fold].any() else folds != fold
         training = bounded(list(compress(objects, allowed)), MAX_TRAINING)
         show = portion(progress, f"Training model {fold + 1} of {count}", 2 * fold, 2 * count)
-        model = train(as_dataset(scheme, training), progress=show)
+        model = train(as_dataset(scheme, training), progress=show, every_split=True)
         show = portion(progress, f"Fitting with model {fold + 1} of {count}", 2 * fold + 1, 2 * count)
         fits[folds == fold] = _nearest_fits(model, list(compress(objects, folds == fold)), show)
 
@@ -156,7 +149,11 @@ def _nearest_fits(model: Model, objects: Sequence[Labelled], progress: Progress)
         instance = objects[row].instance
         return float(known_mean(distances(fit, instance.shape))) / size_of(instance)
 
-    boxed = [each if each.instance.box else _in_square(each, 1) for each in objects]
+    def with_box(each: Labelled) -> Labelled:
+        box = each.instance.box
+        return each if box and box.touches(*image_size(each.sample.image)) else _in_square(each, 1)
+
+    boxed = list(map(with_box, objects))
     first = fit_objects(model, boxed, progress=progress)
     if first.reasons:
         raise ImageError(next(iter(first.reasons.values())))
@@ -170,10 +167,11 @@ def _nearest_fits(model: Model, objects: Sequence[Labelled], progress: Progress)
 
 
 def _in_square(labelled: Labelled, scale: float) -> Labelled:
-    """The object with a box of its points' own centre and size, as a detector's would be."""
+    """The object with a box of its points' centre and size within the image, as a detector's would be."""
     instance = labelled.instance
-    side = scale * max(size_of(instance), 1)
-    x, y = (middle(instance.shape) - side / 2).tolist()
+    inside = instance.replace(shape=instance.shape.clip(0, image_size(labelled.sample.image)))
+    side = scale * float(np.fmax(size_of(inside), 1))
+    x, y = (middle(inside.shape) - side / 2).tolist()
     return labelled._replace(instance=instance.replace(box=Box(x, y, side, side)))
 
 

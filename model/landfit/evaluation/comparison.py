@@ -66,16 +66,17 @@ def compare(
 ) -> tuple[Comparison, list[Fits]]:
     """The comparison, and each method's fits."""
     dataset, steps = as_dataset(test.scheme, training), len(methods) + 1
-    shared = train(dataset, methods[0], progress=portion(progress, "Training the initialiser", 0, steps))
+    show = portion(progress, "Training the initialiser", 0, steps)
+    shared = train(dataset, methods[0], progress=show, every_split=True)
     warm_up = as_dataset(
         test.scheme, heapq.nlargest(2, training, key=lambda each: int(each.instance.known.sum()))
     )
     fits, timings = [], {}
     for index, method in enumerate(methods, 1):
         progress(f"Training {method}", index / steps)
-        shared.with_method(method, warm_up)  # so that compiling is not timed
+        shared.with_method(method, warm_up, every_split=True)  # so that compiling is not timed
         began = time.process_time()
-        model = shared.with_method(method, dataset)
+        model = shared.with_method(method, dataset, every_split=True)
         seconds = time.process_time() - began
         show = portion(progress, f"Fitting with {method}", 2 * index + 1, 2 * steps)
         fits.append(fit_objects(model, test.objects, start, show))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from landfit.errors import ImageError, LandfitError, NoObjectError
+from landfit.errors import LandfitError
 from landfit.evaluation.objects import grouped, size_of
 from landfit.fitting.geometry import middle
 from landfit.fitting.threads import Progress, in_parallel, silent
@@ -43,14 +43,16 @@ def fit_objects(
     def fit_image(rows: list[int]) -> None:
         image, truths = objects[rows[0]].sample.image, [objects[row].instance for row in rows]
         boxes = [each.box or (Box.around(each.shape) if start == "box" else None) for each in truths]
-        try:
-            if start == "image" or None in boxes:
-                for index, shape in _pairs(truths, _found(model, image, truths)):
-                    shapes[rows[index]] = shape
-            else:
-                shapes[rows] = [model.fit(image, box, initialise=start != "box").shape for box in boxes]
-        except (ImageError, NoObjectError) as error:
-            reasons.update(dict.fromkeys(rows, str(error)))
+        located = start == "image" or None in boxes
+        for part, box in [(rows, None)] if located else zip(([row] for row in rows), boxes, strict=True):
+            try:
+                if located:
+                    for index, shape in _pairs(truths, _found(model, image, truths)):
+                        shapes[rows[index]] = shape
+                else:
+                    shapes[part] = model.fit(image, box, initialise=start != "box").shape
+            except LandfitError as error:
+                reasons.update(dict.fromkeys(part, str(error)))
 
     images = list(grouped(each.sample.image for each in objects).values())
     in_parallel(fit_image, images, partial(progress, f"Fitting {len(images):,} images"))
@@ -111,6 +113,21 @@ def open_source(source: str, scheme: str | None) -> Model | Dataset:
     path = Path(source)
     is_model = is_model_file(path) if path.exists() else not path.suffix
     return load_model(source) if is_model else read_dataset(path, scheme)
+
+
+def without_seen(
+    source: Model | Dataset, objects: list[Labelled], keep: bool = False
+) -> tuple[list[Labelled], int | None]:
+    """The objects that can test a model, and how many are on images that it saw; None if that is unknown."""
+    if not isinstance(source, Model) or source.seen is None:
+        return objects, None
+    unseen = [each for each in objects if not source.saw(each.sample.image)]
+    if not unseen and not keep:
+        raise LandfitError(
+            "The model trained on every one of these images, so its error on them would flatter it. "
+            "Evaluate it on others, or add --include-seen."
+        )
+    return objects if keep else unseen, len(objects) - len(unseen)
 
 
 def with_names(truth: Dataset, scheme: Scheme) -> Dataset:

@@ -9,11 +9,9 @@ import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.export.splitting import groups_by_person
-from landfit.fitting.geometry import Pose, aligned_to, middle, similarities
-from landfit.fitting.linear import known_median
 from landfit.formats.common.splits import split_of
 from landfit.metrics import box_size
-from landfit.records import Dataset, Doubles, Indices, Instance, Labelled, Sample, Scheme, Shape
+from landfit.records import Dataset, Indices, Instance, Labelled, Sample, Scheme
 
 log = logging.getLogger(__name__)
 
@@ -52,16 +50,6 @@ def grouped(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:
     for position, key in enumerate(keys):
         groups[key].append(position)
     return groups
-
-
-def typical_shape(shapes: Doubles) -> Shape:
-    """The median of the aligned shapes, at their usual angle and size, centred on (0, 0)."""
-    typical: Shape = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
-    sample = shapes[:: 1 + len(shapes) // 500]
-    for _ in range(2):
-        turns, _ = similarities(typical, sample)
-        typical = Pose(complex(turns.mean()), 0).apply(known_median(aligned_to(typical, sample)))
-    return typical - middle(typical)
 
 
 def people_of(objects: Sequence[Labelled]) -> Indices:

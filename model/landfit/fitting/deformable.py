@@ -73,8 +73,7 @@ class DeformableFitter:
     def train(cls, training: TrainingSet, method: str, progress: Progress) -> Self:
         anchors = Anchors.train(training)
         training = anchors.added_to(training)
-        crops = training.crops(lambda done: progress("Reading images", 0.2 * done))
-        symmetry = training.symmetry
+        crops, symmetry = training.crops, training.symmetry
         shapes = _train_shapes(crops, symmetry)
         upright = symmetry if symmetry and symmetry.holds_for(shapes.mean) else None
         bias = upright.label_bias(completed(crops, shapes), shapes) if upright else 0.0
@@ -93,19 +92,18 @@ class DeformableFitter:
     def updated(self, training: TrainingSet) -> Self:
         """With a new shape model and new levels."""
         training = self.anchors.added_to(training)
-        crops = training.crops()
-        shapes = _train_shapes(crops, training.symmetry, self.shapes.mean)
-        crops = _prepared(crops, shapes, self.label_bias, training.symmetry)
+        shapes = _train_shapes(training.crops, training.symmetry, self.shapes.mean)
+        crops = _prepared(training.crops, shapes, self.label_bias, training.symmetry)
         return replace(self, shapes=shapes, levels=_train_levels(self.method, crops, shapes))
 
     def with_method(self, method: str, training: TrainingSet) -> Self:
         training = self.anchors.added_to(training)
-        crops = _prepared(training.crops(), self.shapes, self.label_bias, training.symmetry)
+        crops = _prepared(training.crops, self.shapes, self.label_bias, training.symmetry)
         levels, rough_levels = _train_levels(method, crops, self.shapes), load_method(method).rough_levels
         return replace(self, method=method, levels=levels, rough_levels=rough_levels)._with_correction(crops)
 
     def summarise(self, training: TrainingSet) -> GroupSummary:
-        crops = _prepared(self.anchors.added_to(training).crops(), self.shapes, self.label_bias, None)
+        crops = _prepared(self.anchors.added_to(training).crops, self.shapes, self.label_bias, None)
         levels = [level for level in self.levels[self.rough_levels :] if isinstance(level, Adaptable)]
         aligned = np.array([self.shapes.aligned(crop.shape) for crop in subsample(crops, MAX_GROUP_SHAPES)])
         summaries = tuple(level.summarise(crops, self.shapes) for level in levels)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.fitting.linear import known_mean
+from landfit.fitting.linear import known_mean, known_median
 from landfit.records import Complexes, Doubles, Indices, Shape
 
 DENSE = 100  # A shape of more points than this is dense.
@@ -90,6 +90,16 @@ def procrustes_mean(shapes: Shape) -> Shape:
     turns, _ = similarities(previous, shapes)
     mean = Pose(np.exp(1j * np.angle((turns / abs(turns)).sum())), 0).apply(mean)
     return mean / extent(mean)
+
+
+def typical_shape(shapes: Doubles) -> Shape:
+    """The median of the aligned shapes, at their usual angle and size, centred on (0, 0)."""
+    typical: Shape = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
+    sample = shapes[:: 1 + len(shapes) // 500]
+    for _ in range(2):
+        turns, _ = similarities(typical, sample)
+        typical = Pose(complex(turns.mean()), 0).apply(known_median(aligned_to(typical, sample)))
+    return typical - middle(typical)
 
 
 def pose_projection(mean: Shape) -> Complexes:

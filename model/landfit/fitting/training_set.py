@@ -1,7 +1,9 @@
 """The objects of a dataset that a fitter trains on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,8 +14,8 @@ from landfit.fitting.geometry import extent
 from landfit.fitting.linear import subsample
 from landfit.fitting.pixels.crops import Crop, cut_crop
 from landfit.fitting.symmetry import Symmetry
-from landfit.fitting.threads import in_parallel
-from landfit.records import MAX_COORDINATE, Box, Dataset, Doubles, Indices, Instance, Labelled, Scheme, Shape
+from landfit.fitting.threads import Progress, in_parallel, silent
+from landfit.records import Box, Dataset, Doubles, Indices, Instance, Labelled, Scheme, Shape
 
 MAX_SHAPES = 2000
 MIN_EXTENT = 2.0  # Of a shape or a box, in pixels.
@@ -28,19 +30,21 @@ class TrainingSet:
     symmetry: Symmetry | None
     cache: Path | None
     """A folder that keeps the work on each image for the next training."""
+    progress: Progress = silent
+    """Is told of the reading of the images, as the first fifth of the work."""
 
     @classmethod
     def of(
         cls, dataset: Dataset, scheme: Scheme, points: Indices | None = None, cache: Path | None = None
     ) -> Self:
         """The instances that can be aligned: with two points apart, unless there is only one point."""
-        samples = _in_scheme(dataset, scheme)
+        samples = in_scheme(dataset, scheme)
         if points is None:
             points = _labelled_points([each.shape for sample in samples for each in sample.instances])
         objects = []
         for sample in samples:
             own = (each.reordered(points).replace(box=_usable(each.box)) for each in sample.instances)
-            sample = replace(sample, instances=tuple(filter(_can_align, own)))
+            sample = replace(sample, instances=tuple(each for each in own if can_align(each.shape)))
             objects += [Labelled(sample, each) for each in sample.instances]
         if not objects:
             raise LandfitError("There is nothing to train on: no shape has enough of the model's points.")
@@ -53,11 +57,21 @@ class TrainingSet:
         pair = self.scheme.normaliser or ()
         return tuple(np.searchsorted(self.points, pair).tolist()) if set(pair) <= set(self.points) else ()
 
-    def crops(self, progress: Callable[[float], None] = lambda _: None) -> list[Crop]:
-        try:
-            return in_parallel(lambda each: cut_crop(each, self.cache), self.objects, progress)
-        except ImageError as error:
-            raise ImageError(f"A training image cannot be used. {error}") from error
+    @cached_property
+    def crops(self) -> list[Crop]:
+        def report(done: float) -> None:
+            self.progress("Reading images", done / 5)
+
+        with reading_images():
+            return in_parallel(lambda each: cut_crop(each, self.cache), self.objects, report)
+
+
+@contextmanager
+def reading_images() -> Iterator[None]:
+    try:
+        yield
+    except ImageError as error:
+        raise ImageError(f"A training image cannot be used. {error}") from error
 
 
 def shapes_of(objects: Sequence[Labelled]) -> Doubles:
@@ -71,18 +85,19 @@ def bounded(objects: Sequence[Labelled], count: int) -> list[Labelled]:
     return subsample(objects, count, priority)
 
 
-def _in_scheme(dataset: Dataset, scheme: Scheme) -> Dataset:
+def in_scheme(dataset: Dataset, scheme: Scheme) -> Dataset:
     """With the points in the order of `scheme`: by name, or by position if the names say nothing."""
     own = dataset.scheme
     if (scheme.indices_in(own) < 0).all() or own == Scheme.numbered(len(scheme)):
         if len(scheme) != len(own):
             raise LandfitError(f"The dataset's {len(own)} points are not the {len(scheme)} of {scheme.name}.")
         dataset = replace(dataset, scheme=scheme)
-    samples = []
-    for sample in dataset:
-        if any((np.abs(each.shape) > MAX_COORDINATE).any() for each in sample.instances):
-            raise LandfitError(f"A point of {sample.image} lies far outside the image.")
-        samples.append(replace(sample, instances=tuple(each for each in sample.instances if len(each.shape))))
+    blank = Instance.from_shape(
+        np.full((len(own), 2), np.nan)
+    )  # In place of a bare box, which has no points.
+    samples = (
+        replace(row, instances=tuple(x if len(x.shape) else blank for x in row.instances)) for row in dataset
+    )
     return dataset.with_samples(samples).in_scheme(scheme)
 
 
@@ -96,8 +111,7 @@ def _labelled_points(shapes: Sequence[Shape]) -> Indices:
     return np.flatnonzero(np.isfinite(alignable or shapes[:1]).any(axis=(0, 2)))
 
 
-def _can_align(instance: Instance) -> bool:
-    shape = instance.shape
+def can_align(shape: Shape) -> bool:
     return bool(np.isfinite(shape).any()) and (len(shape) == 1 or extent(shape) >= MIN_EXTENT)
 
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from landfit.errors import LandfitError
 from landfit.fitting.threads import cores, single_threaded_blas
 from landfit.models.model import Model
-from landfit.records import Sample
+from landfit.records import Box, Instance, Sample
 
 CHUNK = 5
 
@@ -26,8 +26,9 @@ _work: Callable[[Any], Any]
 
 class Fitted(NamedTuple):
     sample: Sample
-    """The sample with fits as its instances, or with none if it failed."""
+    """The sample with fits as its instances; a box that failed has none."""
     error: LandfitError | None = None
+    """Why the image, or the first of its boxes, failed."""
 
 
 def fit_samples(
@@ -40,15 +41,15 @@ def fit_samples(
     """
 
     def fit_one(sample: Sample) -> Fitted:
-        try:
-            fits = [
-                model.fit(sample.image, each.box).replace(id=each.id) for each in sample.instances if each.box
-            ]
-            if not fits and every_object:
-                fits = model.fit_all(sample.image)
-            return Fitted(replace(sample, instances=tuple(fits or [model.fit(sample.image)])))
-        except LandfitError as error:
-            return Fitted(replace(sample, instances=()), error)
+        fits, errors = list[Instance](), []
+        boxes: list[tuple[Box | None, str]] = [(each.box, each.id) for each in sample.instances if each.box]
+        for box, id in boxes or [(None, "")]:
+            try:
+                found = model.fit_all(sample.image) if every_object and not box else []
+                fits += found or [model.fit(sample.image, box).replace(id=id)]
+            except LandfitError as error:
+                errors.append(error)
+        return Fitted(replace(sample, instances=tuple(fits)), *errors[:1])
 
     def fit_several(chunk: Iterable[Sample]) -> list[Fitted]:
         return [fit_one(sample) for sample in chunk]

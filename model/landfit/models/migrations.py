@@ -19,6 +19,7 @@ def _from_1(document: Document) -> None:
 def _from_2(document: Document) -> None:
     """Version 3 gives each record a type and keys of its own, and puts all of a fitter under one key."""
     content = document.pop("content")
+    document |= {"left_out": [], "seen": None, "examples": None}
     if document["format"] == "landfit-adaptation":
         document |= {key: content.pop(key) for key in ("method", "names", "points")}
         document |= {"labels": content["count"], "summary": {"type": "group", **content}}

@@ -1,5 +1,6 @@
 """A trained model and its adaptations: the public face of whichever `Fitter` does the work."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -7,20 +8,39 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landfit.errors import LandfitError, NoObjectError
 from landfit.fitting.deformable import DeformableFitter
+from landfit.fitting.geometry import extent, middle
+from landfit.fitting.held_out import digest, may_train
+from landfit.fitting.linear import subsample
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.protocol import Fitter
+from landfit.fitting.screening import LeftOut, screened
 from landfit.fitting.shapes.pins import drawn_to
-from landfit.fitting.storage import unpack
+from landfit.fitting.storage import compact, unpack
 from landfit.fitting.threads import Progress, silent, single_threaded_blas
 from landfit.fitting.training_set import TrainingSet
 from landfit.methods import load_method
 from landfit.models import archive
-from landfit.records import MAX_COORDINATE, Box, Dataset, Fit, Indices, Pixels, PointState, Scheme, Shape
+from landfit.records import (
+    MAX_COORDINATE,
+    Box,
+    Dataset,
+    Fit,
+    Floats,
+    Indices,
+    Pixels,
+    PointState,
+    Scheme,
+    Shape,
+)
 from landfit.schemes import load_scheme
 
+log = logging.getLogger(__name__)
+
+MAX_EXAMPLES = 100
 STARTERS = Path(__file__).parent.parent / "starters"
 
 
@@ -35,10 +55,13 @@ class Adaptation:
     """Those of them that the summary covers."""
     summary: Any
     label_count: int
+    left_out: tuple[LeftOut, ...]
 
     def save(self, path: Path | str) -> None:
         header = {"method": self.method, "names": self.names, "labels": self.label_count}
-        archive.write(Path(path), "adaptation", header, points=self.points, summary=self.summary)
+        archive.write(
+            Path(path), "adaptation", header, points=self.points, summary=self.summary, left_out=self.left_out
+        )
 
 
 Adaptations: TypeAlias = Adaptation | Sequence[Adaptation] | None
@@ -56,6 +79,12 @@ class Model:
     fitter: Fitter
     label_count: int
     """How many shapes it was trained on."""
+    left_out: tuple[LeftOut, ...]
+    """The labels and points of its latest dataset that were too wild to train on."""
+    seen: NDArray[np.uint64] | None
+    """The digests of the images that it was given; None if its file is older than this record."""
+    examples: Floats | None
+    """Some complete training shapes, centred and scaled, against which `adapt` judges a few new ones."""
 
     @single_threaded_blas()
     def fit(
@@ -77,9 +106,14 @@ class Model:
         pins = None if pins is None else self._checked_shape(pins, "The pins")
         held = pins[self.points] if pins is not None and np.isfinite(pins[self.points]).any() else None
         rejected = [self._checked_shape(shape, "A shape to avoid")[self.points] for shape in avoid]
-        fit = self._fitter_for(adaptation).fit(Pyramid.of(image), box, held, rejected, initialise)
+        pyramid, name = Pyramid.of(image), "the image" if isinstance(image, np.ndarray) else Path(image).name
+        if box and not box.touches(pyramid.width, pyramid.height):
+            place = ", ".join(f"{side:g}" for side in box)
+            raise LandfitError(
+                f"The box {place} lies outside {name}, which is {pyramid.width} x {pyramid.height}."
+            )
+        fit = self._fitter_for(adaptation).fit(pyramid, box, held, rejected, initialise)
         if fit is None:
-            name = "the image" if isinstance(image, np.ndarray) else Path(image).name
             raise NoObjectError(f"No object like those that the model knows was found in {name}.")
         return self._in_scheme(fit, pins)
 
@@ -89,29 +123,36 @@ class Model:
         return [self._in_scheme(fit, None) for fit in self._fitter_for(adaptation).fit_all(Pyramid.of(image))]
 
     @single_threaded_blas()
-    def updated(self, dataset: Dataset, *, cache: Path | None = None) -> "Model":
-        """A quick retrain on the whole current training set; a full one if that has other points."""
-        training = TrainingSet.of(dataset, self.scheme, cache=cache)
+    def updated(self, dataset: Dataset, *, cache: Path | None = None, every_split: bool = False) -> "Model":
+        """A quick `train` on the whole current dataset; a full one if that has other points."""
+        training, left_out = screened(_training_rows(dataset, every_split), self.scheme, cache=cache)
         if not np.array_equal(training.points, self.points):
-            return train(dataset, self.method, scheme=self.scheme, cache=cache)
-        return replace(self, fitter=self.fitter.updated(training), label_count=len(training.objects))
+            return train(dataset, self.method, scheme=self.scheme, cache=cache, every_split=every_split)
+        record = _record(dataset, training, left_out, self.seen)
+        return Model(self.scheme, self.method, self.points, self.fitter.updated(training), *record)
 
     @single_threaded_blas()
-    def with_method(self, method: str, dataset: Dataset) -> "Model":
+    def with_method(self, method: str, dataset: Dataset, *, every_split: bool = False) -> "Model":
         """Train another method on this model's dataset, keeping the parts that all methods share."""
-        training = TrainingSet.of(dataset, self.scheme, self.points)
-        return replace(self, method=method, fitter=self.fitter.with_method(method, training))
+        training, left_out = screened(_training_rows(dataset, every_split), self.scheme, self.points)
+        record = _record(dataset, training, left_out, self.seen)
+        return Model(self.scheme, method, self.points, self.fitter.with_method(method, training), *record)
 
     @single_threaded_blas()
     def adapt(self, dataset: Dataset, *, cache: Path | None = None) -> Adaptation:
         """Learn what is particular to one person's or one subset's images."""
-        training = TrainingSet.of(dataset, self.scheme, self.points, cache)
-        summary = self.fitter.summarise(training)
-        return Adaptation(self.method, self.scheme.points, self.points, summary, len(training.objects))
+        training, left_out = screened(dataset, self.scheme, self.points, cache, self.examples)
+        summary, count = self.fitter.summarise(training), len(training.objects)
+        return Adaptation(self.method, self.scheme.points, self.points, summary, count, left_out)
+
+    def saw(self, image: Path | str) -> bool:
+        """Whether it was trained on this file's content, under whatever name."""
+        return self.seen is not None and np.uint64(digest(Path(image))) in self.seen
 
     def save(self, path: Path | str) -> None:
         header = {"scheme": self.scheme.to_json(), "method": self.method, "labels": self.label_count}
-        archive.write(Path(path), "model", header, points=self.points, fitter=self.fitter)
+        parts = {"left_out": self.left_out, "seen": self.seen, "examples": self.examples}
+        archive.write(Path(path), "model", header, points=self.points, fitter=self.fitter, **parts)
 
     def _fitter_for(self, adaptation: Adaptations) -> Fitter:
         given = [adaptation] if isinstance(adaptation, Adaptation) else adaptation or ()
@@ -168,13 +209,48 @@ def train(
     scheme: Scheme | str | None = None,
     cache: Path | None = None,
     progress: Progress | None = None,
+    every_split: bool = False,
 ) -> Model:
-    """Train on every instance that has points. `cache` is a folder that makes the next training quicker."""
-    kind = _load_fitter(method)
+    """Train on the instances that have points, but not on wild ones, which are logged and kept in `left_out`.
+
+    Test and validation rows train only with `every_split`, or if the dataset is one such split alone.
+    `cache` is a folder that makes the next training quicker.
+    """
+    kind, progress = _load_fitter(method), progress or silent
     scheme = load_scheme(scheme) if isinstance(scheme, str) else scheme or dataset.scheme
-    training = TrainingSet.of(dataset, scheme, cache=cache)
-    fitter = kind.train(training, method, progress or silent)
-    return Model(scheme, method, training.points, fitter, len(training.objects))
+    training, left_out = screened(
+        _training_rows(dataset, every_split), scheme, cache=cache, progress=progress
+    )
+    for each in left_out:
+        log.warning("%s", each.sentence(dataset))
+    record = _record(dataset, training, left_out, np.empty(0, np.uint64))
+    return Model(scheme, method, training.points, kind.train(training, method, progress), *record)
+
+
+def _training_rows(dataset: Dataset, every_split: bool) -> Dataset:
+    """Held-out rows keep their places, so that `LeftOut` counts as the caller does, but lose their labels."""
+    if every_split or len({sample.fields.get("split", "").strip().lower() for sample in dataset}) < 2:
+        return dataset
+    if not any(allowed := may_train(dataset.samples)):
+        raise LandfitError("Every row is for testing or validation; choose a split to train on (--split).")
+    rows = zip(dataset, allowed, strict=True)
+    return dataset.with_samples(sample if may else replace(sample, instances=()) for sample, may in rows)
+
+
+def _record(
+    dataset: Dataset, training: TrainingSet, left_out: tuple[LeftOut, ...], seen: NDArray[np.uint64] | None
+) -> tuple[int, tuple[LeftOut, ...], NDArray[np.uint64] | None, Floats]:
+    """What a model keeps of its data. `seen` is what its older parts saw."""
+    images = {each.sample.image for each in training.objects} | {
+        dataset.samples[x.sample].image for x in left_out
+    }
+    if seen is not None:
+        seen = np.union1d(seen, np.array([digest(image) for image in images], np.uint64))
+    complete = subsample((x.instance.shape for x in training.objects if x.instance.known.all()), MAX_EXAMPLES)
+    examples = np.reshape(
+        [(x - middle(x)) / (extent(x) or 1) for x in complete], (-1, len(training.points), 2)
+    )
+    return len(training.objects), left_out, seen, compact(examples)
 
 
 def load_model(source: Path | str) -> Model:
@@ -189,12 +265,15 @@ def load_model(source: Path | str) -> Model:
         )
     with archive.reading(path, "model") as (document, arrays):
         _load_fitter(document["method"])
-        parts = (unpack(document[key], arrays) for key in ("method", "points", "fitter", "labels"))
+        parts = (
+            unpack(document[key], arrays)
+            for key in ("method", "points", "fitter", "labels", "left_out", "seen", "examples")
+        )
         return Model(Scheme.from_json(document["scheme"]), *parts)
 
 
 def load_adaptation(path: Path | str) -> Adaptation:
     with archive.reading(Path(path), "adaptation") as (document, arrays):
         _load_fitter(document["method"])
-        keys = "method", "names", "points", "summary", "labels"
+        keys = "method", "names", "points", "summary", "labels", "left_out"
         return Adaptation(*(unpack(document[key], arrays) for key in keys))

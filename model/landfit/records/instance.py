@@ -40,6 +40,10 @@ class Box(NamedTuple):
         """The root of its area."""
         return float(np.sqrt(self.width * self.height))
 
+    def touches(self, width: int, height: int) -> bool:
+        """Whether any of it lies in an image of that size."""
+        return -0.5 - self.width <= self.x <= width - 0.5 and -0.5 - self.height <= self.y <= height - 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Instance:

@@ -43,7 +43,7 @@ def test_the_misfit_is_larger_where_the_object_is_hidden(model):
     assert np.median(misfit[12:]) > 2 * np.median(misfit[:8])
 
 
-@pytest.mark.parametrize("box", [Box(0, 0, 1, 1), Box(5000, -5000, 100, 100), Box(-1e4, -1e4, 2e4, 2e4)])
+@pytest.mark.parametrize("box", [Box(0, 0, 1, 1), Box(215, -95, 100, 100), Box(-1e4, -1e4, 2e4, 2e4)])
 def test_a_box_with_nothing_in_it_still_gives_a_finite_fit(model, box):
     fit = model.fit(bent()[0], box, initialise=False)
     assert np.isfinite(fit.shape).all()

@@ -156,6 +156,8 @@ def test_a_bad_image_fails_only_itself(model, strangers, tmp_path):
     "options",
     [
         {"box": Box(0, 0, -5, 50)},
+        {"box": Box(480, 0, 50, 50)},
+        {"box": Box(100, -60, 50, 50)},
         {"box": Box(np.nan, 0, 50, 50)},
         {"pins": np.zeros((5, 2))},
         {"pins": np.full((68, 2), np.inf)},
@@ -169,7 +171,7 @@ def test_bad_hints_are_refused(model, face, options):
 
 def test_odd_hints_still_give_a_finite_fit(model, face):
     together = pinned(np.full((68, 2), 50.0), [36, 45])
-    for options in ({"box": Box(-9e5, 9e5, 9e5, 0)}, {"box": Box(5, 5, 1, 1)}, {"pins": together}):
+    for options in ({"box": Box(-9e5, 9, 9e5, 0)}, {"box": Box(5, 5, 1, 1)}, {"pins": together}):
         assert np.isfinite(model.fit(face[0], **options).shape).all()
 
 

@@ -96,7 +96,7 @@ def with_cheek(dataset):
 def test_only_an_unpaired_point_off_the_axis_is_missing_from_mirrored_copies(faces, count):
     dataset = with_cheek(faces.with_samples(faces.samples[:count]))
     training = TrainingSet.of(dataset, dataset.scheme)
-    own, mirrored, *_ = training.symmetry.with_mirrored(training.crops())
+    own, mirrored, *_ = training.symmetry.with_mirrored(training.crops)
     assert own.known.all() and np.flatnonzero(~mirrored.known).tolist() == [68]
 
 

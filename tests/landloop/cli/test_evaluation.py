@@ -14,6 +14,7 @@ from landfit.evaluation import audit as auditing
 from landfit.evaluation.fits import fit_objects
 from landfit.formats import read_dataset, write_dataset
 from landfit.models import train
+from landfit.records import Box
 from landfit.synthetic import draw_faces, draw_group
 from landloop.cli.app import app
 
@@ -190,3 +191,13 @@ def test_audit_draws_the_worst_in_a_page(write, tmp_path):
     run("audit", write("truth.csv", lambda i, s: i % 3 == 0 and s), "--top", 4, "-o", tmp_path / "audit.html")
     assert (tmp_path / "audit.html").read_text(encoding="utf-8").count("data:image/jpeg") == 4
     assert len(json.loads((tmp_path / "audit.json").read_text(encoding="utf-8"))["findings"]) == 12
+
+
+def test_audit_ranks_labels_and_boxes_outside_their_images_first(faces):
+    samples = list(faces.samples[:20])
+    for row, change in ((2, lambda shape: shape + 900), (7, lambda shape: shape * np.c_[[1] * 67 + [100]])):
+        face = samples[row].instances[0]
+        shape = change(face.shape)
+        samples[row] = replace(samples[row], instances=(face.replace(shape=shape, box=Box.around(shape)),))
+    worst = auditing.audit(faces.with_samples(samples))[:2]
+    assert {each.sample.name for each in worst} == {samples[2].name, samples[7].name}

@@ -1,4 +1,6 @@
+import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -6,6 +8,7 @@ from typer.testing import CliRunner
 from landfit.errors import LandfitError
 from landfit.formats import read_dataset, write_dataset
 from landfit.metrics import shape_error
+from landfit.records import Box
 from landfit.synthetic import draw_faces, draw_group
 from landloop.cli.app import app
 
@@ -22,9 +25,8 @@ def folder(tmp_path_factory):
     for index, sample in enumerate(faces):
         sample.fields["split"] = "train" if index < 8 else "test"
     write_dataset(faces, folder / "labels.csv")
-    result = landloop(
-        "train", folder / "labels.csv", "--split", "train", "--scheme", "face68", "-o", folder / "m"
-    )
+    result = landloop("train", folder / "labels.csv", "--scheme", "face68", "-o", folder / "m")
+    assert "Test and validation shapes left out (--every-split trains on them): 2" in result.stdout
     assert "on 8 shapes" in result.stdout and "100%" in result.stderr
     return folder
 
@@ -44,10 +46,13 @@ def test_fit_names_bad_images_and_goes_on(folder, tmp_path):
     draw_group(images / "two.jpg", 2)
     draw_group(images / "empty.jpg", 0)
     (images / "broken.jpg").write_bytes(b"\xff\xd8 not really")
+    shutil.copy(images / "two.jpg", images / "again.jpg")
     result = landloop("fit", folder / "m", images, "--all", "-o", tmp_path / "out.csv")
-    assert "broken.jpg" in result.stderr and "empty.jpg" in result.stderr and "2 of 3" in result.stdout
+    assert "broken.jpg" in result.stderr and "empty.jpg" in result.stderr
+    for line in ("Fitted 4 objects in 2 of 4 images.", "could not be read: 1", "with no object: 1"):
+        assert line in result.stdout
     fits = [fit for sample in read_dataset(tmp_path / "out.csv") for fit in sample.instances]
-    assert len(fits) == 2 and all(0 < fit.score <= 1 for fit in fits)
+    assert len(fits) == 4 and all(0 < fit.score <= 1 for fit in fits)
     with pytest.raises(LandfitError, match="nothing was written"):
         landloop("fit", folder / "m", images / "empty.jpg", "-o", tmp_path / "none.csv")
 
@@ -62,3 +67,71 @@ def test_a_users_file_is_not_replaced_unasked(folder, tmp_path):
     assert precious.read_bytes() == (folder / "labels.csv").read_bytes()
     landloop("fit", folder / "m", folder / "images", "-o", precious, "--overwrite")
     assert read_dataset(precious).samples[0].instances[0].score is not None
+
+
+def test_evaluate_leaves_out_and_counts_the_images_that_trained(folder, tmp_path):
+    def evaluated(model, *options):
+        report = json.loads(landloop("evaluate", model, moved / "labels.csv", "--json", *options).stdout)
+        return report["overall"]["count"], report["seen"]
+
+    moved = shutil.copytree(folder, tmp_path / "moved")
+    assert evaluated(folder / "m") == (2, 8) and evaluated(folder / "m", "--include-seen") == (10, 8)
+    assert evaluated(folder / "m", "--split", "test") == (2, 0) and evaluated("face68") == (10, None)
+    assert "trained on are left out: 8" in " ".join(
+        landloop("evaluate", folder / "m", moved / "labels.csv").stdout.split()
+    )
+    assert (
+        "on 10 shapes"
+        in landloop("train", folder / "labels.csv", "--every-split", "-o", tmp_path / "all").stdout
+    )
+    with pytest.raises(LandfitError, match="trained on every one of these images"):
+        evaluated(tmp_path / "all", "--split", "test")
+
+
+def test_a_file_of_test_rows_trains_only_when_asked(folder, tmp_path):
+    write_dataset(read_dataset(folder / "labels.csv", split="test"), tmp_path / "test.csv")
+    with pytest.raises(LandfitError, match="add --every-split"):
+        landloop("train", tmp_path / "test.csv", "-o", tmp_path / "m")
+    assert (
+        "on 2 shapes"
+        in landloop("train", tmp_path / "test.csv", "--split", "test", "-o", tmp_path / "m").stdout
+    )
+
+
+def test_train_counts_what_it_left_out(folder, tmp_path, caplog):
+    rows = read_dataset(folder / "labels.csv", "face68", "train")
+    rows.samples[1].instances[0].shape[30, 0] *= 100
+    mirrored = rows.samples[2].instances[0].shape
+    mirrored[:] = mirrored[rows.scheme.mirror_order]
+    write_dataset(rows, tmp_path / "wild.csv")
+    printed = landloop("train", tmp_path / "wild.csv", "--scheme", "face68", "-o", tmp_path / "m").stdout
+    assert "on 7 shapes" in printed and printed.count("and named above: 1") == 2
+    assert all(rows.samples[row].image.name in caplog.text for row in (1, 2))
+
+
+def test_a_fit_in_which_most_images_fail_replaces_nothing(folder, tmp_path):
+    images, output = tmp_path / "images", tmp_path / "out.csv"
+    draw_group(images / "one.jpg", 1)
+    for name in ("a.jpg", "b.jpg"):
+        (images / name).write_text("not an image")
+    output.write_text("earlier work")
+    with pytest.raises(LandfitError, match="was not replaced"):
+        landloop("fit", folder / "m", images, "-o", output, "--overwrite")
+    assert output.read_text() == "earlier work"
+    with pytest.raises(LandfitError, match="has only the others"):
+        landloop("fit", folder / "m", images, "-o", tmp_path / "new.csv")
+    assert len(read_dataset(tmp_path / "new.csv")) == 1
+
+
+def test_a_box_outside_its_image_fails_only_itself(folder, tmp_path):
+    rows = read_dataset(folder / "labels.csv", split="test")
+    first, second = rows
+    lost = first.instances[0].replace(box=Box(900, 900, 100, 100))
+    write_dataset(
+        rows.with_samples([replace(first, instances=(lost, *first.instances)), second]), tmp_path / "in.csv"
+    )
+    result = landloop("fit", folder / "m", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
+    assert "The box 900, 900, 100, 100 lies outside" in result.stderr
+    assert "2 objects in 2 of 2" in result.stdout and "Boxes that were refused: 1" in result.stdout
+    report = json.loads(landloop("evaluate", folder / "m", tmp_path / "in.csv", "--json").stdout)
+    assert (report["overall"]["count"], report["overall"]["no_fit"]) == (3, 1)

@@ -10,7 +10,6 @@ from landfit.evaluation.probe import Probe
 from landfit.evaluation.report import overlays, plots, tables
 from landfit.evaluation.report.document import Illustration, Report, Section
 from landfit.evaluation.scores import GroundTruth, Scores
-from landfit.formats.common.splits import split_of
 from landfit.records import Scheme
 
 _STARTS: dict[Start, str] = {
@@ -27,8 +26,10 @@ def evaluation_report(
     fits: Fits,
     agreements: Sequence[Agreement],
     start: Start | None,
+    seen: int | None = None,
+    seen_included: bool = False,
 ) -> Report:
-    """`start` is None for fits that were read from a file."""
+    """`start` is None for a file of fits. `seen` counts the shapes on training images, if that is known."""
 
     def ellipses() -> list[Illustration]:
         return [plots.ellipses(each, truth) for each in agreements]
@@ -37,9 +38,13 @@ def evaluation_report(
     if agreements:
         sections.insert(1, Section("Annotators", [tables.agreement(agreements)], ellipses))
     data = {**_settings(truth, start), **vars(scores), "agreement": agreements}
+    data |= {"seen": seen, "seen_included": seen_included}
     introduction = _introduction(truth, start)
-    if start and any(split_of(each.sample.fields.get("split", "")) == "train" for each in truth.objects):
-        introduction += " The train split is included, and flatters a model that trained on it."
+    if seen:
+        fate = "are included, and flatter it" if seen_included else "are left out"
+        introduction += f" Shapes on images that the model trained on {fate}: {seen}."
+    elif start and seen is None:
+        introduction += " The model's file does not record which images it trained on."
     return Report(f"{scores.name} against {source}", introduction, sections, data)
 
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from landfit.evaluation.agreement import Agreement
-from landfit.evaluation.objects import typical_shape
 from landfit.evaluation.report.document import Illustration
 from landfit.evaluation.scores import MAX_DEFAULT_GROUPS, GroundTruth, Scores
 from landfit.evaluation.statistics import Estimate
+from landfit.fitting.geometry import typical_shape
 from landfit.records import Shape
 from landfit.text import printable
 

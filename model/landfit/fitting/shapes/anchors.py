@@ -11,6 +11,7 @@ from landfit.fitting.geometry import Pose, as_points, extent
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.fitting.storage import stored
 from landfit.fitting.symmetry import Symmetry
+from landfit.fitting.threads import silent
 from landfit.fitting.training_set import TrainingSet, shapes_of
 from landfit.images import image_size
 from landfit.records import Instance, Labelled, Shape
@@ -68,4 +69,4 @@ class Anchors:
         if symmetry:
             order, one_sided = symmetry
             symmetry = Symmetry(np.append(order, RING_MIRRORED + count), np.pad(one_sided, (0, self.count)))
-        return replace(training, objects=objects, symmetry=symmetry)
+        return replace(training, objects=objects, symmetry=symmetry, progress=silent)
