@@ -83,3 +83,11 @@ def test_a_member_of_another_group_keeps_what_is_its_own():
     group = model.prior.for_group(np.array([model.aligned(shape) for shape in bent([11, 12, 12, 13])]))
     (moved,) = group.transported(model.aligned(bent(-12) + 8 * stretch)[None], model.prior)
     np.testing.assert_allclose(moved, model.aligned(bent(12) + 8 * stretch), atol=0.012)
+
+
+def test_one_slip_hardly_raises_the_label_noise():
+    random = np.random.default_rng(0)
+    shapes = random.uniform(0, 100, (20, 2)) + random.normal(0, 1, (30, 20, 2))
+    clean = ShapeModel.train(shapes).prior.noise
+    shapes[-1, 3] += (25, 0)
+    assert ShapeModel.train(shapes).prior.noise[3] < 2.5 * clean[3]

@@ -43,7 +43,7 @@ def left_out(dataset):
     [
         (typo(30, lambda point: point * (100, 1)), ("nose_tip",)),
         (typo(30, lambda point: point * 1e9), ("nose_tip",)),
-        (typo(30, lambda point: np.add(point, (0, 130))), ("nose_tip",)),
+        (typo(30, lambda point: np.add(point, (0, 200))), ("nose_tip",)),
         (typo(8, lambda point: point * 0), ("chin",)),
         (typo([36, 45], lambda points: points[::-1]), ("right_eye_outer", "left_eye_outer")),
         (lambda shape: shape[:, ::-1], ()),

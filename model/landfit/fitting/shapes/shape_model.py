@@ -15,7 +15,7 @@ from landfit.fitting.geometry import (
     pose_projection,
     procrustes_mean,
 )
-from landfit.fitting.linear import principal_axes, subsample
+from landfit.fitting.linear import known_median, principal_axes, subsample
 from landfit.fitting.shapes.prior import ShapePrior
 from landfit.fitting.shapes.solver import isotropic_terms, map_estimate
 from landfit.fitting.storage import compact, stored
@@ -29,6 +29,7 @@ SMOOTH_SPREAD = 0.035
 """The length scale and size of generic smooth deformation, which frees a model of few shapes from them."""
 POINT_SPREAD = 0.004
 """The least standard deviation of a point's own noise. Like the others, a fraction of the extent."""
+WINSOR = 12  # A squared residual counts as at most this many medians, which 1 in 4,000 Gaussian ones pass.
 POSE_SPREAD = 0.3  # The standard deviation of scale, turn and shift: large, so that pose is nearly free.
 
 
@@ -125,7 +126,8 @@ class ShapeModel:
 def _label_noise(offsets: Doubles, generic: Doubles, known: Mask) -> Doubles:
     """For each point, the variance of what the other points cannot predict of its label.
 
-    The earlier shapes make the model, and the later ones test it.
+    The earlier shapes make the model, and the later ones test it. The residuals are winsorised, since a slip
+    that looks like a possible shape would otherwise lower every score.
     """
     half = min(len(offsets) // 2, 200)
     tested = slice(half, 2 * half + 1)
@@ -133,8 +135,10 @@ def _label_noise(offsets: Doubles, generic: Doubles, known: Mask) -> Doubles:
     # Woodbury's identity gives rows of the precision, up to a scale that cancels.
     solved = np.linalg.solve(modes @ modes.T + POINT_SPREAD**2 * np.eye(len(modes)), modes)
     surprises = (offsets[tested] - (offsets[tested] @ modes.T) @ solved) / (1 - (modes * solved).sum(axis=0))
-    squares = (surprises**2).reshape(len(surprises), -1, 2).mean(axis=2) * known[tested]
-    return np.asarray((squares.sum(axis=0) + 3 * POINT_SPREAD**2) / (known[tested].sum(axis=0) + 3))
+    squares = (surprises**2).reshape(len(surprises), -1, 2).mean(axis=2)
+    squares = np.where(known[tested], squares, np.nan)
+    squares = np.minimum(squares, WINSOR * np.maximum(known_median(squares), POINT_SPREAD**2))
+    return np.asarray((np.nansum(squares, axis=0) + 3 * POINT_SPREAD**2) / (known[tested].sum(axis=0) + 3))
 
 
 def _generic_modes(mean: Shape, count: int) -> Doubles:
