@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Collection, Iterator
@@ -12,6 +13,8 @@ from typing import BinaryIO
 from landfit.errors import LandfitError
 
 MANIFEST = ".landloop-files.json"
+_SMALL = 2**23
+_SCRATCH = re.compile(r"(\.[0-9a-f]{32}\.partial)(\.lock)?")
 
 
 @contextmanager
@@ -20,42 +23,97 @@ def atomic_write(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
+        with _errors_naming(path):
+            with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager
-def staged(folder: Path, *, owned: bool, overwrite: bool, sources: Collection[Path]) -> Iterator[Path]:
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder that is removed afterwards or, if the process is killed, by the next one made."""
+    from filelock import FileLock
+
+    parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(parent)
+    folder = parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        with FileLock(f"{folder}.lock"):
+            folder.mkdir()
+            yield folder
+    finally:
+        _remove_scratch(folder)
+
+
+def remove_abandoned(parent: Path) -> None:
+    """Remove the scratch folders whose locks nobody holds."""
+    with suppress(OSError):
+        for name in {found[1] for found in map(_SCRATCH.fullmatch, os.listdir(parent)) if found}:  # noqa: PTH208
+            from filelock import FileLock
+
+            if not (parent / name).is_file():  # A file of such a name is an atomic write's.
+                with suppress(OSError):
+                    with FileLock(parent / f"{name}.lock", blocking=False):
+                        pass
+                    _remove_scratch(parent / name)
+
+
+@contextmanager
+def staged(folder: Path, file: str | None, *, overwrite: bool, sources: Collection[Path]) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` when the block ends without an error.
 
-    An `owned` folder is the output itself. It lists what we put in it, so that overwriting removes what is
-    left of an earlier export, and nothing else. No file of `sources` is ever replaced or removed.
+    The output is that `file` with its companions or, without one, the folder itself. A manifest lists what we
+    put there, so that overwriting removes what is left of an earlier export, and nothing else. No file of
+    `sources` is ever replaced or removed.
     """
     if folder.exists() and not folder.is_dir():
         raise LandfitError(f"{folder} is a file, but a folder is needed there.")
-    if owned and not overwrite and folder.is_dir() and any(folder.iterdir()):
-        raise already_there(folder)
-    existed = folder.is_dir()
-    stage = (folder if existed else folder.parent) / f".{uuid.uuid4().hex}.partial"
-    stage.mkdir(parents=True)
-    try:
+    existed, manifest = folder.is_dir(), f".{file}{MANIFEST}" if file else MANIFEST
+    if not file:
+        remove_abandoned(folder.parent if existed else folder)
+    with (
+        _errors_naming(folder / (file or ""), folder),
+        scratch_folder(folder if existed else folder.parent) as stage,
+    ):
+        if not (file or overwrite) and existed and not is_empty(folder):
+            raise already_there(folder)
         yield stage
         names = _files(stage)
-        if owned:
-            (stage / MANIFEST).write_text(json.dumps({"version": 1, "files": names}))
         if existed:
-            stale = _listed(folder).intersection(_files(folder)).difference(names) if owned else set()
-            _check(folder, [*names, *stale], overwrite, sources)
-            _move(stage, folder, [*names, *[MANIFEST] * owned], stale)
+            _replace(stage, folder, names, manifest, overwrite, sources, listed=names != [file])
         else:
+            if names != [file]:
+                _list(stage / manifest, names)
             stage.rename(folder)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+
+
+def write_file(path: Path, data: bytes, *, overwrite: bool, sources: Collection[Path]) -> None:
+    """Write an output that is one file. A small one is written too quickly to need a lock on its remains."""
+    if len(data) < _SMALL and not path.with_name(f".{path.name}{MANIFEST}").exists():
+        _check(path.parent, [path.name], overwrite, sources)
+        remove_abandoned(path.parent)
+        with atomic_write(path) as stream:
+            stream.write(data)
+    else:
+        with staged(path.parent, path.name, overwrite=overwrite, sources=sources) as stage:
+            write_durably(stage / path.name, data)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    with path.open("wb") as stream:
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def is_empty(folder: Path) -> bool:
+    """Whether a folder holds nothing but what an unfinished write keeps there."""
+    return all(_SCRATCH.fullmatch(each.name) for each in folder.iterdir())
 
 
 def already_there(path: Path) -> LandfitError:
@@ -68,34 +126,99 @@ def _files(folder: Path) -> list[str]:
     return [Path(parent, name).relative_to(folder).as_posix() for parent, _, names in walk for name in names]
 
 
-def _listed(folder: Path) -> set[str]:
+def _listed(manifest: Path) -> set[str]:
+    """The files that a manifest lists. One that leads out of its folder is not ours to remove."""
     try:
-        return set(json.loads((folder / MANIFEST).read_bytes())["files"])
+        names = {name for name in json.loads(manifest.read_bytes())["files"] if isinstance(name, str)}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
+    folder = manifest.parent.resolve()
+    parents = {
+        parent
+        for parent in {Path(name).parent for name in names}
+        if (folder / parent).resolve() == folder / parent
+    }
+    return {n for n in names if Path(n).parent in parents and not Path(n).is_absolute()}
+
+
+def _list(manifest: Path, names: Collection[str]) -> None:
+    manifest.write_text(json.dumps({"version": 1, "files": sorted(names)}))
+
+
+def _replace(
+    stage: Path,
+    folder: Path,
+    names: list[str],
+    manifest: str,
+    overwrite: bool,
+    sources: Collection[Path],
+    *,
+    listed: bool,
+) -> None:
+    """Move the files in, and remove those of the earlier export that no other output beside it uses."""
+    earlier = _listed(folder / manifest) if overwrite else set()
+    others = (each for each in folder.glob(f".*{MANIFEST}") if each.name != manifest) if earlier else ()
+    stale = earlier.difference(names, *map(_listed, others))
+    _check(folder, names, overwrite, sources)
+    stale = {name for name in stale if os.path.lexists(folder / name)}
+    in_use = _sources_among(folder, stale, sources)
+
+    def keep_list(files: set[str]) -> None:
+        _list(stage / manifest, files)
+        (stage / manifest).replace(folder / manifest)
+
+    if listed or earlier:
+        keep_list({*names, *earlier})  # First, so that a run that is killed leaves nothing unlisted.
+    for parent in {(folder / name).parent for name in names}:
+        parent.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        (stage / name).replace(folder / name)
+    for name in stale - in_use:
+        with suppress(IsADirectoryError):
+            (folder / name).unlink()
+        with suppress(OSError):
+            os.removedirs((folder / name).parent)
+    if earlier and (listed or in_use):
+        keep_list({*names, *in_use})
+    elif earlier:
+        (folder / manifest).unlink()
 
 
 def _check(folder: Path, names: list[str], overwrite: bool, sources: Collection[Path]) -> None:
-    if not (taken := [folder / name for name in names if os.path.lexists(folder / name)]):
-        return
-    protected = {
-        path for source in sources for path in (source.parent.resolve() / source.name, source.resolve())
-    }
-    for path in taken:
-        if path.parent.resolve() / path.name in protected:
-            raise LandfitError(f"Writing to {folder} would replace the dataset's own image {path}.")
+    taken = [name for name in names if os.path.lexists(folder / name)]
+    for name in sorted(_sources_among(folder, taken, sources)):
+        raise LandfitError(f"Writing to {folder} would replace the dataset's own image {folder / name}.")
+    for path in (folder / name for name in taken):
         if not overwrite:
             raise already_there(path)
         if path.is_dir():
             raise LandfitError(f"{path} is a folder, but a file is needed there.")
 
 
-def _move(stage: Path, folder: Path, names: list[str], stale: set[str]) -> None:
-    for parent in {(folder / name).parent for name in names}:
-        parent.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (stage / name).replace(folder / name)
-    for name in stale:
-        (folder / name).unlink()
-        with suppress(OSError):
-            os.removedirs((folder / name).parent)
+def _sources_among(folder: Path, names: Collection[str], sources: Collection[Path]) -> set[str]:
+    """The files that are source images, or that source images link to."""
+    if not names:
+        return set()
+    paths = {path for source in sources for path in (source.parent.resolve() / source.name, source.resolve())}
+    return {name for name in names if (folder / name).parent.resolve() / Path(name).name in paths}
+
+
+def _remove_scratch(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        Path(f"{folder}.lock").unlink()
+
+
+@contextmanager
+def _errors_naming(output: Path, folder: Path | None = None) -> Iterator[None]:
+    """Let an error name the place that the user chose, and not the hidden one in which it is prepared."""
+    try:
+        yield
+    except OSError as error:
+        parts = Path(str(error.filename2 or error.filename or "")).parts
+        hidden = [at for at, part in enumerate(parts) if _SCRATCH.fullmatch(part)]
+        if not error.errno or (parts and not hidden and not error.filename2):
+            raise
+        inner = parts[hidden[-1] + 1 :] if hidden else ()
+        place = folder.joinpath(*inner) if folder and inner else output
+        raise OSError(error.errno, error.strerror, str(place)) from error

@@ -4,9 +4,9 @@ import io
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ SUFFIXES = (
 )
 _DECODERS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _JPEG = ("JPEG", "MPO")
+_PAGED = (".tif", ".tiff", ".gif", ".webp")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -39,7 +40,7 @@ _TURNS = {
 
 def is_image(path: str | os.PathLike[str]) -> bool:
     """Whether the name is that of an image, and not of a hidden file."""
-    name = Path(path).name
+    name = os.path.basename(path)  # noqa: PTH119 (pathlib would be most of a listing's time)
     return not name.startswith(".") and name.lower().endswith(SUFFIXES)
 
 
@@ -78,21 +79,39 @@ def png_copy(source: Source) -> bytes:
         return _encode(_decode(image, "L" if grey else "RGB"), "PNG", compress_level=1)
 
 
-def upright_copy(source: Source) -> bytes | None:
-    """The image in its own format with its EXIF orientation applied; None if it has none."""
+def portable_copy(source: Source) -> bytes | None:
+    """The image in its own format, upright and of 8 bits, as any reader then sees it; None if it is so."""
     with _opened(source) as image:
-        if _orientation(image) == 1:
+        if _orientation(image) == 1 and not _is_deep(image):
             return None
         kind = "JPEG" if image.format in _JPEG else str(image.format)
         options = {"quality": 98, "subsampling": 0} if kind == "JPEG" else {"lossless": True}
+        if _is_deep(image):
+            return _encode(_decode(image, "L"), kind)
         upright = _turned(image, _pending_orientation(image))
         return _encode(upright, kind, icc_profile=image.info.get("icc_profile"), **options)
 
 
-def exif_orientation(source: Source) -> int:
-    """From 1 to 8. Unless it is 1, a reader that ignores EXIF sees other pixels than we do."""
+class Storage(NamedTuple):
+    """How an image's file differs from the pixels that we load."""
+
+    orientation: int
+    """EXIF's, from 1 to 8. Unless it is 1, a reader that ignores EXIF sees other pixels than we do."""
+    deep: bool
+    """Whether it has more than 8 bits, which other readers cut off or show too dark."""
+
+
+def storage_of(source: Source) -> Storage:
     with _opened(source) as image:
-        return _orientation(image)
+        return Storage(_orientation(image), _is_deep(image))
+
+
+def further_pages(path: Path) -> int:
+    """How many pages or frames of a TIFF, GIF or WebP follow the first, which is the one that we load."""
+    if path.name.lower().endswith(_PAGED):
+        with suppress(ImageError), _opened(path) as image:
+            return int(getattr(image, "n_frames", 1)) - 1
+    return 0
 
 
 @contextmanager
@@ -157,8 +176,12 @@ def _decode(image: Image.Image, mode: str, reduce: int = 1) -> Image.Image:
     return image.reduce(reduce) if reduce > 1 else image
 
 
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
 def _eight_bit(image: Image.Image, mode: str) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
+    if _is_deep(image):
         image = Image.fromarray(_rescaled(np.asarray(image)))
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

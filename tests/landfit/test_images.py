@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from landfit import ImageError, images
-from landfit.images import display_copy, image_size, is_image, load_image, upright_copy
+from landfit.images import display_copy, image_size, is_image, load_image, portable_copy
 from support.datasets import save_turned
 
 RAMP = np.add.outer(np.arange(48) * 2, np.arange(64) * 2).astype(np.uint8)
@@ -36,7 +36,7 @@ def test_every_orientation_is_applied_once(tmp_path, orientation, suffix):
 
     np.testing.assert_allclose(load_image(path), expected, atol=2)
     assert image_size(path) == expected.shape[::-1]
-    plain = np.frombuffer(upright_copy(path) or path.read_bytes(), np.uint8)
+    plain = np.frombuffer(portable_copy(path) or path.read_bytes(), np.uint8)
     for flags in (cv2.IMREAD_GRAYSCALE, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION):
         np.testing.assert_allclose(cv2.imdecode(plain, flags), expected, atol=8)
 

@@ -1,8 +1,11 @@
 """Small datasets on blank images, for the tests of formats and exports."""
 
+import json
+
 import numpy as np
 from PIL import Image
 
+from landfit.formats import Report, read_dataset
 from landfit.records import Contour, Dataset, Instance, PointState, Sample, Scheme
 
 WIDTH, HEIGHT = 200, 100
@@ -54,6 +57,26 @@ def sample(folder, name="a.png", *instances, **fields):
 
 def dataset(*samples, scheme=SCHEME):
     return Dataset(scheme, samples)
+
+
+def read_files(folder, files, name=None, **options):
+    """Write the files, and read the first or the one named. Returns the dataset and the report's text.
+
+    A file is a text, a document to be JSON, or None for a blank image.
+    """
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            blank_image(folder / path)
+        else:
+            (folder / path).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
+    report = Report()
+    return read_dataset(folder / (name or next(iter(files))), report=report, **options), str(report)
+
+
+def points(data):
+    """Every shape as a list of (x, y), with None for a point that has no position."""
+    return [[None if x != x else (x, y) for x, y in shape.round(3).tolist()] for shape in shapes(data)]
 
 
 def shapes(data):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from landfit.errors import LandfitError
 from landloop.cli import options as o
 
 commands = typer.Typer()
@@ -19,6 +20,7 @@ def convert(
     to: o.ToOption = None,
     scheme: o.SchemeOption = None,
     images: o.ImagesOption = None,
+    image_folder: o.ImageFolderOption = None,
     splits: o.SplitsOption = None,
     split: o.SplitOption = None,
     person: o.PersonOption = None,
@@ -33,11 +35,22 @@ def convert(
     Datasets that annotate different parts of the same images are merged into whole shapes.
     """
     from landfit.export import export_dataset, merge_parts, parse_splits
-    from landfit.formats import read_dataset, with_field
+    from landfit.formats import Report, read_dataset, with_field
+    from landfit.formats.common.report import LEFT_OUT
 
     shares = parse_splits(splits) if splits else None
-    parts = [read_dataset(path, scheme, split, format=source) for path in datasets]
-    dataset, report = merge_parts(parts) if len(parts) > 1 else (parts[0], None)
+    parts = []
+    for path in datasets:
+        report = Report()
+        parts.append(
+            read_dataset(path, scheme, split, format=source, image_folder=image_folder, report=report)
+        )
+        typer.echo(report)
+        if report.counts[LEFT_OUT] and out.exists() and out.samefile(path):
+            raise LandfitError(
+                f"Replacing {path} would lose the records that were left out; mend them first."
+            )
+    dataset, merged = merge_parts(parts) if len(parts) > 1 else (parts[0], None)
     summary = export_dataset(
         dataset.with_samples(with_field(dataset.samples, "person", person)),
         out,
@@ -47,4 +60,4 @@ def convert(
         overwrite=overwrite,
         card={} if images or splits else None,
     )
-    typer.echo(f"{summary}\n{report}" if report else summary)
+    typer.echo(f"{summary}\n{merged}" if merged else summary)

@@ -64,11 +64,16 @@ ToOption = Annotated[
         help="csv, coco, yolo, pts, pts0, dlib, cvat, tps or label-studio. Default: by the output's name.",
     ),
 ]
+ImageFolderOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Where the dataset's images are, if not in a usual place near it."),
+]
 ImagesOption = Annotated[Images | None, typer.Option(help="Bring the images along, as copies or as links.")]
 SplitsOption = Annotated[
     str | None,
     typer.Option(
-        metavar="SHARES", help="Split into train, val and test, such as 80,10,10. No person is in two."
+        metavar="SHARES",
+        help="Shares of train, val and test, such as 80,10,10. Given splits stay, and no person is in two.",
     ),
 ]
 OverwriteOption = Annotated[

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from landfit.errors import LandfitError
+from landfit.files import is_empty
 
 if TYPE_CHECKING:
     from landfit.evaluation.report import Report
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 def check_output(path: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
     """Refuse before the work starts, and never replace an input."""
-    if not path.exists():
+    if not path.exists() or (path.is_dir() and is_empty(path)):
         return
     if any(each.exists() and path.samefile(each) for each in inputs):
         raise LandfitError(f"{path} is one of the inputs, so it will not be replaced.")

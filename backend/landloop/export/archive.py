@@ -1,10 +1,10 @@
 """A project's finished work as a ZIP archive."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
+from landfit.files import scratch_folder
+from landfit.formats.catalogue import BY_NAME
 from landfit.images import is_image
 from landloop.export.exporting import catch_up, export_project
 from landloop.export.gathering import Selection
@@ -13,10 +13,14 @@ from landloop.studio.sync import Sync
 
 
 def write_archive(sync: Sync, book: Book, format: str, with_images: bool, stream: IO[bytes]) -> None:
-    """The folder that `landloop export` writes. Without its images, the labels still name them alike."""
+    """The folder that `landloop export` writes. Without its images, the labels still name them alike.
+
+    A format that can't be read back without its images always has them.
+    """
+    with_images = with_images or BY_NAME[format].needs_images
     book, warning = catch_up(sync, book)
-    with TemporaryDirectory(prefix="export-", dir=sync.workspace.root) as scratch:
-        folder = Path(scratch) / "dataset"
+    with scratch_folder(sync.workspace.root) as scratch:
+        folder = scratch / "dataset"
         export_project(sync, book, Selection(), folder, format, stale=bool(warning), images="link")
         with ZipFile(stream, "w", strict_timestamps=False) as archive:
             for file in sorted(folder.rglob("*")):

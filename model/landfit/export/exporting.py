@@ -1,14 +1,13 @@
 """Exporting a dataset."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from landfit.errors import LandfitError
 from landfit.export.card import render_card
-from landfit.export.splitting import Shares, with_splits
+from landfit.export.splitting import Shares, describe_splits, with_splits
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.writing import ImageMode, Summary, Writer
 from landfit.records import Dataset
@@ -27,24 +26,21 @@ def export_dataset(
     """Write the dataset and its card, all or nothing.
 
     `out` is one file if it has a suffix, with the card beside it; otherwise it is a folder.
-    `splits` are the shares of train, val and test. `card` maps more headings to their Markdown, or is None
-    for no card.
+    `splits` are the shares of train, val and test, for the samples that have no split.
+    `card` maps more headings to their Markdown, or is None for no card.
     """
     out = Path(out)
     if images not in (None, "copy", "link"):
         raise LandfitError(f"Images can be brought by copy or by link, not by {images}.")
     kind = format_to_write(out, format)
-    if splits:
-        dataset = with_splits(dataset, splits)
+    given, dataset = dataset, with_splits(dataset, splits) if splits else dataset
     per_split = bool(splits and kind.suffix) and kind.name != "csv"
     writer = Writer(dataset, out, kind.name, images=images, upright=True, per_split=per_split)
     summary = writer.summary
     if splits:
-        counts = Counter({sample.image: sample.fields["split"] for sample in dataset}.values())
-        shares = ", ".join(f"{split} {count:,}" for split, count in counts.most_common())
-        summary = replace(summary, notes=(f"Images in each split: {shares}.", *summary.notes))
+        summary = replace(summary, notes=(*describe_splits(given, writer.dataset, splits), *summary.notes))
     name = "README.md" if writer.is_folder else f"{out.name}.md"
     writer.write(
-        overwrite=overwrite, extra={} if card is None else {name: render_card(dataset, summary, card)}
+        overwrite=overwrite, extra={} if card is None else {name: render_card(writer.dataset, summary, card)}
     )
     return summary

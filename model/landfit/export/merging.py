@@ -11,6 +11,7 @@ import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.formats import MODEL_LABELLED
+from landfit.formats.common.disputes import tolerance
 from landfit.formats.common.instances import box_of, gather, without_unused_points
 from landfit.formats.common.paths import exists, fold, inner_names
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
@@ -27,6 +28,8 @@ class MergeReport:
     gaps: dict[str, list[str]]
     """By image, the points that no dataset labelled."""
     scheme: Scheme
+    disputes: dict[str, list[str]]
+    """By image, the points that the datasets put too far apart for a mean. They are left unlabelled."""
 
     def __str__(self) -> str:
         lines = ["Overlaps: none.", "Gaps: none."]
@@ -45,6 +48,12 @@ class MergeReport:
             lines[1] = f"Gaps: points that no dataset labelled remain on {len(self.gaps):,} of the images."
             lines += (
                 f"- {self._named(points)}: {_some(names)}" for points, names in list(images.items())[:20]
+            )
+        if self.disputes:
+            count = sum(map(len, self.disputes.values()))
+            lines.append(f"Disputes: {count:,} points were placed far apart, and are left unlabelled.")
+            lines += (
+                f"- {image}: {self._named(points)}" for image, points in list(self.disputes.items())[:20]
             )
         return "\n".join(lines)
 
@@ -73,20 +82,24 @@ class _Image:
 
 
 def merge_parts(datasets: Sequence[Dataset]) -> tuple[Dataset, MergeReport]:
-    """Merge datasets of one scheme. A point that several placed goes to their mean."""
+    """Merge datasets of one scheme. A point that several placed goes to their mean, if they agree."""
     scheme = datasets[0].scheme
     if any(dataset.scheme.points != scheme.points for dataset in datasets):
         raise LandfitError("The datasets have different points, so give the whole scheme (--scheme).")
     overlaps: dict[str, list[float]] = {}
-    gaps, samples = {}, []
+    gaps, disputes, samples = {}, {}, []
     for image in _images(datasets):
-        instances = tuple(_merged(parts, scheme, overlaps) for parts in image.objects)
+        disputed: list[str] = []
+        instances = tuple(_merged(parts, scheme, overlaps, disputed) for parts in image.objects)
         first = next(iter(image.samples.values()))
         samples.append(replace(first, image=image.path, instances=instances, fields=_fields(image)))
         lacking = np.any([each.states == PointState.UNLABELLED for each in instances], axis=0)
-        if lacking.any():
-            gaps[first.name or str(image.name)] = [scheme.points[index] for index in np.flatnonzero(lacking)]
-    return Dataset(scheme, tuple(samples)), MergeReport(overlaps, gaps, scheme)
+        name, points = first.name or str(image.name), (scheme.points[at] for at in np.flatnonzero(lacking))
+        if gap := [point for point in points if point not in disputed]:
+            gaps[name] = gap
+        if disputed:
+            disputes[name] = disputed
+    return Dataset(scheme, tuple(samples)), MergeReport(overlaps, gaps, scheme, disputes)
 
 
 def _images(datasets: Sequence[Dataset]) -> list[_Image]:
@@ -154,20 +167,28 @@ def _centre(box: Box) -> tuple[float, float]:
     return box.x + box.width / 2, box.y + box.height / 2
 
 
-def _merged(parts: list[Instance], scheme: Scheme, overlaps: dict[str, list[float]]) -> Instance:
+def _merged(
+    parts: list[Instance], scheme: Scheme, overlaps: dict[str, list[float]], disputed: list[str]
+) -> Instance:
     shapes, states = np.array([each.shape for each in parts]), np.array([each.states for each in parts])
     counts = (states >= PointState.OCCLUDED).sum(axis=0)
-    for point in np.flatnonzero(counts > 1):
+    twice = np.flatnonzero(counts > 1)
+    limit = tolerance(shapes.reshape(-1, 2)) if len(twice) else 0
+    for point in twice:
         places = shapes[:, point]
-        spread = np.nanmax(np.linalg.norm(places[:, None] - places, axis=2))
-        overlaps.setdefault(scheme.points[point], []).append(float(spread))
+        if (spread := np.nanmax(np.linalg.norm(places[:, None] - places, axis=2))) <= limit:
+            overlaps.setdefault(scheme.points[point], []).append(float(spread))
+        else:
+            disputed.append(scheme.points[point])
+            counts[point], states[:, point] = 0, PointState.UNLABELLED
     occluded = (states == PointState.OCCLUDED).any(axis=0)
     return Instance(
         np.nansum(shapes, axis=0) / np.where(counts, counts, np.nan)[:, None],
         np.where(occluded, PointState.OCCLUDED, states.max(axis=0)).astype(np.uint8),
-        np.any([each.placed for each in parts], axis=0),
+        np.any([each.placed for each in parts], axis=0) & (counts > 0),
         box=_span(parts) if any(each.box for each in parts) else None,
         score=min((each.score for each in parts if each.score is not None), default=None),
+        source=" and ".join(each.source for each in parts if each.source),
     )
 
 

@@ -1,18 +1,17 @@
-"""Train, validation and test splits that share no person."""
+"""Train, validation and test splits that share no person, and that stay as a dataset grows."""
 
-import hashlib
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 from landfit.errors import LandfitError
-from landfit.formats.common.paths import fold
-from landfit.formats.common.splits import SPLITS
+from landfit.formats.common.report import Report
+from landfit.formats.common.splits import MIXED, SPLITS, Link, Shares, assign_splits, given_split, links_of
 from landfit.records import Dataset, Sample
 
-Shares: TypeAlias = tuple[float, float, float]
+__all__ = ["Shares", "describe_splits", "groups_by_person", "parse_splits", "with_splits"]
 
 
 def parse_splits(text: str) -> Shares:
@@ -28,37 +27,44 @@ def parse_splits(text: str) -> Shares:
 
 
 def with_splits(dataset: Dataset, shares: Shares) -> Dataset:
-    """The dataset with each sample's `split` set anew. The same dataset always splits the same way."""
+    """The dataset with a `split` for each sample that has none (see `assign_splits`)."""
     if not (min(shares) >= 0 and 0 < sum(shares) < math.inf):
         raise LandfitError("The shares of the splits must not be negative, or all be 0.")
-    samples = dataset.samples
-    wanted = {
-        split: len(samples) * share / sum(shares)
-        for split, share in zip(SPLITS, shares, strict=True)
-        if share
-    }
-    groups = sorted(
-        groups_by_person(samples), key=lambda group: min(_shuffle_key(samples[index]) for index in group)
-    )
-    if len(groups) < len(wanted):
-        raise LandfitError(
-            f"{len(wanted)} splits need as many people or images, but there are {len(groups)}."
-        )
-    counts, splits = dict.fromkeys(wanted, 0), {}
-    for done, group in enumerate(groups):
-        empty = [split for split in wanted if not counts[split]]
-        # A group goes where most is lacking, until the few that are left must fill the empty splits.
-        choices = empty if len(groups) - done <= len(empty) else list(wanted)
-        split = max(choices, key=lambda each: wanted[each] - counts[each])
-        counts[split] += len(group)
-        splits.update(dict.fromkeys(group, split))
     return dataset.with_samples(
-        replace(s, fields={**s.fields, "split": splits[i]}) for i, s in enumerate(samples)
+        sample if given_split(sample) else replace(sample, fields={**sample.fields, "split": split})
+        for sample, split in zip(dataset, assign_splits(dataset.samples, shares), strict=True)
     )
+
+
+def describe_splits(before: Dataset, after: Dataset, shares: Shares) -> list[str]:
+    """Sentences on what `with_splits` made of a dataset."""
+    report, splits = Report(), {sample.image: given_split(sample) or MIXED for sample in after}
+    counts = Counter(splits.values())
+    report.add("Images that keep their given split", "", len({s.image for s in before if given_split(s)}))
+    for sample in {s.image: s for s in after if splits[s.image] == MIXED}.values():
+        report.add(
+            f"Images in `{MIXED}`, as they or their video show people of different splits", sample.name
+        )
+    found = defaultdict[Link, set[str]](set)
+    for sample in filter(given_split, before):
+        for link in links_of(sample):
+            found[link].add(given_split(sample))
+    for (kind, name), own in found.items():
+        report.add("People, videos and images that were given several splits", f"{kind} {name}", len(own) > 1)
+    empty = [split for split, share in zip(SPLITS, shares, strict=True) if share and not counts[split]]
+    return [
+        f"Images in each split: {', '.join(f'{split} {count:,}' for split, count in counts.most_common())}.",
+        *(
+            [f"No image fell in {' or '.join(empty)}: too few people or images lack a split."]
+            if empty
+            else []
+        ),
+        *report.lines(),
+    ]
 
 
 def groups_by_person(samples: Sequence[Sample]) -> list[list[int]]:
-    """The indices of samples that must stay together, since a person or an image links them.
+    """The indices of samples that must stay together, since a person, a video or an image links them.
 
     Names that differ only in their case or their kind of space are one person's.
     """
@@ -70,18 +76,11 @@ def groups_by_person(samples: Sequence[Sample]) -> list[list[int]]:
             index = parents[index]
         return index
 
-    firsts: dict[object, int] = {}
+    firsts: dict[Link, int] = {}
     for index, sample in enumerate(samples):
-        for link in filter(None, (sample.image, fold(sample.fields.get("person", "")).strip())):
+        for link in links_of(sample):
             parents[root(index)] = root(firsts.setdefault(link, index))
     groups: dict[int, list[int]] = {}
     for index in range(len(samples)):
         groups.setdefault(root(index), []).append(index)
     return list(groups.values())
-
-
-def _shuffle_key(sample: Sample) -> bytes:
-    """A place in a shuffle that does not depend on the order of the samples."""
-    return hashlib.sha256(
-        ascii(sample.fields.get("person") or sample.name or sample.image.name).encode()
-    ).digest()

@@ -1,14 +1,15 @@
 """What a format may be unable to hold. Each check gives a sentence if the dataset has any of it."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from landfit.formats.common import instances
 from landfit.formats.common.instances import CLASS_FIELD, shapes_in
 from landfit.formats.common.point_names import is_numbered
-from landfit.formats.common.splits import split_of
 from landfit.images import image_size
 from landfit.records import Dataset, Instance, PointState
 
@@ -54,21 +55,30 @@ def shared_fields(dataset: Dataset) -> str | None:
     return _counted("Rows given the columns of their image's first row", count)
 
 
-def escaped_names(dataset: Dataset) -> str | None:
-    count = sum(not set(sample.name).isdisjoint('&<>"') for sample in dataset)
-    return _counted('Images that dlib will not find, as their names have one of & < > "', count)
+def object_ids(dataset: Dataset) -> str | None:
+    return _counted("Object ids left out", sum(map(len, instances.object_ids(dataset.samples) or ())))
 
 
-def no_validation(dataset: Dataset) -> str | None:
-    if any(split_of(sample.fields.get("split", "")) == "val" for sample in dataset):
+def validation(dataset: Dataset) -> str | None:
+    """How YOLO's images to validate on were chosen, if the dataset did not choose them."""
+    folders = {sample.name: sample.name.split("/")[1] for sample in dataset}
+    counts = Counter(folders.values())
+    if not counts["val"]:
+        stand_in = "test" if counts["test"] else "training"
+        return f"No image is in a validation split, so data.yaml validates on the {stand_in} images."
+    if any("split" in sample.fields for sample in dataset):
         return None
-    return "No image is in a validation split, so data.yaml validates on the training images."
+    return _counted("Images set aside to validate on, as the dataset has no splits", counts["val"])
 
 
-def off_image(select: Callable[[Instance, tuple[int, int]], NDArray[np.bool_]]) -> Loss:
+def off_image(select: Callable[[Instance, tuple[int, int]], NDArray[np.bool_]], advice: str = "") -> Loss:
+    """`advice` is on reading the format's missing points, and is given if there are any."""
+
     def loss(dataset: Dataset) -> str | None:
         count = sum(select(each, image_size(s.image)).sum() for s in dataset for each in s.instances)
-        return _counted("Points outside the image written as absent", count)
+        missing = advice and (count or not all(each.known.all() for each in shapes_in(dataset)))
+        said = [_counted("Points outside the image written as absent", count), advice if missing else None]
+        return " ".join(filter(None, said))
 
     return loss
 

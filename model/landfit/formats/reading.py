@@ -1,20 +1,25 @@
-"""Reading a dataset in any format, or just its images."""
+"""Reading a dataset in any format."""
 
+import logging
 import os
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from landfit.errors import LandfitError
-from landfit.formats.catalogue import recognise, split_in_name
-from landfit.formats.codecs import csv
-from landfit.formats.common.instances import ORIGINAL_NAME, gather, unlabelled
-from landfit.formats.common.paths import located, visible_files
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.instances import ORIGINAL_NAME, shapes_in
+from landfit.formats.common.paths import located
 from landfit.formats.common.point_names import conform
+from landfit.formats.common.report import Report, counted
 from landfit.formats.common.splits import only_split
 from landfit.formats.common.text import reading
-from landfit.images import is_image
+from landfit.formats.recognition import recognise
 from landfit.records import Dataset, Sample, Scheme
 from landfit.schemes import load_scheme
+
+log = logging.getLogger(__name__)
 
 
 def read_dataset(
@@ -23,74 +28,56 @@ def read_dataset(
     split: str | None = None,
     *,
     format: str | None = None,
+    image_folder: str | os.PathLike[str] | None = None,
+    report: Report | None = None,
 ) -> Dataset:
     """Read a file or a folder, whose format is recognised unless it is given.
 
     Points match `scheme` by name where the file names them, and otherwise by position. Without one, the
     scheme is the file's own names, or numbers. `split` keeps only the samples with that field.
+    Whatever is left out or changed goes into `report` or, without one, into a logged warning.
     """
     if isinstance(scheme, str):
         scheme = load_scheme(scheme)
-    files, samples = recognise(located(path), format), list[Sample]()
-    for kind, file in files:
-        with reading(file):
-            dataset = conform(kind.read(file, scheme), scheme, file)
-        scheme = dataset.scheme
-        named = split_in_name(file) if len(files) > 1 else None
-        samples += (_restored(sample, {"split": named} if named else {}) for sample in dataset)
-    return dataset.with_samples(only_split(samples, split, path))
+    whole, images = located(path), folder_of_images(image_folder)
+    parts, samples = recognise(whole, format), list[Sample]()
+    with reporting(report) as account:
+        for kind, file, named in parts:
+            root = whole if whole.is_dir() and kind.name != "yolo" else file.parent
+            with reading(file):
+                dataset = kind.read(AnnotationFile(file, root, scheme, images, account))
+                dataset = conform(dataset, scheme, file, account)
+            scheme = dataset.scheme
+            samples += (_restored(sample, named) for sample in dataset)
+        source = Path(path, parts[0].path.relative_to(whole)) if len(parts) == 1 else path
+        shapes, files = (
+            counted(len(shapes_in(samples)), "shape"),
+            counted(len({s.image for s in samples}), "image"),
+        )
+        account.heading = f"Read {shapes} on {files} from {source} ({kind.name})."
+        chosen = only_split(samples, split, path)
+    if split is not None:
+        account.add("Shapes of other splits left out", "", len(shapes_in(samples)) - len(shapes_in(chosen)))
+    return dataset.with_samples(chosen)
 
 
-def _restored(sample: Sample, defaults: dict[str, str]) -> Sample:
-    fields = {**defaults, **sample.fields}
+@contextmanager
+def reporting(report: Report | None) -> Iterator[Report]:
+    """The caller's report, or else one that is logged if it has anything to say."""
+    yield (account := report or Report())
+    if report is None and account.counts:
+        log.warning("%s", account)
+
+
+def folder_of_images(path: str | os.PathLike[str] | None) -> Path | None:
+    if path is not None and not Path(path).is_dir():
+        raise LandfitError(f"The image folder {path} does not exist, or is not a folder.")
+    return None if path is None else located(path)
+
+
+def _restored(sample: Sample, split: str) -> Sample:
+    """The sample with its file's split, and under the user's own name."""
+    if not split and ORIGINAL_NAME not in sample.fields:
+        return sample
+    fields = {"split": split, **sample.fields} if split else dict(sample.fields)
     return replace(sample, name=fields.pop(ORIGINAL_NAME, sample.name), fields=fields)
-
-
-def read_images(
-    source: str | os.PathLike[str], person: str | None = None, subset: str | None = None
-) -> tuple[Sample, ...]:
-    """One sample for each image. A file's box is an instance with no points; its points are not read.
-
-    `person` and `subset` are regular expressions that set those fields (see `with_field`).
-    """
-    path = located(source)
-    if path.is_dir():
-        files = filter(is_image, visible_files(path))
-        samples = tuple(Sample(file, name=file.relative_to(path).as_posix()) for file in files)
-    elif is_image(path):
-        samples = (Sample(path, name=path.name),)
-    else:
-        ((kind, _),) = recognise(path)
-        listed = csv.read_list(path) if kind.name == "csv" else map(_boxes_only, read_dataset(path))
-        samples = gather(listed, by_fields=False)
-    if not samples:
-        raise LandfitError(f"{source} has no images.")
-    return with_field(with_field(samples, "person", person), "subset", subset)
-
-
-def _boxes_only(sample: Sample) -> Sample:
-    boxes = (unlabelled(0, each.box, each.id) for each in sample.instances if each.box)
-    return replace(sample, instances=tuple(boxes))
-
-
-def with_field(samples: tuple[Sample, ...], field: str, pattern: str | None) -> tuple[Sample, ...]:
-    """Set a field to the pattern's first group, or else its whole match, where it matches.
-
-    It is searched for in the user's names for the images or, if it matches none, in their whole paths.
-    """
-    if not pattern or not samples:
-        return samples
-    try:
-        expression = re.compile(pattern)
-    except re.error as error:
-        raise LandfitError(f"The {field} pattern {pattern} is not a regular expression: {error}.") from None
-    matches = [expression.search(sample.name) for sample in samples]
-    if not any(matches):
-        matches = [expression.search(sample.image.as_posix()) for sample in samples]
-    if not any(matches):
-        raise LandfitError(f"The {field} pattern {pattern} matches no image, such as {samples[0].name}.")
-    values = [match and match[1 if expression.groups else 0] for match in matches]
-    return tuple(
-        replace(sample, fields={**sample.fields, field: value}) if value else sample
-        for sample, value in zip(samples, values, strict=True)
-    )

@@ -8,11 +8,13 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
 from landfit.errors import ImageError, LandfitError
-from landfit.files import already_there, staged
+from landfit.files import already_there, staged, write_durably, write_file
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.common.instances import ORIGINAL_NAME, gather, shapes_in, unlabelled
 from landfit.formats.common.paths import clean_name, exists, inner_names, unique_names
-from landfit.images import exif_orientation, is_image, png_copy, upright_copy
+from landfit.formats.common.report import Report, counted
+from landfit.formats.common.splits import MIXED, split_of
+from landfit.images import Storage, is_image, png_copy, portable_copy, storage_of
 from landfit.records import Dataset, Sample
 
 ImageMode: TypeAlias = Literal["copy", "link"] | None
@@ -31,9 +33,7 @@ class Summary:
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        shapes, images = (
-            f"{n:,} {word}{'s' * (n != 1)}" for n, word in ((self.instances, "shape"), (self.images, "image"))
-        )
+        shapes, images = counted(self.instances, "shape"), counted(self.images, "image")
         head = f"Wrote {shapes} on {images} to {self.path} ({self.format})."
         return "\n  ".join([head, *self.notes, *self.lost])
 
@@ -75,51 +75,64 @@ class Writer:
         self.is_folder = path.is_dir() or not names_file
         self.folder = path if self.is_folder else path.parent
         self._file = PurePosixPath(f"labels{kind.suffix}" if self.is_folder else path.name)
-        self._mode = images or ("copy" if kind.needs_images else None)
+        self._mode = images or ("copy" if kind.brings_images else None)
         self._per_split = per_split
         self._as_png: set[Path] = set()
         self._sources = {sample.image: sample for sample in gather(dataset, by_fields=False)}
-        orientations = {image: _orientation(image) for image in self._sources}
-        self._turned = {image for image, orientation in orientations.items() if orientation > 1}
+        report = Report()
+        self._stored = stored = self._readable(report)
+        dataset = dataset.with_samples(sample for sample in dataset if sample.image in self._sources)
         upright = upright and not kind.readers_apply_exif
-        self._placed = self._place(
-            [s for i, s in self._sources.items() if self._mode or (upright and i in self._turned)]
-        )
-        self._dataset = dataset.with_samples(map(self._renamed, dataset))
-        counts = {
-            "Images written upright, so that readers need no EXIF": len(self._turned & self._placed.keys()),
-            "Images to be turned by their EXIF before the points fit": len(
-                self._turned - self._placed.keys()
-            ),
-            "Images that are missing or unreadable": list(orientations.values()).count(0),
-        }
+
+        def is_brought(image: Path) -> bool:
+            unsafe = kind.unsafe_characters and set(kind.unsafe_characters) & set(self._path_to(image))
+            return bool(self._mode or unsafe or (upright and stored[image].orientation > 1))
+
+        self._placed = self._place([self._sources[image] for image in filter(is_brought, stored)])
+        self.dataset = dataset.with_samples(map(self._renamed, dataset))
+        """What is written: the samples that can be, each named by its image's path from the output."""
+        for image, (orientation, deep) in stored.items():
+            if image in self._placed:
+                report.add("Images written upright, so that readers need no EXIF", "", orientation > 1)
+                report.add("Images of more than 8 bits written in 8, as they were annotated", "", deep)
+                report.add(
+                    "Images copied, as the format can't hold their names",
+                    "",
+                    not self._mode and orientation == 1,
+                )
+            elif not kind.readers_apply_exif:
+                report.add("Images to be turned by their EXIF before the points fit", "", orientation > 1)
         self.summary = Summary(
             path.with_stem(f"{path.stem}_*") if per_split and not self.is_folder else path,
             kind.name,
             len(self._sources),
             len(shapes_in(dataset)),
-            tuple(filter(None, (loss(self._dataset) for loss in kind.loses))),
-            tuple(f"{what}: {count:,}." for what, count in counts.items() if count),
+            tuple(filter(None, (loss(self.dataset) for loss in kind.loses))),
+            tuple(report.lines()),
         )
 
     def write(self, *, overwrite: bool, extra: Mapping[str, str] = {}) -> None:
         """Write the labels, the images and any `extra` texts, by name: all of them or none."""
         if not (self.is_folder or overwrite or self._per_split) and (self.folder / self._file).exists():
             raise already_there(self.folder / self._file)
-        with staged(self.folder, owned=self.is_folder, overwrite=overwrite, sources=self._sources) as stage:
+        texts = {name: _encoded(text) for name, text in (*self._render(), *extra.items())}
+        if not (self.is_folder or self._placed) and texts.keys() == {self._file.name}:
+            write_file(
+                self.folder / self._file, texts[self._file.name], overwrite=overwrite, sources=self._sources
+            )
+            return
+        file = None if self.is_folder else self._file.name
+        with staged(self.folder, file, overwrite=overwrite, sources=self._sources) as stage:
+            for parent in {os.path.dirname(name) for name in (*self._placed.values(), *texts)}:  # noqa: PTH120
+                (stage / parent).mkdir(parents=True, exist_ok=True)
             for source, name in self._placed.items():
-                (stage / name).parent.mkdir(parents=True, exist_ok=True)
                 self._write_image(source, stage / name)
-            for name, text in (*self._render(), *extra.items()):
-                (stage / name).parent.mkdir(parents=True, exist_ok=True)
-                with (stage / name).open("wb") as stream:
-                    stream.write(_encoded(text))
-                    if not self.is_folder:  # The one file may replace the only other copy.
-                        stream.flush()
-                        os.fsync(stream.fileno())
+            for name, data in texts.items():
+                # Beside other files, each may replace the only other copy, so it must reach the disk.
+                (write_durably if file else Path.write_bytes)(stage / name, data)
 
     def _render(self) -> Iterator[tuple[str, str]]:
-        dataset, render = self._dataset, self.format.render
+        dataset, render = self.dataset, self.format.render
         if self.format.render_folder and not self.is_folder:
             if self.summary.instances != 1:
                 raise LandfitError(
@@ -129,18 +142,39 @@ class Writer:
         elif self.format.render_folder:
             yield from self.format.render_folder(dataset)
         elif render and self._per_split:
-            for split in dict.fromkeys(sample.fields["split"] for sample in dataset):
-                part = dataset.with_samples(sample for sample in dataset if sample.fields["split"] == split)
+            for split in dict.fromkeys(map(_file_split, dataset)):
+                part = dataset.with_samples(sample for sample in dataset if _file_split(sample) == split)
                 yield f"{self._file.stem}_{split}{self._file.suffix}", render(part)
         elif render:
             yield str(self._file), render(dataset)
 
+    def _readable(self, report: Report) -> dict[Path, Storage]:
+        """The images that can be read. An output that needs them does without a few, but not most."""
+        stored, errors = {}, {}
+        for image in self._sources:
+            try:
+                stored[image] = storage_of(image)
+            except ImageError as error:
+                errors[image] = error
+        needed = self._mode or self.format.needs_sizes
+        if needed and len(errors) > len(stored):
+            count = f"{len(errors):,} of {counted(len(self._sources), 'image')}"
+            raise ImageError(
+                f"{next(iter(errors.values()))} {count} cannot be read; --image-folder names their folder."
+            )
+        for image in errors:
+            sample = self._sources.pop(image) if needed else self._sources[image]
+            what = "Images left out with their shapes, as they" if needed else "Images that"
+            report.add(f"{what} are missing or unreadable", sample.name or image.name)
+        return stored
+
     def _place(self, samples: list[Sample]) -> dict[Path, str]:
         """Where each image goes in the folder."""
-        names = inner_names([sample.name or sample.image.name for sample in samples])
-        paths = []
-        for sample, name in zip(samples, names, strict=True):
-            folder = self.format.image_folder(sample) if self.is_folder else f"{self._file.stem}_images"
+        safe = str.maketrans(dict.fromkeys(self.format.unsafe_characters, "_"))
+        names = inner_names([(sample.name or sample.image.name).translate(safe) for sample in samples])
+        beside = [f"{self._file.stem}_images".translate(safe)] * len(samples)
+        folders, paths = self.format.image_folders(samples) if self.is_folder else beside, []
+        for sample, name, folder in zip(samples, names, folders, strict=True):
             path = PurePosixPath(folder, name if is_image(name) else f"{name}{sample.image.suffix}")
             if path.suffix.lower() not in self.format.image_suffixes:
                 self._as_png.add(sample.image)
@@ -154,22 +188,25 @@ class Writer:
         own = clean_name(sample.name) or sample.image.name
         if sample.image in self._placed:
             name = self._placed[sample.image]
-        elif not exists(sample.image):
-            name = own
-        elif sample.image.parts[:2] == self.folder.parts[:2]:
-            name = Path(os.path.relpath(sample.image, self.folder)).as_posix()
         else:
-            name = sample.image.as_posix()
-        changed = PurePosixPath(name).name != PurePosixPath(own).name
+            name = self._path_to(sample.image) if exists(sample.image) else own
+        changed = name.rpartition("/")[2] != own.rpartition("/")[2]
         return replace(
             sample, name=name, fields={**sample.fields, ORIGINAL_NAME: own} if changed else sample.fields
         )
 
+    def _path_to(self, image: Path) -> str:
+        """From the output, unless the two share no folder but the root."""
+        if (inner := str(image).removeprefix(f"{self.folder}{os.sep}")) != str(image):
+            return os.path.normpath(inner).replace(os.sep, "/")
+        near = image.parts[:2] == self.folder.parts[:2]
+        return os.path.relpath(image, self.folder).replace(os.sep, "/") if near else image.as_posix()
+
     def _write_image(self, source: Path, target: Path) -> None:
         if source in self._as_png:
             target.write_bytes(png_copy(source))
-        elif upright := upright_copy(source):  # This also refuses what is missing, or is no image.
-            target.write_bytes(upright)
+        elif self._stored[source] != (1, False) and (portable := portable_copy(source)):
+            target.write_bytes(portable)
         elif self._mode == "link":
             target.symlink_to(source.resolve())
         else:
@@ -180,18 +217,17 @@ def _in_scheme(sample: Sample, count: int) -> Sample:
     """The sample with each bare box, as `read_images` gives them, an object that is not yet labelled."""
     if wrong := {len(each.shape) for each in sample.instances} - {0, count}:
         raise LandfitError(f"A shape on {sample.image} has {wrong.pop()} points, but the scheme has {count}.")
+    if all(len(each.shape) for each in sample.instances):
+        return sample
     instances = (
         each if len(each.shape) else unlabelled(count, each.box, each.id) for each in sample.instances
     )
     return replace(sample, instances=tuple(instances))
 
 
-def _orientation(image: Path) -> int:
-    """0 for an image that cannot be read."""
-    try:
-        return exif_orientation(image)
-    except ImageError:
-        return 0
+def _file_split(sample: Sample) -> str:
+    """The word in the name of the sample's file. Users' own names for splits share one."""
+    return split_of(split := sample.fields["split"]) or (MIXED if split == MIXED else "other")
 
 
 def _encoded(text: str) -> bytes:

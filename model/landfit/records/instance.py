@@ -1,6 +1,6 @@
 """One object in one image."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -46,6 +46,7 @@ class Instance:
     box: Box | None = None
     score: float | None = None
     """From 0 to 1, on a model's proposal: the chance that a person would accept it."""
+    source: str = field(default="", compare=False)
 
     @classmethod
     def from_shape(cls, shape: ArrayLike, *, placed: bool = True, **details: Any) -> Self:
@@ -71,6 +72,7 @@ class Instance:
             self.id,
             self.box,
             self.score,
+            self.source,
         )
 
     def replace(self, **changes: Any) -> Self:

@@ -39,6 +39,8 @@ def read_scheme(path: Path) -> Scheme:
         return _resolve(SchemeFile.model_validate(tomllib.loads(text)), path.stem)
     except tomllib.TOMLDecodeError as error:
         raise LandfitError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise LandfitError(f"{path} nests its lists or tables too deeply to be a scheme.") from None
     except ValidationError as error:
         problem = error.errors()[0]
         place = ", item ".join(str(key + 1 if isinstance(key, int) else key) for key in problem["loc"])
@@ -46,6 +48,8 @@ def read_scheme(path: Path) -> Scheme:
             keys = ", ".join(SchemeFile.model_fields)
             raise LandfitError(f"{path}: {place!r} is not one of a scheme's keys ({keys}).") from None
         raise LandfitError(f"{path}: {place}: {problem['msg']}.") from None
+    except ValueError as error:  # A number too long to convert.
+        raise LandfitError(f"{path} is not valid TOML: {str(error)[:80]}.") from None
     except LandfitError as error:
         raise LandfitError(f"{path}: {error}") from None
 

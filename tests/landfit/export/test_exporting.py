@@ -1,15 +1,13 @@
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from PIL import Image
 
 from landfit import ImageError, LandfitError, Sample, load_image, read_dataset
-from landfit.export import export_dataset, parse_splits
+from landfit.export import export_dataset
 from landfit.export.splitting import with_splits
 from support.datasets import OUTPUTS, dataset, instance, sample, save_turned, shapes
 
@@ -23,11 +21,13 @@ def listing(folder):
 @every_format
 def test_an_export_with_copies_and_splits_can_be_moved(tmp_path, format):
     data = dataset(*(sample(tmp_path / "in", f"{n}.png", person=f"p{n // 2}") for n in range(20)))
-    export_dataset(data, tmp_path / "out", format, images="copy", splits=(80, 10, 10))
+    export_dataset(data, tmp_path / "out", format, images="copy", splits=(1, 1, 1))
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     back = read_dataset(moved)
     assert all(each.image.is_file() and each.image.is_relative_to(moved) for each in back)
-    assert Counter(each.fields["split"] for each in back) == {"train": 16, "val": 2, "test": 2}
+    splits = {each.name: each.fields["split"] for each in with_splits(data, (1, 1, 1))}
+    assert {each.image.name: each.fields["split"] for each in back} == splits
+    assert set(splits.values()) == {"train", "val", "test"}
     assert len({(each.fields["person"], each.fields["split"]) for each in back}) == 10
 
 
@@ -75,7 +75,7 @@ def test_pixels_and_points_agree_without_exif(tmp_path, format, images):
 
 def test_a_failed_export_changes_nothing(tmp_path):
     good = sample(tmp_path)
-    broken = dataset(good, replace(good, image=tmp_path / "gone.png", name="gone.png"))
+    broken = dataset(good, *(replace(good, image=tmp_path / name) for name in ("gone.png", "lost.png")))
     export_dataset(dataset(good), tmp_path / "old", "coco", images="copy")
     before = {name: (tmp_path / name).read_bytes() for name in listing(tmp_path)}
     for out in ("new", "new.json", "old"):
@@ -92,13 +92,13 @@ def test_overwriting_removes_the_earlier_export_and_nothing_else(tmp_path):
     assert listing(out) == [".landloop-files.json", "README.md", "images/b.png", "labels.csv", "notes.txt"]
 
 
-@pytest.mark.parametrize("images", [None, "link"])
-def test_an_export_never_destroys_its_own_source_images(tmp_path, images):
+def test_an_export_never_destroys_its_own_source_images(tmp_path):
     export_dataset(dataset(sample(tmp_path)), tmp_path / "out", "csv", images="copy")
     with pytest.raises(LandfitError, match="own image"):
         export_dataset(
-            read_dataset(tmp_path / "out"), tmp_path / "out", "coco", images=images, overwrite=True
+            read_dataset(tmp_path / "out"), tmp_path / "out", "coco", images="link", overwrite=True
         )
+    export_dataset(read_dataset(tmp_path / "out"), tmp_path / "out", "coco", overwrite=True)
     assert load_image(tmp_path / "out/images/a.png").any()
 
 
@@ -114,21 +114,29 @@ def test_the_card_says_how_each_shape_was_made(tmp_path):
     assert len(shapes(read_dataset(tmp_path / "out.xml"))) == 4
 
 
-@given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from(["", *"abcdef"]))))
-def test_no_person_or_image_is_in_two_splits(rows):
-    rows = [*rows, (100, ""), (101, ""), (102, "")]
-    samples = [Sample(Path(f"/{image}.png"), (), {"person": person}) for image, person in rows]
-    result = with_splits(dataset(*samples), (0.8, 0.1, 0.1)).samples
-    splits = {}
-    for each in result:
-        for link in filter(None, (each.image, each.fields["person"])):
-            assert splits.setdefault(link, each.fields["split"]) == each.fields["split"]
-    assert set(splits.values()) == {"train", "val", "test"}
-    assert with_splits(dataset(*reversed(samples)), (0.8, 0.1, 0.1)).samples == result[::-1]
+def test_a_few_missing_images_are_named_and_left_out(tmp_path):
+    good = sample(tmp_path)
+    data = dataset(good, replace(good, image=tmp_path / "gone.png", name="gone.png"))
+    summary = export_dataset(data, tmp_path / "out", "tps")
+    assert (summary.instances, len(read_dataset(summary.path))) == (1, 1)
+    assert "left out with their shapes, as they are missing or unreadable: 1 (gone.png)" in str(summary)
 
 
-def test_impossible_splits_are_refused(tmp_path):
-    assert (parse_splits("80/10/10"), parse_splits("0.9, 0.1")) == ((80, 10, 10), (0.9, 0.1, 0))
-    for text in ("80", "a,b,c", "1,2,3,4", "0,0,0", "-1,1,1", "1,nan,1", "1,1,1"):
-        with pytest.raises(LandfitError, match="splits"):
-            with_splits(dataset(sample(tmp_path)), parse_splits(text))
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
+@pytest.mark.parametrize("format", ["coco", "yolo"])
+def test_deep_images_are_exported_as_they_were_annotated(tmp_path, format, suffix):
+    Image.fromarray(np.arange(4096, dtype=np.uint16).reshape(64, 64)).save(path := tmp_path / f"x.{suffix}")
+    export_dataset(dataset(Sample(path, (instance([[9, 9]] * 3),))), tmp_path / "out", format, images="link")
+    exported = cv2.imread(str(read_dataset(tmp_path / "out").samples[0].image), cv2.IMREAD_GRAYSCALE)
+    np.testing.assert_array_equal(exported, load_image(path))
+    assert exported.max() == 255
+
+
+def test_overwriting_a_file_removes_its_earlier_companions(tmp_path):
+    old, new = (dataset(sample(tmp_path / "in", name, split="train")) for name in ("a.png", "b.png"))
+    out = tmp_path / "out/labels.json"
+    export_dataset(old, out, images="copy", splits=(1, 1, 1))
+    export_dataset(new, out, images="copy", overwrite=True)
+    assert listing(out.parent)[1:] == ["labels.json", "labels.json.md", "labels_images/b.png"]
+    export_dataset(new, out, overwrite=True, card=None)
+    assert [each.name for each in out.parent.iterdir()] == ["labels.json"]

@@ -36,6 +36,14 @@ def test_overlapping_points_are_averaged_and_reported(tmp_path):
     assert report.overlaps == {"left_eye": [5]}
 
 
+def test_points_that_lie_far_apart_are_disputed_and_not_averaged(tmp_path):
+    other = instance(np.add(POINTS, [[0, 0], [0, 116], [0, 0]]))
+    merged, report = merge_parts([dataset(sample(tmp_path, "a.png", each)) for each in (instance(), other)])
+    assert merged.samples[0].instances[0].states.tolist() == [3, PointState.UNLABELLED, 3]
+    assert (report.disputes, report.gaps) == ({"a.png": ["left_eye"]}, {})
+    assert "- a.png: left_eye" in str(report)
+
+
 def test_objects_are_matched_by_position(tmp_path):
     parts = [(eyes(), eyes(400)), (body(400), body())]
     merged, _ = merge_parts([dataset(sample(tmp_path, "a.png", *each)) for each in parts])

@@ -3,9 +3,9 @@ import csv
 import numpy as np
 import pytest
 
-from landfit import Box, LandfitError, PointState, Scheme, read_dataset, write_dataset
+from landfit import Box, LandfitError, PointState, Scheme, load_scheme, read_dataset, write_dataset
 from landfit.formats import read_images
-from support.datasets import POINTS, blank_image, dataset, instance, sample, shapes
+from support.datasets import POINTS, blank_image, dataset, instance, points, read_files, sample, shapes
 
 CLEAN = "image,person,x0,y0,x1,y1\nphotos/a b.png,007,1.5,1200.25,,\n"
 
@@ -48,25 +48,124 @@ def test_ordinary_files_read_like_a_clean_one(tmp_path, text):
     ("text", "message"),
     [
         ('image,x0,y0\na.png,"1,234",5\n', "line 2: the comma in '1,234' could mark decimals or thousands"),
-        ("image;x0;y0\na.png;1,5;2\nb.png;1.5;2\n", "line 3: '1.5' has another decimal mark"),
+        (
+            "image;x0;y0\na.png;1,5;2\nb.png;1.5;2\n",
+            "line 2: the comma in '1,5' is not the only decimal mark",
+        ),
         ("image,x0,y0\na.png,1,5,2,5\n", "line 2: the row has 5 cells, but the header has 3"),
         ("Title\nimage,x0,y0\n\na.png,1\n", "line 4: the row has 2 cells"),
         ("image,x0,y0\na.png,1,\n", "line 2: point 0 has only one of x and y"),
         ("image,x0,y0\na.png,1,two\n", "line 2: 'two' is not a number"),
-        ("image,x0,y0\na.png,1,inf\n", "line 2: 'inf' is too large"),
-        ("image,x0,y0\na.png,1,2\nTotal,1,2\n", "line 3: 'Total' is not the name of an image"),
+        ("image,x0,y0\na.png,1,inf\n", "line 2: a coordinate is too large"),
+        ("id,mask,x0,y0\na.png,m.png,1,2\n", "several columns hold images' names"),
+        ("image,x1,y1,x2,y2,gaze_x,gaze_y\na.png,5,5,9,9,50,60\n", "could be two points or a box"),
+        ("a.png,5,6,7\n", "its 3 unnamed columns are not pairs"),
+        ("image,x0,y0,x1,y1\na.png,-0.3,0.2,0.3,-0.2\n", "aligned or scaled, and not image pixels"),
+        ("image,x0,y0\ngone.png,0.3,0.2\n", "gone.png does not exist; --image-folder"),
         ('image,x0,y0\n"a.png,1,2\n', "the quoting is broken"),
         ("image,x0,y0,x2,y2\n", "the column x1 is missing"),
         ("image,x0,y0,X0\n", "line 1: the column 'X0' appears twice"),
         ("image,box_x,x0,y0\n", "a box needs all of the columns"),
         ("image,person\n", "no columns of points"),
-        ("\n", "no header has a column named image"),
+        ("\n", "no column is named image"),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(LandfitError, match=r"labels\.csv") as error:
         read(tmp_path, text)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",0,1,2,3\na.png,10.0,20.0,30.0,40.0",
+        "a.png,10,20,30,40",
+        "a.png;10,0;20,0;30,0;40,0",
+        "a.png,10,20,2,30,40,2",
+        "id,X1,Y1,X2,Y2\na.png,10,20,30,40",
+        "Wings, May\n\nx0,y0,x1,y1,Photo\n10,20,30,40,a.png",
+        "specimen,x0,y0,x1,y1\na,10,20,30,40",
+        "image,x0,y0,x1,y1\na.png,0.0525,0.205,0.1525,0.405",
+        "image,x0,y0,v0,x1,y1,v1\na.png,10,20,1,30,40,1",
+    ],
+)
+def test_tables_of_other_tools_give_their_points(tmp_path, text):
+    data, _ = read_files(tmp_path, {"t.csv": text, "a.png": None})
+    assert (points(data), data.samples[0].image) == ([[(10, 20), (30, 40)]], tmp_path / "a.png")
+    assert (data.samples[0].fields, data.samples[0].instances[0].states.tolist()) == ({}, [3, 3])
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("x1,y1,x2,y2", "5,5,90,85"),
+        ("xmin,ymin,xmax,ymax", "5,5,90,85"),
+        ("x_min,y_min,x_max,y_max", "5,5,90,85"),
+        ("bbox_x,bbox_y,bbox_w,bbox_h", "5,5,85,80"),
+        ("Face X,Face Y,Face Width,Face Height", "5,5,85,80"),
+        ("left,top,width,height", "5,5,85,80"),
+    ],
+)
+def test_a_box_is_not_read_as_points(tmp_path, headings, cells):
+    data = read(tmp_path, f"filename,{headings},nose_x,nose_y,chin_x,chin_y\na.png,{cells},50,40,50,80\n")
+    assert (data.scheme.points, points(data)) == (("nose", "chin"), [[(50, 40), (50, 80)]])
+    assert data.samples[0].instances[0].box == (5, 5, 85, 80)
+
+
+def test_our_two_points_are_not_taken_for_a_box(tmp_path):
+    two = sample(tmp_path, "a.png", instance([[5, 5], [90, 90]]), gaze_x="10", gaze_y="20")
+    back = read_dataset(write_dataset(dataset(two, scheme=Scheme.numbered(2)), tmp_path / "o.csv").path)
+    assert (points(back), back.samples[0].fields) == ([[(5, 5), (90, 90)]], two.fields)
+
+
+@pytest.mark.parametrize(
+    ("header", "flags", "states"),
+    [
+        ("x0,y0,v0,x1,y1,v1,x2,y2,v2", (2, 1, 0), [3, 2, 1]),
+        ("X1,Y1,Vis1,X2,Y2,Vis2,X3,Y3,Vis3", (1, 1, 0), [3, 3, 1]),
+        ("a_x,a_y,a_visible,b_x,b_y,b_visible,c_x,c_y,c_visible", ("TRUE", "True", "false"), [3, 3, 1]),
+        ("a_x,a_y,a_occluded,b_x,b_y,b_occluded,c_x,c_y,c_occluded", (0, 1, 0), [3, 2, 3]),
+        ("a_x,a_y,a_conf,b_x,b_y,b_conf,c_x,c_y,c_conf", (0.9, 1, 0.02), [3, 3, 1]),
+    ],
+)
+def test_flags_are_states(tmp_path, header, flags, states):
+    row = "a.png,10,20,{},30,40,{},50,60,{}".format(*flags)
+    data, said = read_files(tmp_path, {"t.csv": f"image,{header}\n{row}", "a.png": None})
+    assert (data.samples[0].instances[0].states.tolist(), data.samples[0].fields) == (states, {})
+    assert ("read as absent: 1 (t.csv:2)" in said) == (1 in states)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("b.png,1,two", "'two' is not a number"),
+        ('b.png,"1,5",2', "'1,5' has another decimal mark"),
+        ("b.png,7,", "point 0 has only one of x and y"),
+        ("b.png,7", "the row has 2 cells"),
+        ('"b.png,7,8', "the quoting is broken"),
+        (",7,8", "it names no image"),
+        ("Total,7,8", "'Total' is not the name of an image"),
+        ("b.png,0.25,0.5", "its points look like fractions"),
+    ],
+)
+def test_one_bad_row_is_named_and_left_out(tmp_path, row, cause):
+    data, said = read_files(tmp_path, {"t.csv": f"image,x0,y0\na.png,10.5,20\n{row}\nc.png,30.5,40\n"})
+    assert points(data) == [[(10.5, 20)], [(30.5, 40)]]
+    assert [each.instances[0].source for each in data] == ["t.csv:2", "t.csv:4"]
+    assert f"Records left out: 1.\n    t.csv, line 3: {cause}" in said
+
+
+def test_every_object_has_an_id_or_none_has(tmp_path):
+    def ids(*given):
+        rows = [sample(tmp_path, "a.png", *(instance(id=id) for id in given)), sample(tmp_path, "b.png")]
+        write_dataset(dataset(*rows), tmp_path / "o.csv", overwrite=True)
+        return [
+            row.get("instance_id") for row in csv.DictReader((tmp_path / "o.csv").read_text().splitlines())
+        ]
+
+    assert ids("0", "", "2") == [None] * 4
+    assert ids("1", "", "queen") == ["1", "2", "queen", "0"]
 
 
 def test_a_plain_file_stays_as_it_was(tmp_path):
@@ -178,3 +277,9 @@ def test_an_empty_file_is_called_that(tmp_path, name):
     (tmp_path / name).touch()
     with pytest.raises(LandfitError, match="the file is empty"):
         read_dataset(tmp_path / name)
+
+
+def test_a_built_in_scheme_comes_back_without_being_named(tmp_path):
+    scheme = load_scheme("face68")
+    face = sample(tmp_path, "a.png", instance(np.multiply(scheme.template, 90)))
+    assert read_dataset(write_dataset(dataset(face, scheme=scheme), tmp_path / "o.csv").path).scheme == scheme

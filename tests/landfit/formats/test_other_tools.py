@@ -1,6 +1,7 @@
 """Files as other tools write them, and ours as other tools read them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +12,7 @@ import yaml
 from pycocotools.coco import COCO
 
 from landfit import Box, LandfitError, PointState, Scheme, load_image, read_dataset, write_dataset
+from landfit.export import export_dataset
 from support.datasets import (
     HEIGHT,
     POINTS,
@@ -18,6 +20,8 @@ from support.datasets import (
     blank_image,
     dataset,
     instance,
+    points,
+    read_files,
     sample,
     save_turned,
     shapes,
@@ -57,10 +61,19 @@ def test_pycocotools_reads_our_coco(tmp_path):
     coco = COCO(write_dataset(dataset(sample(tmp_path, "a.png", shape)), tmp_path / "out.json").path)
     (annotation,), (category,), (image,) = coco.anns.values(), coco.cats.values(), coco.imgs.values()
     assert annotation["keypoints"] == [20.25, 30.5, 2, 120.75, 31, 1, 0, 0, 0]
-    assert (annotation["num_keypoints"], annotation["bbox"]) == (2, [20.25, 30.5, 100.5, 0.5])
+    assert (annotation["num_keypoints"], annotation["bbox"]) == (2, [20.25, 29.75, 100.5, 2])
     assert category["keypoints"] == ["right_eye", "left_eye", "tail"]
     assert category["skeleton"] == [[1, 2], [2, 3], [3, 1]]
     assert (image["file_name"], image["width"], image["height"]) == ("a.png", WIDTH, HEIGHT)
+
+
+@pytest.mark.parametrize("places", [[[5, 5]], [[5, 5], [50, 5]]])
+def test_a_coco_box_always_has_an_area(tmp_path, places):
+    data = dataset(sample(tmp_path, "a.png", instance(places)), scheme=Scheme.numbered(len(places)))
+    (annotation,) = COCO(write_dataset(data, tmp_path / "out.json").path).anns.values()
+    assert (annotation["bbox"], annotation["area"]) == (
+        ([5, 4, 45, 2], 90) if places[1:] else ([4, 4, 2, 2], 4)
+    )
 
 
 def coco(annotations, categories, **image):
@@ -96,6 +109,29 @@ def test_coco_in_its_usual_folders_with_numbers_as_text(tmp_path):
     assert (found.image, found.instances[0].states.tolist()) == (image, [3, 2])
 
 
+def test_coco_as_roboflow_lays_it_out(tmp_path):
+    files = {f"{split}/a.png": None for split in ("train", "valid")}
+    files["train/_annotations.coco.json"] = coco([(1, [10, 20, 2])], {0: [], 1: ["head"]})
+    files["valid/_annotations.coco.json"] = coco([(1, [11, 21, 2])], {0: [], 1: ["head"]})
+    data, _ = read_files(tmp_path, files, ".")
+    assert [(each.image.parent.name, each.fields["split"]) for each in data] == [
+        ("train", "train"),
+        ("valid", "val"),
+    ]
+    assert points(data) == [[(10, 20)], [(11, 21)]]
+
+
+def test_points_follow_a_resized_image_unless_its_stated_size_is_wrong(tmp_path):
+    def placed(x, **size):
+        return read_files(tmp_path, {"in.json": coco([(1, [x, 20, 2])], {1: []}, **size), "a.png": None})
+
+    data, said = placed(10, width=WIDTH / 2, height=HEIGHT / 2)
+    assert (points(data), "scaled to a resized copy" in said) == ([[(20.5, 40.5)]], True)
+    assert points(placed(150, width=WIDTH / 2, height=HEIGHT / 2)[0]) == [[(150, 20)]]
+    with pytest.raises(LandfitError, match="is 200 x 100, but was annotated at 64 x 64"):
+        placed(10, width=64, height=64)
+
+
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
 def test_points_from_a_tool_that_ignored_exif_are_turned(tmp_path, orientation):
     stored = np.zeros((20, 30), np.uint8)
@@ -107,23 +143,44 @@ def test_points_from_a_tool_that_ignored_exif_are_turned(tmp_path, orientation):
 
 
 def test_dlib_reads_194_points_in_our_order(tmp_path):
-    points = [[x, x % 50] for x in range(194)]
+    places = [[x, x % 50] for x in range(194)]
     data = dataset(
-        sample(tmp_path, "é b.png", instance(points), made_by="accepted"), scheme=Scheme.numbered(194)
+        sample(tmp_path, "é b.png", instance(places), made_by="accepted"), scheme=Scheme.numbered(194)
     )
     path = write_dataset(data, tmp_path / "out.xml").path
     (image,) = dlib.image_dataset_metadata.load_image_dataset_metadata(str(path)).images
     assert image.filename == "é b.png"
-    assert [[point.x, point.y] for _, point in sorted(image.boxes[0].parts.items())] == points
+    assert [[point.x, point.y] for _, point in sorted(image.boxes[0].parts.items())] == places
 
 
 def test_dlib_parts_without_padding_go_in_numeric_order(tmp_path):
-    parts = "".join(f"<part name='{n}' x='{n}' y='0'/>" for n in sorted(map(str, range(12))) if n != "5")
+    parts = "".join(f"<part name='{n}' x='{n}' y='7'/>" for n in sorted(map(str, range(12))) if n != "5")
     boxes = "".join(f"<box top='0' left='0' width='9' height='9' ignore='{n}'>{parts}</box>" for n in (0, 1))
     text = f"<dataset><images><image file='a.png'>{boxes}</image></images></dataset>"
     np.testing.assert_array_equal(
         shapes(read(tmp_path, "in.xml", text))[:, :, 0], [[*range(5), np.nan, *range(6, 12)]]
     )
+
+
+@pytest.mark.parametrize("numbers", [(36, 39, 42, 45), (0, 8, 16)])
+def test_dlib_parts_pick_a_schemes_points_by_number(tmp_path, numbers):
+    parts = "".join(f"<part name='{n:02}' x='{n}' y='30'/>" for n in numbers)
+    box = f"<box top='5' left='5' width='80' height='80'>{parts}</box>"
+    data = read(
+        tmp_path,
+        "t.xml",
+        f"<dataset><images><image file='a.png'>{box}</image></images></dataset>",
+        scheme="face68",
+    )
+    assert points(data) == [[(n, 30) if n in numbers else None for n in range(68)]]
+    assert set(data.samples[0].instances[0].states) == {PointState.UNLABELLED, PointState.VISIBLE}
+
+
+def test_dlib_finds_an_image_whose_name_xml_must_escape(tmp_path):
+    path = write_dataset(dataset(sample(tmp_path, "R&D.png")), tmp_path / "out.xml").path
+    (image,) = dlib.image_dataset_metadata.load_image_dataset_metadata(str(path)).images
+    assert (tmp_path / image.filename).read_bytes() == (tmp_path / "R&D.png").read_bytes()
+    assert read_dataset(path).samples[0].name == "R&D.png"
 
 
 @pytest.mark.parametrize("root", ["dataset", "annotations"])
@@ -147,6 +204,135 @@ def test_cvat_declares_all_that_its_skeletons_use(tmp_path):
 def test_cvat_lists_of_bare_points_are_shapes(tmp_path):
     text = '<annotations><image name="a.png"><points label="face" points="1,2;3.5,4"/></image></annotations>'
     assert shapes(read(tmp_path, "in.xml", text)).tolist() == [[[1, 2], [3.5, 4]]]
+
+
+def cvat(*images):
+    """The text of a file whose images are each given as their attributes and their shapes."""
+    body = (f"<image {attributes}>{''.join(shapes)}</image>" for attributes, *shapes in images)
+    return f"<annotations>{''.join(body)}</annotations>"
+
+
+def spots(label, places, more=""):
+    return f'<points label="{label}" points="{places}" {more}/>'
+
+
+def test_cvat_labels_of_skeletons_are_classes(tmp_path):
+    cat, dog = (
+        f'<skeleton label="{name}">{spots(1, f"{x},20")}{spots(2, f"{x},40")}</skeleton>'
+        for name, x in (("cat", 10), ("dog", 50))
+    )
+    data = read(tmp_path, "in.xml", cvat(('name="a.png"', cat, dog)))
+    assert [each.fields for each in data] == [{"object_class": "cat"}, {"object_class": "dog"}]
+    assert points(data) == [[(10, 20), (10, 40)], [(50, 20), (50, 40)]]
+    root = ElementTree.parse(write_dataset(data, tmp_path / "out.xml", "cvat").path)
+    assert [each.text for each in root.iterfind(".//label[type='skeleton']/name")] == ["cat", "dog"]
+
+
+def test_cvat_labels_of_single_points_are_their_names(tmp_path):
+    bird = '<box label="bird" xtl="{}" ytl="0" xbr="{}" ybr="90"/>'.format
+    text = cvat(
+        ('name="a.png"', spots("beak", "10,20"), spots("tail", "80,60")),
+        ('name="b.png"', spots("tail", "81,61", 'occluded="1"'), spots("beak", "11,21"), '<tag label="x"/>'),
+        ('name="c.png"', spots("beak", "5,5"), spots("beak", "55,5"), bird(50, 99), bird(0, 40)),
+        (
+            'name="d.png"',
+            *(spots(n, f"{g},{len(n)}", f'group_id="{g}"') for n in ("beak", "tail") for g in (7, 8)),
+        ),
+        ('name="e.png"', spots("beak", "5,5"), spots("beak", "55,5"), spots("tail", "30,5")),
+    )
+    data, said = read_files(tmp_path, {"in.xml": text})
+    assert data.scheme.points == ("beak", "tail")
+    assert points(data) == [
+        *([(10, 20), (80, 60)], [(11, 21), (81, 61)]),
+        *([(55, 5), None], [(5, 5), None]),
+        *([(7, 4), (7, 4)], [(8, 4), (8, 4)]),
+    ]
+    assert data.samples[1].instances[0].states.tolist() == [PointState.VISIBLE, PointState.OCCLUDED]
+    assert "image e.png: 2 points are labelled beak" in said and "other kinds left out: 1 (tag x)" in said
+
+
+def test_cvat_subsets_have_their_own_images(tmp_path):
+    text = cvat(
+        *((f'name="a.png" subset="{name}"', spots("leaf", "10,20;30,40")) for name in ("Train", "Test"))
+    )
+    data, _ = read_files(
+        tmp_path, {"annotations.xml": text, "images/Train/a.png": None, "images/Test/a.png": None}, "."
+    )
+    assert [(each.image, each.fields["split"]) for each in data] == [
+        (tmp_path / "images/Train/a.png", "train"),
+        (tmp_path / "images/Test/a.png", "test"),
+    ]
+
+
+@pytest.mark.parametrize(("out", "images"), [("far/out.xml", None), ("out.xml", "copy"), ("out", "copy")])
+def test_cvat_names_and_order_are_those_of_a_task_of_the_same_photos(tmp_path, out, images):
+    names = ["b.png", "x/a.png", "a9.png", "a10.png"]
+    data = dataset(*(replace(sample(tmp_path / "photos", name), name=f"photos/{name}") for name in names))
+    path = export_dataset(data, tmp_path / out, "cvat", images=images).path
+    root = ElementTree.parse(path / "labels.xml" if path.is_dir() else path)
+    assert [(int(each.get("id")), each.get("name")) for each in root.iter("image")] == list(
+        enumerate(sorted(names))
+    )
+    assert all(each.image.is_file() for each in read_dataset(path))
+
+
+POSE = "kpt_shape: [2, 3]\nnames: [beetle]\npath: .\n"
+LINE = "0 0.5 0.5 0.8 0.8 0.0525 0.205 2 0.1525 0.405 2"
+
+
+@pytest.mark.parametrize(
+    ("config", "listed", "split"),
+    [
+        ("train: list.txt", "data/images/x/a.png", {"split": "train"}),
+        ("Train: list.txt", "images/x/a.png", {"split": "train"}),
+        ("Validation: list.txt", "./images/x/a.png", {"split": "val"}),
+        ("default: list.txt", "C:\\sets\\images\\x\\a.png", {}),
+    ],
+)
+def test_yolo_as_cvat_lays_it_out(tmp_path, config, listed, split):
+    files = {"data.yaml": POSE + config, "list.txt": listed, "images/x/a.png": None, "labels/x/a.txt": LINE}
+    data, _ = read_files(tmp_path, files, ".")
+    assert (points(data), data.samples[0].fields) == ([[(10, 20), (30, 40)]], split)
+    assert (data.samples[0].name, data.samples[0].instances[0].source) == (
+        "images/x/a.png",
+        "labels/x/a.txt:1",
+    )
+
+
+@pytest.mark.parametrize("unsure", ["0 0 0.03", "0.5 0.5 0.2"])
+def test_a_yolo_prediction_has_confidences_and_a_score(tmp_path, unsure):
+    line = f"0 0.5 0.5 0.8 0.8 0.0525 0.205 0.97 {unsure} 0.8"
+    data, said = read_files(
+        tmp_path, {"data.yaml": POSE + "train: images", "images/a.png": None, "labels/a.txt": line}
+    )
+    assert (points(data), data.samples[0].instances[0].score) == ([[(10, 20), None]], 0.8)
+    assert "read as absent: 1 (labels/a.txt:1)" in said
+
+
+def test_yolo_labels_without_their_image_are_named(tmp_path):
+    files = {"data.yaml": POSE + "train: images/train", "images/train/a.png": None, "elsewhere/b.png": None}
+    files |= {f"labels/{name}.txt": LINE for name in ("train/a", "train/b", "old/c")}
+    data, said = read_files(tmp_path, files)
+    assert len(data) == 1
+    assert (
+        "labels/train/b.txt, line 1: its image" in said
+        and "no split lists, left out: 1 (labels/old/c" in said
+    )
+    (found,), _ = read_files(tmp_path, files, image_folder=tmp_path / "elsewhere")
+    assert found.image == tmp_path / "elsewhere/b.png"
+
+
+def test_yolo_never_trains_or_validates_on_the_wrong_images(tmp_path):
+    def config(name, *samples):
+        write_dataset(dataset(*samples), tmp_path / name, "yolo")
+        return yaml.safe_load((tmp_path / name / "data.yaml").read_text())
+
+    unsplit = config("unsplit", *(sample(tmp_path, f"{n}.png") for n in range(40)))
+    assert (unsplit["train"], unsplit["val"]) == ("images/train", "images/val")
+    assert [(Path(s.name).stem, s.fields) for s in read_dataset(tmp_path / "unsplit")] == [
+        (str(n), {}) for n in range(40)
+    ]
+    assert config("tested", sample(tmp_path, split="test"))["train"] is None
 
 
 def test_our_yolo_passes_the_checks_of_ultralytics(tmp_path):
@@ -196,6 +382,44 @@ def test_pts_counts_from_one_unless_told(tmp_path):
     assert (tmp_path / "one.pts").read_text() == "version: 1\nn_points: 2\n{\n2 2\n12.5 22\n}\n"
 
 
+@pytest.mark.parametrize("heading", ["", "2\n", "version: 1\nn_points: 2\n"])
+def test_pts_needs_no_braces(tmp_path, heading):
+    assert points(read(tmp_path, "a.pts", f"{heading}11 21\n31.5\t41\n")) == [[(10, 20), (30.5, 40)]]
+
+
+def test_pts_folders_that_are_named_after_splits_give_them(tmp_path):
+    data, _ = read_files(tmp_path, {"trainset/a.pts": "11 21", "testset/b.pts": "11 21"}, ".")
+    assert {each.name: each.fields["split"] for each in data} == {
+        "trainset/a.jpg": "train",
+        "testset/b.jpg": "test",
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "LM=2\n10 20\n30 40\nID=a",
+        "LM=0\nOUTLINES=1\nPOINTS=2\n10 20\n30 40\nIMAGE=a.png",
+        "LM=2\n10 20\n30 40\nIMAGE=IMAGE=C:\\lab\\a.png",
+    ],
+)
+def test_tps_as_labs_keep_it(tmp_path, text):
+    (found,) = data = read(tmp_path, "t.tps", text)
+    assert (found.image, points(data)) == (tmp_path / "a.png", [[(10, 80), (30, 60)]])
+
+
+def test_a_newline_in_a_name_does_not_break_tps(tmp_path):
+    write_dataset(dataset(sample(tmp_path, "a\nLM=9.png")), tmp_path / "out.tps")
+    (back,) = data = read_dataset(tmp_path / "out.tps")
+    assert (back.name, back.image.is_file(), shapes(data).tolist()) == ("a\nLM=9.png", True, [POINTS])
+
+
+def test_tps_says_how_geomorph_must_read_missing_points(tmp_path):
+    for name, shape in {"whole": instance(), "gaps": instance(unlabelled=[1])}.items():
+        summary = write_dataset(dataset(sample(tmp_path, "a.png", shape)), tmp_path / f"{name}.tps")
+        assert ("negNA = TRUE" in str(summary)) == (name == "gaps")
+
+
 def test_tps_flips_y_and_marks_missing_points(tmp_path):
     (found,) = data = read(
         tmp_path, "in.TPS", "lm=2\n10. 30.\n-1 -1\nCURVES=1\nPOINTS=1\n5 5\nIMAGE=a.png\nSCALE=\n"
@@ -219,8 +443,9 @@ def test_tps_flips_y_and_marks_missing_points(tmp_path):
         ("a.json", coco([(1, [1, 2, 2])], {1: ["a", "b"]}), "3 numbers, but 2 points need 6"),
         ("a.json", {"images": []}, "lacks 'annotations'"),
         ("a.json", "[" * 100_000, "malformed"),
-        ("a.json", [{"image": "a.png", "kp": []}], "not JSON-MIN"),
-        ("a.xml", "<annotation></annotation>", "neither dlib's nor CVAT's"),
+        ("a.json", [{"image": "a.png", "kp": []}], "no task has an annotation"),
+        ("a.json", "[{}] [{}]", "more follows its list"),
+        ("a.xml", "<notes></notes>", "neither dlib's nor CVAT's"),
         ("a.xml", "<annotations><track/></annotations>", "CVAT for images"),
         ("data.yaml", "names: [a]", "needs a kpt_shape"),
         ("data.yaml", "kpt_shape: [999999999, 3]", "1 to 2000 points"),

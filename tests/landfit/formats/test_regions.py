@@ -83,12 +83,10 @@ def test_a_malformed_region_is_a_clear_error():
         from_regions([by_hand("tail", 1, 2)], SCHEME)
 
 
-def test_boxes_come_last_and_take_their_points_with_them():
+def test_boxes_come_last_and_are_their_points_parents():
     regions = two_objects(boxes=True)
     assert [each["type"] for each in regions] == ["keypointlabels"] * 6 + ["rectanglelabels"] * 2
     assert [each["parentID"] for each in regions[:6]] == [regions[6]["id"]] * 3 + [regions[7]["id"]] * 3
-    assert [each.id for each in from_regions(regions[:7], SCHEME)] == ["left"]
-    assert from_regions(regions[:6], SCHEME) == ()
 
 
 @pytest.mark.parametrize("boxes", [False, True])
@@ -96,13 +94,6 @@ def test_points_added_by_hand_join_the_right_object(boxes):
     regions = [each for each in two_objects(boxes=boxes) if each["value"].get("keypointlabels") != ["tail"]]
     left, right = from_regions([by_hand("tail", 146, 30), *regions, by_hand("tail", 24, 31)], SCHEME, SIZE)
     np.testing.assert_allclose([left.shape[2], right.shape[2]], [[24, 31], [146, 30]])
-
-
-def test_a_second_point_replaces_the_first_and_does_not_join_a_far_object():
-    regions = two_objects(boxes=True)
-    del regions[5]
-    left, right = from_regions([*regions, by_hand("tail", 24, 31)], SCHEME, SIZE)
-    assert (left.shape[2].round().tolist(), right.states[2]) == ([24, 31], PointState.ABSENT)
 
 
 def test_a_new_box_is_an_object_to_fit():

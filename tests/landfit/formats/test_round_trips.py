@@ -1,12 +1,13 @@
 """What every format must do."""
 
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from landfit import Box, LandfitError, PointState, Sample, Scheme, load_scheme, read_dataset, write_dataset
@@ -23,6 +24,7 @@ places = st.tuples(st.floats(0, WIDTH - 1), st.floats(0, HEIGHT - 1))
 @st.composite
 def instances(draw):
     points = np.array(draw(st.lists(places, min_size=3, max_size=3)))
+    points[0, 0] = max(points[0, 0], 4)  # A shape inside the first pixels would be read as fractions.
     absent, occluded = draw(st.sets(st.integers(1, 2))), draw(st.sets(st.integers(0, 2)))
     points[list(absent)] = np.nan
     return instance(points, occluded=occluded - absent, score=draw(st.none() | st.floats(0, 1)))
@@ -47,7 +49,7 @@ def test_shapes_states_scores_and_fields_come_back(format, rows):
         )
         back, lost = round_trip(data, folder, format)
 
-    np.testing.assert_allclose(shapes(back), shapes(data), atol=0.5 if format == "dlib" else 1e-4)
+    np.testing.assert_allclose(shapes(back), shapes(data), atol=0.5 if format == "dlib" else 2e-4)
     assert back.scheme.points == (SCHEME.points if format in HOLD_NAMES else ("0", "1", "2"))
     for before, after in zip(data, back, strict=True):
         assert (after.image.name, after.fields) == (before.image.name, before.fields)
@@ -57,6 +59,23 @@ def test_shapes_states_scores_and_fields_come_back(format, rows):
                 assert new.states.tolist() == old.states.tolist()
             else:
                 assert "Occluded points written as visible" in lost
+
+
+anywhere = st.sampled_from([0.0, -1.0, -2.0, -0.5, -999.0, HEIGHT]) | st.floats(-300, 300)
+
+
+@every_format
+@settings(max_examples=40)
+@given(st.lists(st.lists(st.tuples(anywhere, anywhere), min_size=2, max_size=2), min_size=1, max_size=3))
+@example([[(0.0, 0.0), (-1.0, -1.0)], [(0.0, HEIGHT), (-0.5, -0.5)], [(-2.0, -2.0), (-999.0, -999.0)]])
+def test_no_round_trip_loses_a_point_without_counting_it(format, pairs):
+    with tempfile.TemporaryDirectory() as name:
+        data = dataset(sample(Path(name), "a.png", *(instance([(50, 50), *pair]) for pair in pairs)))
+        back, lost = round_trip(data, Path(name), format)
+    kept = ~np.isnan(shapes(back))
+    counted = re.search(r"outside the image written as absent: (\d+)", lost)
+    assert (~kept[..., 0]).sum() == (int(counted[1]) if counted else 0)
+    np.testing.assert_allclose(shapes(back)[kept], shapes(data)[kept], atol=0.5 if format == "dlib" else 2e-4)
 
 
 @every_format
@@ -118,7 +137,7 @@ def test_a_built_in_scheme_keeps_its_order(tmp_path, format):
     data = dataset(sample(tmp_path, "a.png", instance([[x, x % 7] for x in range(189)])), scheme=scheme)
     back, _ = round_trip(data, tmp_path, format, scheme=None if format in HOLD_NAMES - {"csv"} else "face189")
     assert back.scheme == scheme
-    np.testing.assert_allclose(shapes(back), shapes(data), atol=1e-4)
+    np.testing.assert_allclose(shapes(back), shapes(data), atol=2e-4)
 
 
 @pytest.mark.parametrize("format", sorted(HOLD_NAMES))

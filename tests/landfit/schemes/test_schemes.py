@@ -127,3 +127,12 @@ def test_a_one_sided_part_is_not_mirrored():
     assert restrict(scheme, ["most"]).mirror_pairs == ()
     with pytest.raises(LandfitError, match="no part 'ears'; its parts are most"):
         restrict(scheme, ["ears"])
+
+
+@pytest.mark.parametrize(
+    "value", ["[" * 5000 + "]" * 5000, "{a=" * 5000 + "1" + "}" * 5000, "9" * 5000], ids=len
+)
+def test_toml_that_overwhelms_its_parser_is_a_clear_error(tmp_path, value):
+    (tmp_path / "deep.toml").write_text(f"points = {value}")
+    with pytest.raises(LandfitError, match=r"deep\.toml (nests|is not valid TOML)"):
+        load_scheme(tmp_path / "deep.toml")

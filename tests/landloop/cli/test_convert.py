@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
-from landfit import load_scheme, read_dataset, write_dataset
+from landfit import LandfitError, load_scheme, read_dataset, write_dataset
 from landfit.schemes import restrict
 from landloop.cli.app import app
-from support.datasets import dataset, instance, sample, shapes
+from support.datasets import blank_image, dataset, instance, sample, shapes
 
 
 def convert(*arguments):
@@ -17,6 +18,23 @@ def test_convert_writes_one_file_and_says_what_was_lost(tmp_path):
     assert "Wrote 1 shape on 1 image" in output
     assert "Occluded points written as visible: 1." in output
     assert sorted(each.name for each in tmp_path.iterdir()) == ["a.png", "in.csv", "out.tps"]
+
+
+def test_convert_accounts_for_every_row_and_never_loses_one(tmp_path):
+    blank_image(tmp_path / "scans/a.png")
+    (tmp_path / "in.csv").write_text(text := "image,x0,y0,x1,y1\na.png,5,6,0,0\nb.png,5,six,7,8\n")
+    assert convert(
+        tmp_path / "in.csv", tmp_path / "o.csv", "--image-folder", tmp_path / "scans"
+    ).splitlines() == [
+        f"Read 1 shape on 1 image from {tmp_path / 'in.csv'} (csv).",
+        "  Records left out: 1.",
+        "    in.csv, line 3: 'six' is not a number.",
+        "  Points marked as missing, read as absent: 1 (in.csv:2).",
+        f"Wrote 1 shape on 1 image to {tmp_path / 'o.csv'} (csv).",
+    ]
+    with pytest.raises(LandfitError, match="would lose the records"):
+        convert(tmp_path / "in.csv", tmp_path / "in.csv", "--overwrite")
+    assert (tmp_path / "in.csv").read_text() == text
 
 
 def test_convert_splits_by_the_person_in_the_path(tmp_path):
@@ -36,7 +54,7 @@ def test_convert_splits_by_the_person_in_the_path(tmp_path):
 
 
 def test_convert_merges_parts_from_different_formats(tmp_path):
-    scheme, points = load_scheme("face68"), np.array([[x, x] for x in range(68)])
+    scheme, points = load_scheme("face68"), np.array([[x, x + 5] for x in range(68)])
     files = {"a.csv": ["outline", "brows"], "b.json": ["eyes", "brows"], "c.xml": ["mouth"]}
     for name, parts in files.items():
         part = restrict(scheme, parts)

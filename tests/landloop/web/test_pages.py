@@ -104,8 +104,9 @@ def test_the_download_is_a_dataset_with_its_card(desk, client, kind, tmp_path):
     np.testing.assert_allclose(sample.instances[0].shape, desk.face.instances[0].shape, atol=0.51)
     card = whole.read("README.md").decode()
     assert all(words in card for words in ("accepted-on-sheet", "## Quality control", "could not be read"))
-    assert download().namelist() == [name for name in whole.namelist() if not name.endswith(".jpg")]
-    assert not list(desk.workspace.root.glob("export-*"))
+    needed = [name for name in whole.namelist() if kind in ("yolo", "tps") or not name.endswith(".jpg")]
+    assert download().namelist() == needed
+    assert not list(desk.workspace.root.glob(".*.partial*"))
 
 
 def test_a_chart_ends_on_a_round_number():

@@ -1,1 +1,1 @@
-"""A module for each format, with `read(path, scheme)` and, if it can be written, `render(dataset)`."""
+"""A module for each format, with `read(file)` and, if it can be written, `render(dataset)`."""

@@ -1,128 +1,225 @@
 """CVAT for images 1.1: a skeleton for each object, with `occluded` and `outside` on its points."""
 
-from dataclasses import replace
-from pathlib import Path
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from os.path import commonprefix
 from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
-from landfit.formats.common.instances import gather, instance_of, made_upright, shapes_in
-from landfit.formats.common.paths import ImageFinder
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.assembly import Record, stated_size
+from landfit.formats.common.coordinates import OCCLUDED, VISIBLE, Convention
+from landfit.formats.common.grouping import Mark, Spot
+from landfit.formats.common.instances import CLASS_FIELD, shapes_in
+from landfit.formats.common.loose_points import (
+    KIND,
+    SCORE,
+    Named,
+    assemble_named,
+    in_click_order,
+    named_records,
+    objects_of,
+)
+from landfit.formats.common.numbers import number
+from landfit.formats.common.paths import clean_name
 from landfit.formats.common.point_names import choose_kind, edges, point_key, scheme_of
 from landfit.formats.common.splits import split_of
-from landfit.formats.common.table import number
-from landfit.formats.common.text import add, add_fields, fault, fields_of, read_xml, reading, render_xml
+from landfit.formats.common.text import add, add_fields, fault, fields_of, read_xml, render_xml
 from landfit.images import image_size
-from landfit.records import Dataset, Instance, PointState, Sample, Scheme
+from landfit.records import Box, Dataset, PointState, Scheme
 
-_SCORE = "instance_score"
+_FOLDER = "landloop_image_folder"
+"""The element that says where our names start from. CVAT passes over it."""
 
 
-def read(path: Path, scheme: Scheme | None) -> Dataset:
-    root, finder = read_xml(path), ImageFinder(path)
+def read(file: AnnotationFile) -> Dataset:
+    root = read_xml(file.path)
     if root.find("track") is not None:
-        raise fault(path, None, 'it holds video tracks; export it as "CVAT for images"')
-    tag = "points" if not root.findall(".//skeleton") and root.findall("image/points") else "skeleton"
-    kinds = _point_names(root, tag, path)
-    names = choose_kind(kinds, scheme, path)
-    index = {point_key(name): point for point, name in enumerate(names)}
-    samples = list[Sample]()
+        raise fault(file.path, None, 'it holds video tracks; export it as "CVAT for images"')
+    tag = "points" if root.find(".//skeleton") is None and root.findall("image/points") else "skeleton"
+    counts = _usual_counts(root) if tag == "points" else {}
+    by_order, names = False, tuple[str, ...]()
+    mark_of: Callable[[Element], Mark | None]
+    if counts and _labels_name_points(root, counts):
+        by_order = set(counts.values()) == {1} and in_click_order(counts, file.scheme)
+        mark_of = partial(_part, counts=counts)
+        declared = [each.text for each in root.iterfind("meta//label/name") if each.text in counts]
+        names = () if by_order else tuple(n for label in declared for n in _part_names(label or "", counts))
+    else:
+        kinds = {label: Scheme.numbered(n).points for label, n in counts.items()} or _skeletons(root, file)
+        names = choose_kind(kinds, file.scheme, file.path)
+        wanted = {label for label in kinds if kinds[label] == names}
+        mark_of = partial(_whole, wanted=wanted, names={point_key(name): name for name in names})
+
+    named, folder = list[Named](), root.findtext(f"meta/{_FOLDER}")
     for image in root.iterfind("image"):
-        with reading(f"{path}: the image {image.get('name', '')}"):
-            split = split_of(image.get("subset", ""))
-            empty = finder.sample(image.attrib["name"], (), {"split": split} if split else {})
-            found = []
-            for shape in image.iterfind(tag):
-                if kinds.get(shape.attrib["label"]) == names:
-                    fields = {**empty.fields, **fields_of(shape)}
-                    instance = _instance(shape, index, fields.pop(_SCORE, None))
-                    found.append(replace(empty, instances=(instance,), fields=fields))
-            samples += (
-                made_upright(s, image.get("width"), image.get("height")) for s in gather(found or [empty])
-            )
-    return Dataset(Scheme.named(names), tuple(samples))
+        with file.record(source := f"{file.name}, image {image.get('name', image.get('id'))}"):
+            faults = len(file.faults)
+            objects = _objects(file, source, list(_marks(file, source, image, tag, mark_of)), by_order)
+            if objects or len(file.faults) == faults:
+                named += named_records(_image(image, source, folder or ""), objects)
+    return assemble_named(
+        file, named, Convention(occludes=True, ours=folder is not None), names, by_order=by_order
+    )
 
 
 def render(dataset: Dataset) -> str:
+    """CVAT matches frames by their path in what was uploaded, or else by their number in order of name."""
     scheme = dataset.scheme
     root = Element("annotations")
     add(root, "version", "1.1")
-    task = add(add(root, "meta"), "task")
+    meta = add(root, "meta")
+    task = add(meta, "task")
     add(task, "mode", "annotation")
     labels = add(task, "labels")
+    shared = commonprefix([sample.name.split("/")[:-1] for sample in dataset])  # noqa: RUF071 (of parts)
+    folder = add(meta, _FOLDER, "".join(f"{part}/" for part in shared)).text or ""
     images: dict[str, Element] = {}
-    for sample in dataset:
-        if sample.name not in images:
+    for sample in sorted(dataset, key=lambda sample: sample.name):
+        if (name := sample.name.removeprefix(folder)) not in images:
             width, height = image_size(sample.image)
-            images[sample.name] = add(
-                root, "image", id=len(images), name=sample.name, width=width, height=height
-            )
+            images[name] = add(root, "image", id=len(images), name=name, width=width, height=height)
         for instance in shapes_in([sample]):
-            skeleton = add(images[sample.name], "skeleton", label=scheme.name, source="file", z_order=0)
+            label = sample.fields.get(CLASS_FIELD, scheme.name)
+            skeleton = add(images[name], "skeleton", label=label, source="file", z_order=0)
             places = np.nan_to_num(instance.shape).tolist()
-            for name, (x, y), state in zip(scheme.points, places, instance.states.tolist(), strict=True):
+            for point, (x, y), state in zip(scheme.points, places, instance.states.tolist(), strict=True):
                 flags = {
                     "outside": int(state < PointState.OCCLUDED),
                     "occluded": int(state == PointState.OCCLUDED),
                 }
-                add(skeleton, "points", label=name, source="file", **flags, points=f"{number(x)},{number(y)}")
+                add(
+                    skeleton, "points", label=point, source="file", **flags, points=f"{number(x)},{number(y)}"
+                )
             add_fields(skeleton, sample.fields)
-            add_fields(skeleton, {} if instance.score is None else {_SCORE: number(instance.score)})
-    _declare(labels, scheme, sorted({each.attrib["name"] for each in root.iter("attribute")}))
+            add_fields(skeleton, {} if instance.score is None else {SCORE: number(instance.score)})
+    attributes = sorted({each.attrib["name"] for each in root.iter("attribute")})
+    for label in dict.fromkeys(each.attrib["label"] for each in root.iter("skeleton")) or [scheme.name]:
+        _declare(labels, label, scheme, attributes)
     return render_xml(root)
 
 
-def _point_names(root: Element, tag: str, path: Path) -> dict[str, tuple[str, ...]]:
-    """By label, its points: as declared, or else as they are met. A list of bare points is numbered."""
-    declared: dict[str, list[str]] = {}
+def _usual_counts(root: Element) -> dict[str, int]:
+    """By label, how many points its lists mostly have."""
+    lists = root.iterfind("image/points")
+    counts = Counter((each.get("label", ""), each.get("points", "").count(";") + 1) for each in lists)
+    usual = {label: count for (label, count), _ in sorted(counts.items(), key=lambda it: (it[1], it[0][1]))}
+    return {label: usual[label] for label, _ in counts}
+
+
+def _labels_name_points(root: Element, counts: dict[str, int]) -> bool:
+    """Whether lists are single points or the parts of a group, and not each a whole object."""
+    groups = defaultdict[tuple[Element, str], set[str | None]](set)
+    for image in root.iterfind("image"):
+        for each in image.iterfind("points[@group_id]"):
+            groups[image, each.attrib["group_id"]].add(each.get("label"))
+    return set(counts.values()) == {1} or any(len(labels) > 1 for labels in groups.values())
+
+
+def _skeletons(root: Element, file: AnnotationFile) -> dict[str, tuple[str, ...]]:
+    """By label, its points: as declared, or else as they are met."""
+    declared, met = defaultdict[str, dict[str, None]](dict), defaultdict[str, list[str]](list)
     for label in root.iterfind("meta//label[parent]"):
-        declared.setdefault(label.findtext("parent", ""), []).append(label.findtext("name", ""))
-    met: dict[str, list[str]] = {}
-    for shape in root.iterfind(f"image/{tag}"):
-        bare = map(str, range(shape.get("points", "").count(";") + 1))
-        named = (point.attrib["label"] for point in shape.iterfind("points"))
-        met.setdefault(shape.attrib["label"], []).extend(named if tag == "skeleton" else bare)
+        declared[label.findtext("parent", "")][label.findtext("name", "")] = None
+    for shape in root.iterfind("image/skeleton[@label][points]"):
+        own = () if shape.attrib["label"] in declared else shape.iterfind("points[@label]")
+        met[shape.attrib["label"]] += (point.attrib["label"] for point in own)
     return {
-        label: tuple(declared[label]) if label in declared else scheme_of(met[label], path).points
+        label: tuple(declared[label]) if label in declared else scheme_of(met[label], file.path).points
         for label in met or declared
     }
 
 
-def _instance(shape: Element, index: dict[str, int], score: str | None) -> Instance:
+def _image(image: Element, source: str, folder: str) -> Record:
+    """A project's export keeps each subset's images in a folder of that name."""
+    name, subset = folder + clean_name(image.attrib["name"]), image.get("subset", "")
+    return Record(
+        source,
+        name,
+        {"split": split_of(subset) or subset} if subset not in ("", "default") else {},
+        size=stated_size(image.get("width"), image.get("height")),
+        aliases=(posixpath.join(subset, name),) if subset else (),
+    )
+
+
+def _marks(
+    file: AnnotationFile, source: str, image: Element, tag: str, mark_of: Callable[[Element], Mark | None]
+) -> Iterator[Mark]:
+    for position, shape in enumerate(image):
+        with file.record(source):
+            if not (
+                mark := _box(shape) if shape.tag == "box" else mark_of(shape) if shape.tag == tag else None
+            ):
+                file.report.add("Shapes of other kinds left out", f"{shape.tag} {shape.get('label', '')}")
+            elif mark.box or mark.points:
+                group = shape.get("group_id", "0")
+                mark.id, mark.details = f"shape{position}", mark.details | fields_of(shape)
+                mark.group = mark.group and mark.id if group == "0" else group
+                yield mark
+
+
+def _objects(file: AnnotationFile, source: str, marks: list[Mark], by_order: bool) -> list[Mark]:
+    objects = objects_of(marks, by_order=by_order)
+    file.report.add("Boxes with no points left out", source, sum(not each.points for each in objects))
+    for each in objects:
+        each.id = ""
+    return [each for each in objects if each.points]
+
+
+def _box(shape: Element) -> Mark:
+    left, top, right, bottom = (float(shape.attrib[side]) for side in ("xtl", "ytl", "xbr", "ybr"))
+    return Mark(box=Box(left, top, right - left, bottom - top), details={KIND: shape.get("label", "")})
+
+
+def _whole(shape: Element, wanted: set[str], names: dict[str, str]) -> Mark | None:
+    """A skeleton, or a list of all an object's points. It is a group by itself."""
+    if (label := shape.attrib["label"]) not in wanted:
+        return None
     if shape.tag == "points":
-        places = [_place(text) for text in shape.attrib["points"].split(";")]
-        if len(places) != len(index):
-            raise ValueError(f"a shape has {len(places)} points, but another has {len(index)}")
-        return instance_of(places, shape.get("occluded") == "1", score=score)
-    points, occluded = np.full((len(index), 2), np.nan), np.zeros(len(index), bool)
-    for point in shape.iterfind("points"):
-        if point.get("outside") != "1":
-            at = index[point_key(point.attrib["label"])]
-            points[at], occluded[at] = _place(point.attrib["points"]), point.get("occluded") == "1"
-    return instance_of(points, occluded, score=score)
+        points = dict(zip(names.values(), _spots(shape, len(names)), strict=True))
+    else:
+        shown = [each for each in shape.iterfind("points") if each.get("outside") != "1"]
+        points = {names[point_key(each.attrib["label"])]: _spots(each, 1)[0] for each in shown}
+        if len(points) < len(shown):
+            raise ValueError("a skeleton has one of its points twice")
+    return Mark(points=points, group=label, details={KIND: label})
 
 
-def _place(text: str) -> tuple[float, float]:
-    x, y = text.split(",")
-    return float(x), float(y)
+def _part(shape: Element, counts: dict[str, int]) -> Mark:
+    label = shape.get("label", "")
+    points = dict(zip(_part_names(label, counts), _spots(shape, counts[label]), strict=True))
+    return Mark(points=points if shape.get("outside") != "1" else {})
 
 
-def _declare(labels: Element, scheme: Scheme, attributes: list[str]) -> None:
+def _part_names(label: str, counts: dict[str, int]) -> list[str]:
+    return [f"{label}_{index}" for index in range(counts[label])] if counts[label] > 1 else [label]
+
+
+def _spots(shape: Element, count: int) -> list[Spot]:
+    flag = OCCLUDED if shape.get("occluded") == "1" else VISIBLE
+    places = [text.split(",") for text in shape.attrib["points"].split(";")]
+    if len(places) != count:
+        raise ValueError(f"its {shape.get('label')} has {len(places)} points, and not {count}")
+    return [(float(x), float(y), flag) for x, y in places]
+
+
+def _declare(labels: Element, label: str, scheme: Scheme, attributes: list[str]) -> None:
     def declare(parent: Element, tag: str, /, **texts: str) -> Element:
         child = add(parent, tag)
         for key, text in texts.items():
             add(child, key, text)
         return child
 
-    listed = add(
-        declare(labels, "label", name=scheme.name, type="skeleton", svg=_drawing(scheme)), "attributes"
-    )
+    listed = add(declare(labels, "label", name=label, type="skeleton", svg=_drawing(scheme)), "attributes")
     for name in attributes:
         declare(
             listed, "attribute", name=name, mutable="False", input_type="text", default_value="", values=""
         )
     for name in scheme.points:
-        declare(labels, "label", name=name, type="points", attributes="", parent=scheme.name)
+        declare(labels, "label", name=name, type="points", attributes="", parent=label)
 
 
 def _drawing(scheme: Scheme) -> str:

@@ -1,40 +1,43 @@
 """dlib's XML: boxes with parts, in whole pixels. dlib sorts parts as text, so their numbers are padded."""
 
 import json
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from landfit.formats.common.instances import box_of, instance_of, made_upright, size_attributes
-from landfit.formats.common.paths import ImageFinder
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.assembly import Record, assemble, stated_size
+from landfit.formats.common.coordinates import Convention
+from landfit.formats.common.instances import box_of, size_attributes
+from landfit.formats.common.numbers import number
 from landfit.formats.common.point_names import point_key, scheme_of
-from landfit.formats.common.table import number
-from landfit.formats.common.text import add, add_fields, fields_of, read_xml, reading, render_xml
-from landfit.records import Dataset, Instance, Scheme
+from landfit.formats.common.text import add, add_fields, fields_of, read_xml, render_xml
+from landfit.records import Dataset, Scheme
 
 _NAMES = "Landloop point names: "
 _SIDES = ("left", "top", "width", "height")
 
 
-def read(path: Path, scheme: Scheme | None) -> Dataset:
-    root, finder = read_xml(path), ImageFinder(path)
+def read(file: AnnotationFile) -> Dataset:
+    root = read_xml(file.path)
     comment = root.findtext("comment", "").strip()
-    if comment.startswith(_NAMES):
+    if ours := comment.startswith(_NAMES):
         names = tuple(map(str, json.JSONDecoder().raw_decode(comment, len(_NAMES))[0]))
-        own, parts = Scheme.named(names), Scheme.numbered(len(names))
+        scheme, parts = Scheme.named(names), Scheme.numbered(len(names)).points
     else:
-        own = parts = scheme_of((part.attrib["name"] for part in root.iter("part")), path)
-    index = {name: point for point, name in enumerate(parts.points)}
-    samples = []
+        scheme, parts = _scheme(root, file)
+    index, records = {name: point for point, name in enumerate(parts)}, list[Record]()
     for image in root.iterfind("images/image"):
-        with reading(f"{path}: the image {image.get('file', '')}"):
-            boxes = (box for box in image.iterfind("box") if box.get("ignore", "0") in ("0", "false"))
-            sample = finder.sample(
-                image.attrib["file"], (_instance(b, index) for b in boxes), fields_of(image)
-            )
-            samples.append(made_upright(sample, image.get("width"), image.get("height")))
-    return Dataset(own, tuple(samples))
+        name, size = image.get("file", ""), stated_size(image.get("width"), image.get("height"))
+        with file.record(source := f"{file.name}, image {name}"):
+            empty = Record(source, name, fields_of(image), size=size)
+            boxes = [box for box in image.iterfind("box") if box.get("ignore", "0") in ("0", "false")]
+            file.report.add("Boxes marked ignore left out", source, len(image.findall("box")) - len(boxes))
+            records += [empty] * (not boxes)
+            for box in boxes:
+                with file.record(source):
+                    records.append(_record(box, empty, index))
+    return assemble(file, records, scheme, Convention(ours=ours))
 
 
 def render(dataset: Dataset) -> str:
@@ -56,11 +59,29 @@ def render(dataset: Dataset) -> str:
     return render_xml(root)
 
 
-def _instance(box: Element, index: dict[str, int]) -> Instance:
+def _scheme(root: Element, file: AnnotationFile) -> tuple[Scheme, tuple[str, ...]]:
+    """The file's scheme, and the part for each of its points.
+
+    Numbers with gaps, such as 36, 39, 42 and 45, pick those points of the given scheme, counting from 0.
+    """
+    used = dict.fromkeys(
+        point_key(part.attrib["name"]) for part in root.iter("part") if "name" in part.attrib
+    )
+    own, given = scheme_of(used, file.path), file.scheme
+    if given and all(map(str.isdecimal, used)) and not set(used) <= set(given.points):
+        numbers = sorted(map(int, used))
+        has_gaps = numbers[0] > 1 or (numbers[0] == 0 and numbers[-1] >= len(numbers))
+        if has_gaps and numbers[-1] < len(given):
+            return Scheme.named(given.points[number] for number in numbers), tuple(map(str, numbers))
+    return own, own.points
+
+
+def _record(box: Element, image: Record, index: dict[str, int]) -> Record:
+    parts = box.findall("part")
+    places = {index[point_key(p.attrib["name"])]: (float(p.attrib["x"]), float(p.attrib["y"])) for p in parts}
+    if len(places) < len(parts):
+        raise ValueError("a box has one of its parts twice")
     shape = np.full((len(index), 2), np.nan)
-    for part in box.iterfind("part"):
-        point = index[point_key(part.attrib["name"])]
-        if not np.isnan(shape[point, 0]):
-            raise ValueError(f"a box has the part {part.get('name')} twice")
-        shape[point] = float(part.attrib["x"]), float(part.attrib["y"])
-    return instance_of(shape, box=[box.attrib[side] for side in _SIDES], score=box.get("detection_score"))
+    shape[list(places)] = np.reshape(list(places.values()), (-1, 2))
+    sides, kind = [box.attrib[side] for side in _SIDES], box.findtext("label", "").strip()
+    return image._replace(points=shape, box=sides, score=box.get("detection_score"), kind=kind)

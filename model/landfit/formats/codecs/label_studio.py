@@ -1,56 +1,68 @@
 """Label Studio's JSON: tasks, each with its image's address and its annotations."""
 
-import base64
 import json
-import logging
-import re
-from collections import Counter
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
-from landfit.errors import LandfitError
-from landfit.formats.common.instances import MODEL_LABELLED, shapes_in, text_fields, without_unused_points
-from landfit.formats.common.paths import ABSOLUTE, ImageFinder, exists
-from landfit.formats.common.point_names import is_numbered
-from landfit.formats.common.text import fault, read_json, reading
-from landfit.formats.regions import Tags, from_regions, owner_of, to_regions
-from landfit.formats.regions.tags import vertex_name
-from landfit.images import image_size, is_image
-from landfit.records import Dataset, Instance, Sample, Scheme
-from landfit.schemes import built_in_named
+import numpy as np
 
-log = logging.getLogger(__name__)
+from landfit.formats.common.addresses import image_key, with_found_names
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.assembly import Record, stated_size
+from landfit.formats.common.coordinates import Convention
+from landfit.formats.common.disputes import tolerance
+from landfit.formats.common.grouping import Mark
+from landfit.formats.common.instances import MODEL_LABELLED, text_fields
+from landfit.formats.common.loose_points import (
+    Named,
+    assemble_named,
+    in_click_order,
+    named_records,
+    objects_of,
+)
+from landfit.formats.common.paths import ABSOLUTE, exists
+from landfit.formats.common.text import MALFORMED, fault, read_json_items
+from landfit.formats.regions import Tags, owner_of, to_regions
+from landfit.formats.regions.marks import BOX_TYPES, labels_in, read_marks
+from landfit.images import image_size
+from landfit.records import Box, Dataset, Sample, Scheme
 
 _OUR_VERSION = "landloop-file"
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_OF_MIN_ANNOTATION = (
+    "id",
+    "annotator",
+    "annotation_id",
+    "created_at",
+    "updated_at",
+    "lead_time",
+    "agreement",
+)
+_TYPE_BY_KEY = {"keypointlabels": "keypointlabels", "vertices": "vectorlabels", "height": "rectanglelabels"}
 
 
-def read(path: Path, scheme: Scheme | None) -> Dataset:
-    document = read_json(path)
-    tasks = document if isinstance(document, list) else [document]
-    if not all(isinstance(task, dict) and "data" in task for task in tasks):
-        raise fault(path, None, "these are not Label Studio's tasks; export them as JSON, not JSON-MIN")
-    chosen = [(task, result) for task in tasks if (result := _result(task)) is not None]
-    if not chosen:
-        raise fault(path, None, "no task has an annotation that was not skipped or rejected")
-    own = _scheme(tasks, [result for _, result in chosen], scheme, path)
-    keys = [_image_key(task["data"]) for task, _ in chosen]
-    images = _find_images([task["data"][key] for (task, _), key in zip(chosen, keys, strict=True)], path)
-    samples = []
-    for (task, result), key, image in zip(chosen, keys, images, strict=True):
-        data = {k: value for k, value in task["data"].items() if k != key and not k.startswith("landloop_")}
-        try:
-            with reading("It"):
-                instances = _instances(result, own)
-        except LandfitError as error:
-            raise LandfitError(f"{path}, task {task.get('id', image.name)}: {error}") from error
-        samples.append(replace(image, instances=instances, fields=text_fields(data)))
-    dataset = Dataset(own, tuple(samples))
-    if own is scheme and not shapes_in(dataset):
-        raise fault(path, None, f"none of its regions holds points of {own.name}")
-    return without_unused_points(dataset) if own is scheme else dataset
+def read(file: AnnotationFile) -> Dataset:
+    by_order = in_click_order(_labels(file), file.scheme)
+    named, declared, ours = list[Named](), list[str](), False
+    for position, task in enumerate(_tasks(file), start=1):
+        source = f"{file.name}, task {task.get('id', position) if isinstance(task, dict) else position}"
+        with file.record(source):
+            if position == 1 and (ours := "landloop" in (task.get("meta") or ())):
+                declared, by_order = list(map(str, task["meta"]["points"])), False
+            named += _records(file, task, source, by_order)
+    if not (named or file.faults):
+        raise fault(file.path, None, "no task has an annotation that was not skipped or rejected")
+    if (
+        not any(each.names for each in named)
+        and (unread := list(file.report.counts))
+        and not (ours or file.faults)
+    ):
+        raise fault(file.path, None, f"it has no points. {unread[-1]}")
+    records = with_found_names([each.record for each in named])
+    named = [Named(record, each.names) for record, each in zip(records, named, strict=True)]
+    convention = Convention(fractions=True, occludes=True, ours=ours)
+    return assemble_named(file, named, convention, declared, by_order=by_order)
 
 
 def render(dataset: Dataset) -> str:
@@ -81,100 +93,123 @@ def _task(sample: Sample, scheme: Scheme, boxes: bool) -> dict[str, Any]:
     return task | {"predictions": [{"model_version": _OUR_VERSION, "score": score, "result": result}]}
 
 
-def _result(task: dict[str, Any]) -> list[Any] | None:
-    """The regions of the annotation to read: the ground truth, or else the latest."""
-    annotations = task.get("annotations") or []
-    candidates = [each for each in annotations if not each.get("was_cancelled") and not _is_refused(each)]
-    if len(candidates) > 1:
-        log.warning("Task %s has %d annotations; read only one.", task.get("id", ""), len(candidates))
-    if not annotations:
-        fits = task.get("predictions") or []
-        candidates = [
-            each for each in fits if isinstance(each, dict) and each.get("model_version") == _OUR_VERSION
-        ]
-    candidates.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or ""))
-    return list(candidates[-1]["result"]) if candidates else None
+def _tasks(file: AnnotationFile) -> Iterator[Any]:
+    """The tasks of either export. JSON-MIN has a flat row for each annotation."""
+
+    def task_of(item: Any) -> object:
+        is_row = isinstance(item, dict) and not isinstance(item.get("data"), dict)
+        return [item["id"]] if is_row and "id" in item else object()
+
+    for _, (first, *others) in groupby(read_json_items(file.path), task_of):
+        if isinstance(first, dict) and not isinstance(first.get("data"), dict):
+            yield _unflattened([first, *others])
+        else:
+            yield first
 
 
-def _is_refused(annotation: dict[str, Any]) -> bool:
-    verdicts = (
-        each["value"].get("choices", ())
-        for each in annotation["result"]
-        if each.get("from_name") == "verdict"
+def _unflattened(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    annotations, data = [], {}
+    for row in rows:
+        result = []
+        for tag, value in row.items():
+            if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+                for each in value:
+                    kind = next((kind for key, kind in _TYPE_BY_KEY.items() if key in each), "keypoint")
+                    result.append({**each, "type": kind, "from_name": tag, "value": each})
+            elif tag == "verdict":
+                result.append({"from_name": tag, "value": {"choices": [value]}})
+            elif tag not in _OF_MIN_ANNOTATION:
+                data[tag] = value
+        if result:
+            by = {"completed_by": row.get("annotator"), "updated_at": row.get("updated_at")}
+            annotations.append({"result": result, **by})
+    return {key: rows[0][key] for key in ["id"] if key in rows[0]} | {
+        "data": data,
+        "annotations": annotations,
+    }
+
+
+def _labels(file: AnnotationFile) -> Iterator[str]:
+    for task in _tasks(file):
+        try:
+            yield from [name for each in _standing(task) for name in labels_in(each["result"])]
+        except MALFORMED:
+            continue  # It is named when the tasks are read.
+
+
+def _standing(task: dict[str, Any]) -> list[Any]:
+    """The annotations that count, the latest last: the ground truth, or else each person's latest."""
+    if not (annotations := task.get("annotations")):
+        fits = task.get("predictions") or ()
+        return [each for each in fits if isinstance(each, dict) and each.get("model_version") == _OUR_VERSION]
+    made = [each for each in annotations if not each.get("was_cancelled") and "reject" not in _verdicts(each)]
+    made.sort(key=lambda each: each.get("updated_at") or "")
+    latest = {str(each.get("completed_by") or id(each)): each for each in made}
+    return [each for each in made if each.get("ground_truth")][-1:] or [
+        each for each in made if any(each is kept for kept in latest.values())
+    ]
+
+
+def _verdicts(annotation: dict[str, Any]) -> list[str]:
+    verdicts = (each for each in annotation["result"] if each.get("from_name") == "verdict")
+    return [choice for each in verdicts for choice in each["value"].get("choices", ())]
+
+
+def _records(file: AnnotationFile, task: dict[str, Any], source: str, by_order: bool) -> list[Named]:
+    """A task's objects, in fractions of its image."""
+    standing = _standing(task)
+    usable = [each for each in standing if "unusable" not in _verdicts(each)]
+    if not usable:
+        why = "skipped, rejected or unusable" if task.get("annotations") else "with no annotation"
+        file.report.add(f"Tasks left out, {why}", source)
+        return []
+    if len(usable) < len(standing):
+        raise ValueError("one annotation calls it unusable and another does not")
+    sizes = (
+        stated_size(each.get("original_width"), each.get("original_height")) for each in usable[-1]["result"]
     )
-    return any(choice in ("reject", "unusable") for choices in verdicts for choice in choices)
+    size = next(filter(None, sizes), None)
+    *others, objects = (_objects(file, each["result"], size, source, by_order) for each in usable)
+    if not all(_agree(objects, other) for other in others):
+        raise ValueError("its annotations disagree; settle it in Label Studio")
+    file.report.add(
+        "Annotations passed over for their task's latest", source, len(task.get("annotations") or [0]) - 1
+    )
+
+    key = image_key(task["data"])
+    data = {k: value for k, value in task["data"].items() if k != key and not k.startswith("landloop_")}
+    scale, all_ours = np.array(size or (100, 100)), all(each.group for each in objects)
+    for each in objects:
+        each.id = each.id if all_ours else ""  # Label Studio's own ids mean nothing outside it.
+        each.box = each.box and Box(*np.add(each.box[:2], 0.5) / scale, *np.divide(each.box[2:], scale))
+    named = list(
+        named_records(Record(source, task["data"][key].strip(), text_fields(data), size=size), objects)
+    )
+    for points in (each.record.points for each in named if each.record.points is not None):
+        points[:, :2] = (points[:, :2] + 0.5) / scale
+    return named
 
 
-def _labels(result: list[Any]) -> list[str]:
-    """The names of a result's points, in its order."""
-    names: list[str] = []
-    for region in result:
-        if region.get("type") == "keypointlabels":
-            names += region["value"]["keypointlabels"][:1]
-        elif region.get("type") == "vectorlabels":
-            names += filter(None, map(vertex_name, region["value"]["vertices"]))
-    return names
+def _objects(
+    file: AnnotationFile, result: list[Any], size: tuple[int, int] | None, source: str, by_order: bool
+) -> list[Mark]:
+    box_tag = next((each["from_name"] for each in result if each.get("type") in BOX_TYPES), "")
+    marks, relations, unread = read_marks(result, file.scheme, size or (100, 100), Tags(box=box_tag))
+    objects = objects_of(marks, relations, by_order=by_order)
+    for what, count in unread.items():
+        file.report.add(what, source, count)
+    strays = sum(bool(box_tag) and not each.box for each in objects)
+    file.report.add("Shapes far from any box, read as objects of their own", source, strays)
+    return objects
 
 
-def _scheme(tasks: list[Any], results: list[list[Any]], given: Scheme | None, path: Path) -> Scheme:
-    """The scheme of the file's own names or, since vectors need contours, the given or a built-in one."""
-    stated = (tasks[0].get("meta") or {}).get("points") or ()
-    fullest_first = sorted(map(_labels, results), key=lambda names: -len(set(names)))
-    names = list(dict.fromkeys(map(str, [*stated, *(name for each in fullest_first for name in each)])))
-    if not stated and is_numbered(counted := sorted(names, key=lambda name: (len(name), name))):
-        names = counted
-    vectors = any(region.get("type") == "vectorlabels" for result in results for region in result)
-    if vectors and (scheme := given or built_in_named(names)):
-        return scheme
-    if not names:
-        raise fault(
-            path, None, "its vectors need a scheme to name their points" if vectors else "it has no points"
-        )
-    return Scheme.named(names)
+def _agree(first: list[Mark], second: list[Mark]) -> bool:
+    """Whether two people drew the same objects, with the same points in much the same places."""
 
+    def alike(one: Mark, other: Mark) -> bool:
+        if one.points.keys() != other.points.keys() or not one.points:
+            return one.points == other.points
+        ours, theirs = (np.array([each.points[name][:2] for name in one.points]) for each in (one, other))
+        return bool(np.hypot(*(ours - theirs).T).max() <= tolerance(ours))
 
-def _instances(result: list[Any], scheme: Scheme) -> tuple[Instance, ...]:
-    boxes = [each["from_name"] for each in result if each.get("type") in ("rectanglelabels", "rectangle")]
-    owners = list(map(owner_of, result))
-    by_hand = Counter(_labels([each for each, owner in zip(result, owners, strict=True) if owner is None]))
-    for name, count in by_hand.most_common(1):
-        if count > max(1, len(boxes), len(set(owners) - {None})):
-            raise ValueError(
-                f"{count} points are labelled {name}; each object needs a box and each point a label"
-            )
-    scores = {owner_of(each): float(each["score"]) for each in result if each.get("score") is not None}
-    instances = from_regions(result, scheme, tags=Tags(box=boxes[0]) if boxes else Tags())
-    return tuple(each.replace(score=scores.get(each.id)) for each in instances)
-
-
-def _image_key(data: dict[str, Any]) -> str:
-    images = (k for k, v in data.items() if isinstance(v, str) and is_image(_decode_address(v)[0]))
-    return "image" if "image" in data else next(images, "image")
-
-
-def _decode_address(address: str) -> tuple[str, bool]:
-    """The path in an image's address, decoded once, and whether Label Studio stored it as an upload."""
-    if found := re.search(r"/resolve/\?fileuri=([^&]+)", address):
-        address = base64.urlsafe_b64decode(unquote(found[1])).decode()
-    if found := re.search(r"/data/local-files/?\?d=([^&]+)", address):
-        return unquote(found[1]), False
-    if found := re.search(r"/data/upload/(?:\d+/)?([^?]+)", address):
-        return unquote(found[1]), True
-    if re.match(r"https?://", address):
-        return unquote(urlsplit(address).path).lstrip("/"), False
-    return re.sub(r"^\w{2,}://[^/]*/", "", address), False
-
-
-def _find_images(addresses: list[str], path: Path) -> list[Sample]:
-    """An upload loses the prefix that Label Studio gave it, unless it is needed to tell two apart."""
-    finder, decoded = ImageFinder(path), list(map(_decode_address, addresses))
-    plain = {name: _UPLOAD_PREFIX.sub("", name) for name, uploaded in decoded if uploaded}
-    counts = Counter(plain.values())
-    samples = []
-    for stored, _ in decoded:
-        name = plain[stored] if stored in plain and counts[plain[stored]] == 1 else stored
-        # The folder that an address starts from is not known, so it may lead from the root or by its tail.
-        found = map(finder.find, (stored, name, f"/{name}"))
-        sample = finder.sample(name)
-        samples.append(replace(sample, image=next(filter(exists, found), sample.image)))
-    return samples
+    return len(first) == len(second) and all(any(alike(one, other) for other in second) for one in first)

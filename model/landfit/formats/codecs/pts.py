@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-import numpy as np
-
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.coordinates import off_markers
 from landfit.formats.common.instances import shapes_in
-from landfit.formats.common.label_files import INDEX, read_point_files, render_index
+from landfit.formats.common.label_files import INDEX, parse_shape, read_point_files, render_index
+from landfit.formats.common.numbers import number
 from landfit.formats.common.paths import inner_names, unique_names
-from landfit.formats.common.table import number, parse_lines
-from landfit.formats.common.text import fault, read_lines
-from landfit.records import Dataset, Scheme, Shape
+from landfit.formats.common.text import read_lines
+from landfit.records import Dataset, Shape
+
+_HEADING = re.compile(r"version\b.*|(?:n_points\W*)?(\d+)[,;]*", re.IGNORECASE)
 
 
-def read(path: Path, scheme: Scheme | None, origin: int = 1) -> Dataset:
-    return read_point_files(path, ".pts", partial(_read_shape, origin=origin))
+def read(file: AnnotationFile, origin: int = 1) -> Dataset:
+    return read_point_files(file, ".pts", _read_shape, origin)
 
 
 def render(dataset: Dataset, origin: int = 1) -> Iterator[tuple[str, str]]:
@@ -29,24 +30,30 @@ def render(dataset: Dataset, origin: int = 1) -> Iterator[tuple[str, str]]:
             wanted.append(name.with_name(f"{name.stem}{f'_{count}' if len(shapes) > 1 else ''}.pts"))
     files = unique_names(wanted)
     for file, entry in zip(files, entries, strict=True):
-        points = (entry.instances[0].shape + origin).tolist()
+        points = off_markers(entry.instances[0].shape + origin).tolist()
         body = "".join(f"{number(x) or 'nan'} {number(y) or 'nan'}\n" for x, y in points)
         yield file, f"version: 1\nn_points: {len(points)}\n{{\n{body}}}\n"
     yield INDEX, render_index(list(zip(files, entries, strict=True)))
 
 
-def _read_shape(path: Path, origin: int) -> Shape:
+def _read_shape(path: Path) -> Shape:
+    """The points between braces or, in a file with none, all that follow any heading."""
     lines = [
-        (at, part) for at, text in read_lines(path) for part in re.split(r"([{}])", text) if part.strip()
+        (at, part.strip())
+        for at, text in read_lines(path)
+        for part in re.split(r"([{}])", text)
+        if part.strip()
     ]
     texts = [text for _, text in lines]
-    if texts.count("{") != 1 or texts.count("}") != 1 or texts[-1] != "}":
-        raise fault(path, None, "a .pts file has one list of points, between { and a closing }")
-    start = texts.index("{")
-    shape = parse_lines([(at, text.strip()) for at, text in lines[start + 1 : -1]], 2, path)
+    if "{" in texts or "}" in texts:
+        if texts.count("{") != 1 or texts.count("}") != 1 or texts[-1] != "}":
+            raise ValueError("a .pts file has one list of points, between { and a closing }")
+        start = texts.index("{")
+        shape = parse_shape(lines[start + 1 : -1], path)
+    else:
+        start = next((at for at, text in enumerate(texts) if not _HEADING.fullmatch(text)), len(texts))
+        shape = parse_shape(lines[start:], path)
     for at, text in lines[:start]:
-        if (stated := re.match(r"n_points\W*(\d+)", text, re.IGNORECASE)) and int(stated[1]) != len(shape):
-            raise fault(path, at, f"n_points is {stated[1]}, but {len(shape)} points follow")
-    # Other tools mark a missing point -1 -1, or 0 0 where that is no pixel.
-    shape[(shape == -1).all(axis=1) | (shape == origin - 1).all(axis=1)] = np.nan
-    return shape - origin
+        if (stated := _HEADING.fullmatch(text)) and stated[1] and int(stated[1]) != len(shape):
+            raise ValueError(f"line {at}: n_points is {stated[1]}, but {len(shape)} points follow")
+    return shape

@@ -8,54 +8,40 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.instances import gather, instance_of, shapes_in, text_fields
-from landfit.formats.common.paths import ImageFinder, unique_names
-from landfit.formats.common.table import number, parse_lines
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.assembly import Record, assemble
+from landfit.formats.common.coordinates import Convention, off_markers
+from landfit.formats.common.instances import shapes_in, text_fields
+from landfit.formats.common.numbers import number, parse_lines
+from landfit.formats.common.paths import clean_name, unique_names
 from landfit.formats.common.text import fault, read_lines
 from landfit.images import image_size
-from landfit.records import Dataset, Instance, Sample, Scheme
+from landfit.records import Dataset, Instance, Sample, Shape
 
+ADVICE = "Missing points are -1 -1, so in geomorph use readland.tps(negNA = TRUE)."
 _OURS = "landloop "
 
 
 @dataclass
-class _Record:
+class _Specimen:
     line: int
-    count: int = 0
+    counts: list[str] = field(default_factory=list)
+    """Of its landmarks, and of each curve's or outline's points."""
     points: list[tuple[int, str]] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
 
 
-def read(path: Path, scheme: Scheme | None) -> Dataset:
-    records, finder = _records(path), ImageFinder(path)
-    count = next((record.count for record in records if record.count), 0)
-    if not count:
-        raise fault(path, None, "it has no points")
-    for record in records:
-        if len(record.points) != record.count:
-            raise fault(
-                path, record.line, f"{record.count} points are announced, but {len(record.points)} follow"
-            )
-        if record.count not in (0, count):
-            raise fault(
-                path, record.line, f"this specimen has {record.count} points, but the first has {count}"
-            )
-        if not record.values.get("image"):
-            raise fault(path, record.line, "this specimen has no IMAGE line")
-    shapes = iter(parse_lines([p for r in records for p in r.points], 2, path).reshape(-1, count, 2))
-    samples = []
-    for record in records:
-        comment = record.values.get("comment", "")
-        extra = json.loads(comment.removeprefix(_OURS)) if comment.startswith(_OURS) else {"comment": comment}
-        instances, score = [], extra.pop("instance_score", None)
-        if record.count:
-            x, y = next(shapes).T
-            height = image_size(finder.find(record.values["image"]))[1]
-            shape = np.where((x >= 0) & (y >= 0), [x, height - y], np.nan).T
-            instances.append(instance_of(shape, score=score, id=record.values.get("id", "")))
-        fields = text_fields({"scale": record.values.get("scale"), **extra})
-        samples.append(finder.sample(record.values["image"], instances, fields))
-    return Dataset(Scheme.numbered(count), gather(samples))
+def read(file: AnnotationFile) -> Dataset:
+    specimens, records, start = _specimens(file.path), [], 0
+    places, faults = parse_lines([line for each in specimens for line in each.points], 2, file.path)
+    for each in specimens:
+        shape, start = places[start : start + len(each.points)], start + len(each.points)
+        line = next((line for line, _ in each.points if line in faults), each.line) if faults else each.line
+        with file.record(source := f"{file.name}:{line}"):
+            if line in faults:
+                raise ValueError(faults[line])
+            records.append(_record(each, shape, source))
+    return assemble(file, records, None, Convention(y_up=True))
 
 
 def render(dataset: Dataset) -> str:
@@ -64,7 +50,7 @@ def render(dataset: Dataset) -> str:
     if not all(ids) or len(set(ids)) < len(ids):
         names = unique_names([PurePosixPath(PurePosixPath(s.name).name) for s, _ in specimens], stems=True)
         ids = [PurePosixPath(name).stem for name in names]
-    return "".join(_specimen(*specimen, id) for specimen, id in zip(specimens, ids, strict=True))
+    return "".join(_text(*specimen, id) for specimen, id in zip(specimens, ids, strict=True))
 
 
 def off_image(instance: Instance, size: tuple[int, int]) -> NDArray[np.bool_]:
@@ -72,10 +58,10 @@ def off_image(instance: Instance, size: tuple[int, int]) -> NDArray[np.bool_]:
     return (instance.shape[:, 0] < 0) | (instance.shape[:, 1] > size[1])
 
 
-def _specimen(sample: Sample, instance: Instance, id: str) -> str:
+def _text(sample: Sample, instance: Instance, id: str) -> str:
     size = image_size(sample.image)
     held = instance.known & ~off_image(instance, size)
-    points = np.where(held[:, None], instance.shape * (1, -1) + (0, size[1]), -1).tolist()
+    points = np.where(held[:, None], off_markers(instance.shape * (1, -1) + (0, size[1])), -1).tolist()
     lines = [f"LM={len(points)}", *(f"{number(x)} {number(y)}" for x, y in points)]
     lines += [f"IMAGE={sample.name}", f"ID={id}"]
     extra: dict[str, object] = dict(sample.fields)
@@ -89,24 +75,34 @@ def _specimen(sample: Sample, instance: Instance, id: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _records(path: Path) -> list[_Record]:
-    """The specimens. The points of curves follow the landmarks, as geomorph reads them."""
-    records: list[_Record] = []
+def _specimens(path: Path) -> list[_Specimen]:
+    """The points of curves and outlines follow the landmarks, as geomorph reads them."""
+    specimens: list[_Specimen] = []
     for line, text in read_lines(path):
-        key, equals, value = (part.strip() for part in text.partition("="))
-        key = key.lower()
-        if key in ("lm3", "outlines") and value != "0":
-            raise fault(path, line, f"{key.upper()} is not supported, only 2-D landmarks and curves")
+        if "=" not in text:
+            if specimens:  # Any line before the first is a title.
+                specimens[-1].points.append((line, text))
+            continue
+        key, _, value = (part.strip() for part in text.partition("="))
+        if (key := key.lower()) == "lm3" and value != "0":
+            raise fault(path, line, "LM3 is not supported, only 2-D landmarks, curves and outlines")
         if key == "lm":
-            records.append(_Record(line))
-        if not records:
-            continue  # A title.
-        if not equals:
-            records[-1].points.append((line, text))
-        elif key not in ("lm", "points"):
-            records[-1].values[key] = value.replace(",", ".") if key == "scale" else value
-        elif value.isdecimal():
-            records[-1].count += int(value)
-        else:
-            raise fault(path, line, f"{value[:40]!r} is not a number of points")
-    return records
+            specimens.append(_Specimen(line))
+        if specimens and key in ("lm", "points"):
+            specimens[-1].counts.append(value)
+        elif specimens:
+            specimens[-1].values[key] = value.replace(",", ".") if key == "scale" else value
+    return specimens
+
+
+def _record(specimen: _Specimen, shape: Shape, source: str) -> Record:
+    """A specimen with no IMAGE line is on the image that is named after its ID."""
+    if wrong := [count for count in specimen.counts if not count.isdecimal()]:
+        raise ValueError(f"{wrong[0][:40]!r} is not a number of points")
+    if (count := sum(map(int, specimen.counts))) != len(shape):
+        raise ValueError(f"{count} points are announced, but {len(shape)} follow")
+    image, id, comment, scale = (specimen.values.get(key, "") for key in ("image", "id", "comment", "scale"))
+    extra = json.loads(comment.removeprefix(_OURS)) if comment.startswith(_OURS) else {"comment": comment}
+    score = extra.pop("instance_score", None)
+    fields, aliases = text_fields({"scale": scale, **extra}), (clean_name(id),) if id and not image else ()
+    return Record(source, image, fields, shape if count else None, score=score, id=id, aliases=aliases)

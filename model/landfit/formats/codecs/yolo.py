@@ -3,62 +3,67 @@
 Coordinates are fractions of the image from edge to edge, so they differ from shapes by half a pixel.
 """
 
-import logging
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.formats.common.instances import CLASS_FIELD, box_of, gather, instance_of, visibility
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.assembly import Record, assemble
+from landfit.formats.common.coordinates import VISIBLE, Convention
+from landfit.formats.common.instances import CLASS_FIELD, box_of, gather, padded_box, visibility
 from landfit.formats.common.label_files import INDEX, Index, render_index
-from landfit.formats.common.paths import ImageFinder, clean_name, visible_files
-from landfit.formats.common.splits import SPLITS, split_of
-from landfit.formats.common.table import number, parse_lines
+from landfit.formats.common.numbers import number, parse_lines, split_numbers
+from landfit.formats.common.paths import clean_name, exists, visible_files
+from landfit.formats.common.splits import SPLITS, assign_splits, given_split, split_of
 from landfit.formats.common.text import fault, read_lines, read_text
 from landfit.images import image_size, is_image
 from landfit.records import Dataset, Instance, Sample, Scheme
 
-log = logging.getLogger(__name__)
-
 _FOLDERS = (*SPLITS, "other")
+_SETTINGS = ("path", "names", "kpt_names", "kpt_shape", "flip_idx", "download")
+_DEFAULT_SHARES = (90, 10, 0)
 
 
-def read(path: Path, scheme: Scheme | None) -> Dataset:
-    config = _read_config(path)
+class _Entry(NamedTuple):
+    split: str
+    image: str
+    """Its path from `data.yaml`. It has no suffix if only the label file is there."""
+
+
+def read(file: AnnotationFile) -> Dataset:
+    config = _read_config(file.path)
     count, columns = config["kpt_shape"]
-    own = Scheme.numbered(count)
+    scheme = Scheme.numbered(count)
     names = next(iter(_by_class(config.get("kpt_names")).values()), None)
     if isinstance(names, list) and len(names) == count and all(isinstance(n, str | int) for n in names):
-        own = replace(own, points=tuple(map(str, names)))
+        scheme = Scheme.named(map(str, names))
     classes = {id: name for id, name in _by_class(config.get("names")).items() if isinstance(name, str)}
-    index, samples = Index(path.parent), list[Sample]()
-    for image, split in _images(config, path).items():
-        file = _label_file(image)
-        rows = parse_lines(read_lines(file) if file.is_file() else [], 5 + count * columns, file)
-        size = np.array(image_size(image))
-        instances = [_instance(row, columns, size) for row in rows]
-        name = Path(os.path.relpath(image, path.parent)).as_posix()
-        sample = index.sample(file, instances) or Sample(image, tuple(instances), {"split": split}, name)
-        if len(classes) < 2 or not instances:
-            samples.append(sample)
-            continue
-        samples += (
-            replace(
-                sample, instances=(each,), fields={**sample.fields, CLASS_FIELD: classes.get(id, number(id))}
-            )
-            for each, id in zip(sample.instances, rows[:, 0], strict=True)
-        )
-    if not samples:
-        raise fault(path, None, "its train, val and test lead to no images")
-    return Dataset(own, gather(samples))
+    if not (entries := _entries(file, config)):
+        raise fault(file.path, None, "its train, val and test lead to no images")
+    index, records = Index(file), list[Record]()
+    order = {name: position for position, name in enumerate(index.entries)}
+    labels = {file.name_of(path): path for path in entries}
+    for name in sorted(labels, key=lambda name: (order.get(name, len(order)), name)):
+        split, image = entries[labels[name]]
+        empty = Record(name, image, {"split": split} if split else {})
+        empty = empty if is_image(image) or name in order else empty._replace(name="", aliases=(image,))
+        with file.record(name):
+            found = list(_objects(file, labels[name], empty, count, columns, classes))
+            records += index.completed(name, found)
+    return assemble(file, records, scheme, Convention(fractions=True, ours=bool(order)))
 
 
-def image_folder(sample: Sample) -> str:
-    return f"images/{split_of(sample.fields.get('split', 'train')) or 'other'}"
+def image_folders(samples: Sequence[Sample]) -> list[str]:
+    """Ultralytics needs images to validate on, so a tenth of a dataset that has no splits is set aside."""
+    splits = [given_split(sample) or sample.fields.get("split") or "train" for sample in samples]
+    if not any("split" in sample.fields for sample in samples):
+        drawn = assign_splits(samples, _DEFAULT_SHARES)
+        splits = [each if each == "val" else "train" for each in drawn] if "train" in drawn else splits
+    return [f"images/{split if split in SPLITS else 'other'}" for split in splits]
 
 
 def render(dataset: Dataset) -> Iterator[tuple[str, str]]:
@@ -78,9 +83,9 @@ def render(dataset: Dataset) -> Iterator[tuple[str, str]]:
 
     used = {PurePosixPath(name).parts[1] for name in lines}
     folders = {split: f"images/{split}" for split in _FOLDERS if split in used}
-    first = next(iter(folders.values()), "images/train")
     # Ultralytics needs both train and val. With no `path`, it looks beside this file.
-    config: dict[str, Any] = {"train": first, "val": first, **folders, "kpt_shape": [len(scheme), 3]}
+    config: dict[str, Any] = {"train": None, "val": folders.get("test", folders.get("train")), **folders}
+    config["kpt_shape"] = [len(scheme), 3]
     if scheme.mirror_order is not None:
         config["flip_idx"] = scheme.mirror_order.tolist()
     config["names"] = dict(enumerate(classes or [scheme.name]))
@@ -95,9 +100,7 @@ def off_image(instance: Instance, size: tuple[int, int]) -> NDArray[np.bool_]:
 
 
 def _line(instance: Instance, size: NDArray[np.int_]) -> str:
-    low, extent = np.reshape(box_of(instance) or (), (2, 2))
-    # Ultralytics drops a box with no area, as that of one point is.
-    low, extent = low - np.maximum(2 - extent, 0) / 2, np.maximum(extent, 2)
+    low, extent = np.reshape(padded_box(instance), (2, 2))
     low, high = np.clip((np.array([low, low + extent]) + 0.5) / size, 0, 1)
     flags = np.where(off_image(instance, tuple(size)), 0, visibility(instance))[:, None]
     points = np.hstack([np.where(flags, (instance.shape + 0.5) / size, 0), flags])
@@ -106,14 +109,31 @@ def _line(instance: Instance, size: NDArray[np.int_]) -> str:
     )
 
 
-def _instance(row: NDArray[np.float64], columns: int, size: NDArray[np.int_]) -> Instance:
-    centre, extent, points = row[1:3] * size - 0.5, row[3:5] * size, row[5:].reshape(-1, columns)
-    places = points[:, :2]
-    flags = points[:, 2] if columns == 3 else np.where((places >= 0).all(axis=1) & places.any(axis=1), 2, 0)
-    if (np.abs(places[flags > 0]) > 3).any():
-        raise ValueError("its labels are in pixels, not in fractions of the image")
-    shape = np.where(flags[:, None] > 0, places * size - 0.5, np.nan)
-    return instance_of(shape, flags == 1, box=[*(centre - extent / 2), *extent])
+def _objects(
+    file: AnnotationFile, path: Path, image: Record, count: int, columns: int, classes: dict[Any, str]
+) -> Iterator[Record]:
+    """A line is a class, a box's centre and size, the points and, in a prediction, a score."""
+    if not (lines := read_lines(path) if exists(path) else []):
+        yield image
+        return
+    end = 5 + count * columns
+    has_scores = all(len(split_numbers(text)) == end + 1 for _, text in lines)
+    rows, faults = parse_lines(lines, end + has_scores, path)
+    for (line, _), row in zip(lines, rows, strict=True):
+        source, (id, x, y, width, height) = f"{image.source}:{line}", row[:5].tolist()
+        if line in faults:
+            file.leave_out(source, faults[line])
+            continue
+        points = row[5:end].reshape(count, columns)
+        if columns == 2:  # Ultralytics takes any negative coordinate for a missing point.
+            points = np.column_stack([points, np.where((points < 0).any(axis=1), 0, VISIBLE)])
+        yield image._replace(
+            source=source,
+            points=points,
+            box=(x - width / 2, y - height / 2, width, height),
+            score=row[end] if has_scores else None,
+            kind=classes.get(id, number(id)),
+        )
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -134,29 +154,61 @@ def _by_class(values: Any) -> dict[Any, Any]:
     return dict(enumerate(values)) if isinstance(values, list) else values or {}
 
 
-def _images(config: dict[str, Any], path: Path) -> dict[Path, str]:
-    """Each image and its split, which is a folder, a text file of paths, or a list of those."""
-    roots = [path.parent / clean_name(config.get("path") or ""), path.parent]
-    images: dict[Path, str] = {}
-    for split in _FOLDERS:
-        entries = config.get(split) or []
-        for entry in map(clean_name, entries if isinstance(entries, list) else [entries]):
+def _entries(file: AnnotationFile, config: dict[str, Any]) -> dict[Path, _Entry]:
+    """By label file. An image that several splits list is in the first of train, val and test."""
+    folder = file.path.parent
+    roots = [Path(os.path.normpath(folder / clean_name(config.get("path") or ""))), folder]
+    splits = {key: split_of(str(key)) or str(key) for key in config if key not in _SETTINGS}
+    entries: dict[Path, _Entry] = {}
+    for key in sorted(splits, key=lambda key: (*SPLITS, splits[key]).index(splits[key])):
+        split = "" if key == "default" else splits[key]  # CVAT's name for no subset.
+        listed = config[key] if isinstance(config[key], list) else [config[key]]
+        for written in (clean_name(each) for each in listed if isinstance(each, str) and each):
             # Roboflow writes `../train/images` for a folder beside the file.
-            places = (root / name for name in (entry, entry.removeprefix("../")) for root in roots)
-            place = next((Path(os.path.normpath(each)) for each in places if each.exists()), None)
-            if place is None:
-                log.warning("%s: its %s images, %s, do not exist.", path, split, entry)
-            elif place.is_dir():
-                images = dict.fromkeys(filter(is_image, visible_files(place)), split) | images
-            else:
-                finder = ImageFinder(place)
-                images = {finder.find(line): split for _, line in read_lines(place)} | images
-    return dict(sorted(images.items()))
+            names = (written, written.removeprefix("../"))
+            places = (Path(os.path.normpath(root / name)) for name in names for root in roots)
+            if place := next((p for p in places if os.path.exists(p) or os.path.isdir(_labels_of(p))), None):  # noqa: PTH110, PTH112
+                images = _listed(file, place) if exists(place) else _under(file, place)
+                entries = {label: _Entry(split, image) for label, image in images.items()} | entries
+            elif split in SPLITS:
+                file.report.add("Splits whose images do not exist", f"{key}: {written}")
+    for root in dict.fromkeys(roots):
+        for label in _label_files(root / "labels"):
+            file.report.add(
+                "Label files that no split lists, left out", file.name_of(label), label not in entries
+            )
+    return entries
+
+
+def _under(file: AnnotationFile, folder: Path) -> dict[Path, str]:
+    """A folder's images by their label files, and the label files whose images are not in it."""
+    labels = _labels_of(folder)
+    stems = {path: folder / path.relative_to(labels).with_suffix("") for path in _label_files(labels)}
+    images = {_label_file(image): image for image in filter(is_image, visible_files(folder))}
+    return {label: file.name_of(image) for label, image in (stems | images).items()}
+
+
+def _listed(file: AnnotationFile, path: Path) -> dict[Path, str]:
+    """The images in a text file of paths, by their label files. CVAT starts each with `data/`."""
+    images = []
+    for _, line in read_lines(path) if path.suffix.lower() == ".txt" else ():
+        parts = clean_name(line).split("/")
+        places = [Path(os.path.normpath(path.parent / "/".join(parts[at:]))) for at in range(len(parts))]
+        found = next((each for each in places if exists(each) or exists(_label_file(each))), None)
+        found = found or next(iter(file.finder.find([("/".join(parts),)]).values()), [places[0]])[0]
+        images.append(found)
+    return {_label_file(image): file.name_of(image) for image in images}
+
+
+def _label_files(folder: Path) -> Iterator[Path]:
+    return (each for each in visible_files(folder) if each.suffix == ".txt" and each.name != "classes.txt")
 
 
 def _label_file(image: Path) -> Path:
-    """The image's path with its last `images` folder changed to `labels`."""
-    parts = list(image.with_suffix(".txt").parts)
-    if "images" in parts:
-        parts[-1 - parts[::-1].index("images")] = "labels"
-    return Path(*parts)
+    return _labels_of(image).with_suffix(".txt")
+
+
+def _labels_of(path: Path) -> Path:
+    """The path with its last `images` folder changed to `labels`."""
+    before, found, after = f"/{path.as_posix()}/".rpartition("/images/")
+    return Path(f"{before}/labels/{after}"[1:]) if found else path

@@ -1,1 +1,1 @@
-"""What the codecs share: text, tables, image paths, point names and splits."""
+"""What the codecs share: text, tables, the image finder, the grouping rule, point names and splits."""

@@ -1,56 +1,33 @@
-"""Building instances and samples from what files hold."""
+"""Instances and samples as formats need them."""
 
 import json
-import logging
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from landfit.errors import ImageError
-from landfit.images import exif_orientation, image_size
-from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Shape
+from landfit.images import image_size
+from landfit.records import Box, Dataset, Instance, PointState, Sample
 
 MODEL_LABELLED = "model-labelled"
 """The field `made_by` of a shape that no person has reviewed."""
 ORIGINAL_NAME = "original_name"
 """The field that keeps the user's name for an image that a file has to call something else."""
 CLASS_FIELD = "object_class"
-"""The field that holds the class, in a COCO or YOLO dataset that has several."""
-log = logging.getLogger(__name__)
+"""The field that holds the class, in a dataset that has several."""
+_LEAST_SIDE = 2
 
 
 def unlabelled(count: int, box: Box | None = None, id: str = "") -> Instance:
     """An object whose points nobody has placed yet."""
     states = np.full(count, PointState.UNLABELLED, np.uint8)
     return Instance(np.full((count, 2), np.nan), states, np.zeros(count, bool), id, box)
-
-
-def instance_of(
-    shape: ArrayLike,
-    occluded: ArrayLike = False,
-    *,
-    box: Iterable[Any] | None = None,
-    score: Any = None,
-    id: str = "",
-) -> Instance:
-    """An instance from a file's values, NaN where a point is absent. A score outside 0 to 1 is ignored."""
-    points = np.array(shape, dtype=np.float64).reshape(-1, 2)
-    sides = Box(*map(float, box)) if box else None
-    if (np.abs(points) > MAX_COORDINATE).any() or not all(
-        abs(side) <= MAX_COORDINATE for side in sides or ()
-    ):
-        raise ValueError("a coordinate is too large")
-    if sides and min(sides.width, sides.height) < 0:
-        raise ValueError("a box has a negative size")
-    chance = float(score) if score not in (None, "") and 0 <= float(score) <= 1 else None
-    instance = Instance.from_shape(points, placed=chance is None, id=id, box=sides, score=chance)
-    instance.states[instance.known & np.asarray(occluded, bool)] = PointState.OCCLUDED
-    if not instance.known.any():
-        instance.states[:] = PointState.UNLABELLED
-    return instance
 
 
 def shapes_in(samples: Iterable[Sample]) -> list[Instance]:
@@ -61,6 +38,32 @@ def shapes_in(samples: Iterable[Sample]) -> list[Instance]:
 def box_of(instance: Instance) -> Box | None:
     """The instance's own box, or else the tight box of its points."""
     return instance.box or (Box.around(instance.shape) if instance.known.any() else None)
+
+
+def padded_box(instance: Instance) -> Box:
+    """The box with some area, even round one point: MMPose and Ultralytics drop a box that has none."""
+    x, y, width, height = instance.box or Box.around(instance.shape)
+    wide, high = max(width, _LEAST_SIDE), max(height, _LEAST_SIDE)
+    return Box(x - (wide - width) / 2, y - (high - height) / 2, wide, high)
+
+
+def object_ids(samples: Sequence[Sample]) -> list[list[str]] | None:
+    """By sample, an id for every object; None if the ids only count each image's objects."""
+    taken = {(sample.image, each.id) for sample in samples for each in sample.instances if each.id}
+    if not taken:
+        return None
+    counts = Counter[Path]()
+    ids, needed = list[list[str]](), False
+    for sample in samples:
+        ids.append([])
+        for instance in sample.instances:
+            position = counts[sample.image]
+            counts[sample.image] += 1
+            needed |= instance.id not in ("", str(position))
+            free = (id for id in map(str, count(position)) if (sample.image, id) not in taken)
+            ids[-1].append(instance.id or next(free))
+            taken.add((sample.image, ids[-1][-1]))
+    return ids if needed else None
 
 
 def visibility(instance: Instance) -> NDArray[np.int_]:
@@ -74,7 +77,10 @@ def gather(samples: Iterable[Sample], *, by_fields: bool = True) -> tuple[Sample
     for sample in samples:
         key = sample.image, by_fields and frozenset(sample.fields.items())
         found.setdefault(key, (sample, []))[1].extend(sample.instances)
-    return tuple(replace(sample, instances=tuple(instances)) for sample, instances in found.values())
+    return tuple(
+        sample if len(instances) == len(sample.instances) else replace(sample, instances=tuple(instances))
+        for sample, instances in found.values()
+    )
 
 
 def without_unused_points(dataset: Dataset) -> Dataset:
@@ -101,28 +107,3 @@ def size_attributes(sample: Sample) -> dict[str, int]:
         return dict(zip(("width", "height"), image_size(sample.image), strict=True))
     except ImageError:
         return {}
-
-
-def made_upright(sample: Sample, width: Any, height: Any) -> Sample:
-    """The sample in upright coordinates, given the size that its file states.
-
-    Swapped sides on an image that EXIF turns show that the tool ignored EXIF.
-    """
-    actual = tuple(size_attributes(sample).values())
-    stated = int(float(width or 0)), int(float(height or 0))
-    if not (actual and all(stated) and sample.instances) or stated == actual:
-        return sample
-    orientation = exif_orientation(sample.image)
-    if stated != actual[::-1] or orientation < 5:
-        log.warning("%s is %d x %d, but was annotated at %d x %d.", sample.image, *actual, *stated)
-        return sample
-
-    def turn(shape: Shape) -> Shape:
-        mirrored = [orientation in (6, 7), orientation in (7, 8)]
-        return np.where(mirrored, np.subtract(actual, 1) - shape[:, ::-1], shape[:, ::-1])
-
-    def turned(instance: Instance) -> Instance:
-        box = instance.box and Box.around(turn(np.cumsum(np.reshape(instance.box, (2, 2)), axis=0)))
-        return instance.replace(shape=turn(instance.shape), box=box)
-
-    return replace(sample, instances=tuple(map(turned, sample.instances)))

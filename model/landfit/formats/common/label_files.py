@@ -4,16 +4,18 @@ Such files have no room for an image's path, its fields or a score, so we write 
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from landfit.formats.common.instances import gather, instance_of
-from landfit.formats.common.paths import ImageFinder, clean_name, visible_files
-from landfit.formats.common.table import escape, image_cell, number, read_table, render_table
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.assembly import Record, assemble
+from landfit.formats.common.coordinates import Convention
+from landfit.formats.common.numbers import number, parse_lines
+from landfit.formats.common.paths import clean_name, visible_files
+from landfit.formats.common.splits import split_of
+from landfit.formats.common.table import escape, image_cell, read_table, render_table
 from landfit.formats.common.text import fault, read_text
-from landfit.images import is_image
-from landfit.records import Dataset, Instance, Sample, Scheme, Shape
+from landfit.records import Dataset, Sample, Shape
 
 INDEX = "index.csv"
 _OURS = ("image", "label_file", "label_scores")
@@ -30,66 +32,70 @@ def render_index(entries: Sequence[tuple[str, Sample]]) -> str:
     return render_table(list(map(escape, row)) for row in [header, *rows])
 
 
-class Index:
-    """The index of a folder, empty if it has none of ours."""
-
-    def __init__(self, folder: Path) -> None:
-        self._entries: dict[Path, tuple[Sample, str]] = {}
-        path = folder / INDEX
-        if not path.is_file() or not re.search(r"(?i)label[-_ ]file", read_text(path)[:1000]):
-            return
-        table, finder = read_table(path), ImageFinder(path)
-        images, files, scores = map(table.texts, _OURS)
-        fields = table.fields({table.keys[key] for key in _OURS})
-        for image, file, score, own in zip(images, files, scores, fields, strict=True):
-            self._entries[folder / clean_name(file)] = finder.sample(image, (), own), score
-
-    def sample(self, label_file: Path, instances: Iterable[Instance]) -> Sample | None:
-        if label_file not in self._entries:
-            return None
-        sample, cell = self._entries[label_file]
-        instances, scores = tuple(instances), cell.replace(",", ".").split()
-        if len(scores) == len(instances):
-            instances = tuple(
-                each if score == "none" else each.replace(score=float(score), placed=each.placed & False)
-                for each, score in zip(instances, scores, strict=True)
-            )
-        return replace(sample, instances=instances)
-
-
 def _scores(sample: Sample) -> str:
     scores = ["none" if each.score is None else number(each.score) for each in sample.instances]
     return " ".join(scores) if set(scores) != {"none"} else ""
 
 
-def read_point_files(path: Path, suffix: str, read_shape: Callable[[Path], Shape]) -> Dataset:
+class Index:
+    """The index beside a dataset's label files, empty if it has none of ours."""
+
+    def __init__(self, file: AnnotationFile) -> None:
+        self.entries: dict[str, tuple[str, dict[str, str], str]] = {}
+        """By label file: its image, its fields and its scores."""
+        path = file.finder.folder / INDEX
+        if not path.is_file() or not re.search(r"(?i)label[-_ ]file", read_text(path)[:1000]):
+            return
+        table = read_table(path)
+        for line, cause in table.faults.items():
+            file.report.leave_out(f"{file.name_of(path)}:{line}", cause)
+        images, files, scores = map(table.texts, _OURS)
+        fields = table.fields({table.keys[key] for key in _OURS})
+        self.entries = dict(
+            zip(map(clean_name, files), zip(images, fields, scores, strict=True), strict=True)
+        )
+
+    def completed(self, label_file: str, records: list[Record]) -> list[Record]:
+        """A label file's records, with what the index says of them."""
+        if label_file not in self.entries:
+            return records
+        name, fields, cell = self.entries[label_file]
+        scores = cell.replace(",", ".").split()
+        if len(scores) != len(records):
+            scores = ["none"] * len(records)
+        return [
+            record._replace(name=name, fields=fields, score=None if score == "none" else score)
+            for record, score in zip(records, scores, strict=True)
+        ]
+
+
+def read_point_files(
+    file: AnnotationFile, suffix: str, read_shape: Callable[[Path], Shape], origin: int = 0
+) -> Dataset:
     """One file, or all under a folder. `face.pts` and `face_2.pts` belong to `face.jpg`."""
-    folder = path if path.is_dir() else path.parent
-    files = (
-        [each for each in visible_files(path) if each.suffix.lower() == suffix] if path.is_dir() else [path]
-    )
-    if not files:
-        raise fault(path, None, f"it has no {suffix} files")
-    index, finder, samples, count = Index(folder), ImageFinder(files[0]), list[Sample](), 0
-    for file in files:
-        shape = read_shape(file)
-        count = count or len(shape)
-        if len(shape) != count:
-            raise fault(file, None, f"it has {len(shape)} points, but {files[0].name} has {count}")
-        instances = (instance_of(shape),)
-        if not (sample := index.sample(file, instances)):
-            places = (
-                file.parent,
-                folder / "images" / file.parent.relative_to(folder),
-                folder.parent / "images",
-            )
-            stems = (
-                file.stem,
-                Path(file.stem).stem if is_image(file.stem) else re.sub(r"_\d+$", "", file.stem),
-            )
-            found = (finder.with_stem(place / stem) for stem in stems for place in places)
-            image = next(filter(None, found), file.with_suffix(".jpg"))
-            name = image.relative_to(folder).as_posix() if image.is_relative_to(folder) else image.name
-            sample = Sample(image, instances, name=name)
-        samples.append(sample)
-    return Dataset(Scheme.numbered(count), gather(samples))
+    paths = [file.path]
+    if file.path.is_dir():
+        paths = [each for each in visible_files(file.path) if each.suffix.lower() == suffix]
+    if not paths:
+        raise fault(file.path, None, f"it has no {suffix} files")
+    names, index, records = list(map(file.name_of, paths)), Index(file), list[Record]()
+    splits = {
+        folder: split_of(folder) for folder in {name.partition("/")[0] for name in names if "/" in name}
+    }
+    for path, name in zip(paths, names, strict=True):
+        with file.record(name):
+            stem, split = name[: -len(path.suffix) or None], splits.get(name.partition("/")[0])
+            aliases = () if name in index.entries else (stem, re.sub(r"_\d\d?$", "", stem))
+            record = Record(name, "", {"split": split} if split else {}, read_shape(path), aliases=aliases)
+            records += index.completed(name, [record])
+    return assemble(file, records, None, Convention(origin))
+
+
+def parse_shape(lines: Sequence[tuple[int, str]], path: Path) -> Shape:
+    """Numbered lines of x and y, which must all be sound."""
+    shape, faults = parse_lines(lines, 2, path)
+    if faults:
+        raise ValueError(f"line {min(faults)}: {faults[min(faults)]}")
+    if not lines:
+        raise ValueError("it has no points")
+    return shape

@@ -1,18 +1,19 @@
 """Matching a file's points to a scheme."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
+from landfit.formats.common.instances import shapes_in
+from landfit.formats.common.report import Report
 from landfit.formats.common.text import fault
 from landfit.records import Dataset, Scheme
 from landfit.records.scheme import MAX_POINTS
 from landfit.schemes import built_in_named
-
-log = logging.getLogger(__name__)
 
 
 def is_numbered(names: Sequence[str]) -> bool:
@@ -60,7 +61,7 @@ def edges(scheme: Scheme) -> list[tuple[int, int]]:
     return [pair for _, points, closed in scheme.contours for pair in pairwise((*points, *points[:closed]))]
 
 
-def conform(dataset: Dataset, scheme: Scheme | None, path: Path) -> Dataset:
+def conform(dataset: Dataset, scheme: Scheme | None, path: Path, report: Report) -> Dataset:
     """The dataset in the given scheme, or else in the built-in one whose names it uses."""
     own = dataset.scheme
     numbered = is_numbered(own.points)
@@ -76,5 +77,7 @@ def conform(dataset: Dataset, scheme: Scheme | None, path: Path) -> Dataset:
     if len(foreign) == len(own):
         raise fault(path, None, f"none of its point names, such as {foreign[0]!r}, is in {scheme.name}")
     if foreign:
-        log.warning("%s: left out the points that %s lacks: %s.", path, scheme.name, ", ".join(foreign))
+        counts = sum((each.known for each in shapes_in(dataset)), np.zeros(len(own), int))
+        for name in foreign:
+            report.add(f"Points left out, as {scheme.name} lacks them", name, counts[own.points.index(name)])
     return dataset.in_scheme(scheme)

@@ -1,29 +1,24 @@
-"""Tables and numbers as people and spreadsheets save them, and text that a spreadsheet won't run."""
+"""Tables as people and spreadsheets save them, and text that a spreadsheet won't run."""
 
 import csv
 import io
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from landfit.formats.common.numbers import Numbers, parse_numbers
 from landfit.formats.common.text import fault, read_text
-from landfit.records import MAX_COORDINATE
+from landfit.images import is_image
 
 _IMAGE_HEADINGS = ("image", "image_path", "image_name", "image_file", "filename", "file_name", "file", "path")
-_KNOWN_FIELDS = ("person", "subset", "split", "made_by")
+_ID_HEADINGS = ("img", "image_id", "specimen", "name", "id")
+"""These name the image only in a table in which no cell is an image's file name."""
+_KNOWN_FIELDS = ("person", "video", "subset", "split", "made_by")
 _FORMULA = re.compile(r"'*(?![-+][\d.]+\Z)(\s*[-+=@]|\t)")
 _TITLE_LINES = 50
-_MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"))
-_GROUPING = str.maketrans({"\N{MINUS SIGN}": "-", "'": None, " ": None, "\xa0": None, "\u202f": None})
-_SPELLINGS = {
-    mark: re.compile(rf"[-+]?(\d*|[1-9]\d?(\{group}\d{{3}})+)(\{mark}\d*)?([eE][-+]?\d+)?")
-    for mark, group in (".,", ",.")
-}
 
 
 @dataclass(frozen=True)
@@ -34,10 +29,14 @@ class Table:
     """Each column's index, by its heading in lower case with underscores."""
     rows: list[list[str]]
     lines: list[int]
+    faults: dict[int, str]
+    """By line, why it is not among the rows."""
 
     def texts(self, key: str) -> list[str]:
         """A column's cells, which are all empty if the table lacks it."""
-        return [_unescape(row[self.keys[key]].strip()) if key in self.keys else "" for row in self.rows]
+        if key not in self.keys:
+            return [""] * len(self.rows)
+        return [_unescape(row[self.keys[key]].strip()) for row in self.rows]
 
     def fields(self, excluded: Container[int]) -> list[dict[str, str]]:
         """Each row's other cells that are not empty. `Person`, `Split` and the like become lower case."""
@@ -50,39 +49,101 @@ class Table:
             {k: cells[row] for k, cells in columns.items() if cells[row]} for row in range(len(self.rows))
         ]
 
-    def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
+    def numbers(self, columns: Sequence[int]) -> Numbers:
         cells = [[row[column] for column in columns] for row in self.rows]
-        return parse_numbers(cells, self.lines, self.path).reshape(len(cells), len(columns))
+        values, faults = parse_numbers(cells, self.lines, self.path)
+        return Numbers(values.reshape(len(cells), len(columns)), faults)
+
+
+class _Header(NamedTuple):
+    line: int
+    """The rows follow this line. It is 0, or a title's last, in a table that has no header."""
+    delimiter: str
+    headings: list[str]
+    image: int
 
 
 def read_table(path: Path) -> Table:
-    """The rows under the first line that has an image column, which gets the key `image`."""
+    """The rows under the header. The column of images gets the key `image`, whatever its heading."""
     source = io.StringIO(read_text(path), newline="").readlines()
-    start, delimiter, headings = _find_header(source, path)
-    keys: dict[str, int] = {}
+    start, delimiter, headings, image = _find_header(source, path)
+    keys = {"image": image}
     for column, key in enumerate(map(_key, headings)):
-        if key and keys.setdefault(key, column) != column:
-            raise fault(path, start + 1, f"the column {headings[column]!r} appears twice")
-    image = keys["image"] = keys.pop(next(key for key in _IMAGE_HEADINGS if key in keys))
+        if key and column != image and keys.setdefault(key, column) != column:
+            raise fault(path, start, f"the column {headings[column]!r} appears twice")
     width = max(keys.values()) + 1
-    rows, lines = [], []
-    reader = csv.reader(source[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            line = start + 1 + reader.line_num
-            if not any(map(str.strip, row)) or (len(row) > image and row[image] == headings[image]):
-                continue
-            if row[0].startswith("#") and not any(row[1:]) and width > 1:
-                continue
-            if len(row) < width or any(map(str.strip, row[len(headings) :])):
-                raise fault(path, line, f"the row has {len(row)} cells, but the header has {width}")
-            if not row[image].strip():
-                raise fault(path, line, "the row names no image")
+    rows, lines, faults = [], [], dict[int, str]()
+    for line, row in _rows(source, start, delimiter, faults):
+        is_comment = row and row[0].startswith("#") and not any(row[1:]) and width > 1
+        if not any(map(str.strip, row)) or row[:width] == headings[:width] or is_comment:
+            continue
+        if len(row) < width or any(map(str.strip, row[len(headings) :])):
+            faults[line] = f"the row has {len(row)} cells, but the header has {width}"
+        else:
             rows.append(row)
             lines.append(line)
-    except csv.Error as error:
-        raise fault(path, start + 1 + reader.line_num, f"the quoting is broken ({error})") from None
-    return Table(path, [_unescape(heading.strip()) for heading in headings], keys, rows, lines)
+    return Table(path, [_unescape(heading.strip()) for heading in headings], keys, rows, lines, faults)
+
+
+def _rows(
+    source: list[str], done: int, delimiter: str, faults: dict[int, str]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row after `done` lines, with the line on which it starts. A stray quote spoils only its line."""
+    while done < len(source):
+        start, rest = done, map(source.__getitem__, range(done, len(source)))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                yield done + 1, row
+                done = start + reader.line_num
+        except csv.Error as error:
+            done += 1
+            faults[done] = f"the quoting is broken ({error})"
+
+
+def _find_header(source: list[str], path: Path) -> _Header:
+    """The first line with a heading for images, or else the one above the first image's name."""
+
+    def lines() -> Iterator[tuple[int, str, list[str]]]:
+        for line, text in enumerate(source[:_TITLE_LINES], start=1):
+            delimiter, cells = _cells(text)
+            if any(map(str.strip, cells)):
+                yield line, delimiter, cells
+
+    def headed(wanted: Sequence[str]) -> Iterator[_Header]:
+        for line, delimiter, cells in lines():
+            keys = list(map(_key, cells))
+            yield from (_Header(line, delimiter, cells, keys.index(key)) for key in wanted if key in keys)
+
+    def by_content() -> Iterator[_Header]:
+        for (_, _, above), (line, delimiter, cells) in pairwise([(0, "", []), *lines()]):
+            images = [column for column, cell in enumerate(cells) if is_image(cell.strip())]
+            if len(images) > 1:
+                raise fault(path, line, "several columns hold images' names; head the right one `image`")
+            if images and len(above) >= len(cells):
+                yield _Header(line - 1, delimiter, above, images[0])
+            elif images:
+                yield _Header(line - 1, delimiter, list(map(str, range(len(cells)))), images[0])
+
+    for headers in (headed(_IMAGE_HEADINGS), by_content(), headed(_ID_HEADINGS)):
+        if header := next(headers, None):
+            return header
+    raise fault(path, None, "no column is named image, or holds images' names")
+
+
+def _cells(line: str) -> tuple[str, list[str]]:
+    """The delimiter that sets an image's name apart, or else gives the most cells; and those cells."""
+
+    def split(delimiter: str) -> tuple[str, list[str]]:
+        try:
+            return delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        except csv.Error:
+            return delimiter, []
+
+    def fit(option: tuple[str, list[str]]) -> tuple[bool, int]:
+        return len(option[1]) > 1 and any(is_image(c.strip()) for c in option[1] if "." in c), len(option[1])
+
+    return max(map(split, ",;\t|"), key=fit)
 
 
 def render_table(rows: Iterable[Sequence[str]]) -> str:
@@ -107,63 +168,6 @@ def _unescape(text: str) -> str:
 
 
 def _key(heading: str) -> str:
+    if heading.isalnum():
+        return heading.lower()
     return re.sub(r"[-\s]+", "_", heading.strip().lstrip("#").strip().lower())
-
-
-def _find_header(source: list[str], path: Path) -> tuple[int, str, list[str]]:
-    for index, line in enumerate(islice(source, _TITLE_LINES)):
-        try:
-            splits = [(d, next(csv.reader([line], delimiter=d, skipinitialspace=True), [])) for d in ",;\t|"]
-        except csv.Error:
-            continue
-        for delimiter, headings in sorted(splits, key=lambda split: -len(split[1])):
-            if not set(map(_key, headings)).isdisjoint(_IMAGE_HEADINGS):
-                return index, delimiter, headings
-    raise fault(path, None, "no header has a column named image")
-
-
-def parse_lines(lines: Sequence[tuple[int, str]], width: int, path: Path) -> NDArray[np.float64]:
-    """Numbered lines, each of `width` numbers, as an array."""
-    rows = []
-    for line, text in lines:
-        cells = re.split(r",?[\s;]+", text.rstrip(";")) if "," in text or ";" in text else text.split()
-        rows.append(cells[0].split(",") if len(cells) == 1 else cells)
-        if len(rows[-1]) != width:
-            raise fault(path, line, f"expected {width} numbers, but found {text[:40]!r}")
-    return parse_numbers(rows, [line for line, _ in lines], path).reshape(-1, width)
-
-
-def parse_numbers(rows: Sequence[Sequence[str]], lines: Sequence[int], path: Path) -> NDArray[np.float64]:
-    """Rows of equal length as an array, NaN where a cell is empty. One decimal mark holds for them all."""
-    try:
-        values = np.array([[float(cell or "nan") for cell in row] for row in rows], dtype=np.float64)
-    except ValueError:
-        values = _parse_local_numbers(rows, lines, path)
-    for row, column in np.argwhere(np.abs(values) > MAX_COORDINATE)[:1]:
-        raise fault(path, lines[row], f"{rows[row][column]!r} is too large for a coordinate")
-    return values
-
-
-def _parse_local_numbers(
-    rows: Sequence[Sequence[str]], lines: Sequence[int], path: Path
-) -> NDArray[np.float64]:
-    cells = [["" if c.strip().lower() in _MISSING else c.translate(_GROUPING) for c in row] for row in rows]
-    marks, ambiguity = {".", ","}, None
-    for line, row in zip(lines, cells, strict=True):
-        for cell in filter(None, row):
-            possible = {mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)}
-            if not possible or not re.match(r"[-+]?[.,]?\d", cell):
-                raise fault(path, line, f"{cell[:40]!r} is not a number")
-            if not (marks := marks & possible):
-                raise fault(path, line, f"{cell[:40]!r} has another decimal mark than the numbers before it")
-            if "," in cell and not ambiguity:
-                ambiguity = fault(path, line, f"the comma in {cell!r} could mark decimals or thousands")
-    if len(marks) == 2 and ambiguity:
-        raise ambiguity
-    plain = str.maketrans({",": None} if "." in marks else {".": None, ",": "."})
-    return np.array([[float(cell.translate(plain) or "nan") for cell in row] for row in cells])
-
-
-def number(value: float, decimals: int = 4) -> str:
-    """The number with no trailing zeros; empty for NaN."""
-    return "" if value != value else f"{value:z.{decimals}f}".rstrip("0").rstrip(".")

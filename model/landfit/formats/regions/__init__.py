@@ -5,7 +5,8 @@ differ from shapes by half a pixel. A point outside the image is sent on the edg
 `meta["outside"]`, which holds for as long as nobody moves it.
 """
 
-from landfit.formats.regions.reading import from_regions, owner_of
+from landfit.formats.regions.marks import owner_of
+from landfit.formats.regions.reading import from_regions, read_regions
 from landfit.formats.regions.tags import BOX_LABEL, OCCLUDED, Tags, vector_contours, vector_groups
 from landfit.formats.regions.writing import to_regions
 
@@ -15,6 +16,7 @@ __all__ = [
     "Tags",
     "from_regions",
     "owner_of",
+    "read_regions",
     "to_regions",
     "vector_contours",
     "vector_groups",

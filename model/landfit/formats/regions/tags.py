@@ -40,7 +40,10 @@ DEFAULT_TAGS = Tags()
 
 def on_image(place: Sequence[float]) -> dict[str, float]:
     """The nearest place inside the image, in percent."""
-    return {"x": min(max(place[0], 0.0), 100.0), "y": min(max(place[1], 0.0), 100.0)}
+    x, y = place
+    if 0 <= x <= 100 and 0 <= y <= 100:
+        return {"x": x, "y": y}
+    return {"x": min(max(x, 0.0), 100.0), "y": min(max(y, 0.0), 100.0)}
 
 
 def vector_contours(scheme: Scheme) -> dict[str, tuple[tuple[int, ...], bool]]:

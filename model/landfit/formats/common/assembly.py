@@ -1,0 +1,224 @@
+"""From a file's records to samples: the part of reading that is the same in every format."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landfit.errors import ImageError, LandfitError
+from landfit.formats.common.annotation_file import AnnotationFile
+from landfit.formats.common.coordinates import MARKED, Convention, Coordinates
+from landfit.formats.common.finder import Names
+from landfit.formats.common.instances import CLASS_FIELD, gather
+from landfit.formats.common.paths import clean_name
+from landfit.formats.common.report import counted, in_words
+from landfit.formats.common.sizes import Size, overflows, resized, turned
+from landfit.formats.common.text import fault
+from landfit.images import image_size, is_image, storage_of
+from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Scheme
+
+PIXELS = Convention()
+
+
+class Record(NamedTuple):
+    """One object as its file states it or, without `points`, an image that has none."""
+
+    source: str
+    name: str
+    """The image's path as written; empty if the file gives none."""
+    fields: Mapping[str, str] = {}
+    points: NDArray[np.float64] | None = None
+    """Rows of x, y, or of x, y and a visibility flag. NaN where a point is absent."""
+    box: Sequence[Any] | None = None
+    score: Any = None
+    id: str = ""
+    kind: str = ""
+    """The object's class."""
+    size: Size | None = None
+    """Of the image, as stated."""
+    aliases: Names = ()
+    """Paths at which to look for the image before its name."""
+    unlabelled: Sequence[int] = ()
+
+
+def stated_size(width: Any, height: Any) -> Size | None:
+    with suppress(TypeError, ValueError, OverflowError):
+        size = int(float(width)), int(float(height))
+        return size if min(size) > 0 and max(size) <= MAX_COORDINATE else None
+    return None
+
+
+def assemble(
+    file: AnnotationFile,
+    records: Iterable[Record],
+    scheme: Scheme | None = None,
+    convention: Convention = PIXELS,
+) -> Dataset:
+    """The dataset of the sound records. Without a scheme, shapes have the file's usual number of points."""
+    records = list(records)
+    if scheme is None:
+        counts = Counter(len(each.points) for each in records if each.points is not None and len(each.points))
+        if not counts:
+            raise refusal(file)
+        wanted = len(file.scheme or ())
+        scheme = Scheme.numbered(wanted if wanted in counts else max(counts, key=lambda n: (counts[n], n)))
+    samples = assemble_samples(file, records, len(scheme), convention)
+    if file.faults and not any(each.known.any() for sample in samples for each in sample.instances):
+        raise refusal(file)
+    return Dataset(scheme, samples)
+
+
+def refusal(file: AnnotationFile) -> LandfitError:
+    """The error for a file that gives no shape."""
+    if not file.faults:
+        return fault(file.path, None, "it has no points")
+    (source, cause), others = file.faults[0], len(file.faults) - 1
+    rest = f" {counted(others, 'more record')} cannot be read either." * bool(others)
+    return LandfitError(f"{file.root}{os.sep}{in_words(source)}: {cause}.{rest}")
+
+
+def assemble_samples(
+    file: AnnotationFile, records: Sequence[Record], count: int, convention: Convention = PIXELS
+) -> tuple[Sample, ...]:
+    return _Assembly(
+        file, [each for each in records if _is_whole(file, each, count)], count, convention
+    ).run()
+
+
+def _is_whole(file: AnnotationFile, record: Record, count: int) -> bool:
+    if not (record.name.strip() or record.aliases):
+        file.leave_out(record.source, "it names no image")
+    elif record.points is not None and len(record.points) not in (0, count):
+        file.leave_out(record.source, f"it has {counted(len(record.points), 'point')}, and not {count}")
+    else:
+        return True
+    return False
+
+
+class _Assembly:
+    def __init__(self, file: AnnotationFile, records: list[Record], count: int, convention: Convention):
+        self.file, self.records, self.convention = file, records, convention
+        values = np.full((len(records), count, 3), np.nan)
+        for row, record in zip(values, records, strict=True):
+            if record.points is not None and len(record.points):
+                row[:, : record.points.shape[1]] = record.points
+        self.coordinates = Coordinates(values, convention)
+        if self.coordinates.fractions and not convention.fractions:
+            if self.coordinates.centred or convention.y_up:
+                raise fault(file.path, None, "its coordinates are aligned or scaled, and not image pixels")
+            file.report.add("Shapes read as fractions of their images", "", len(records))
+        self.size_of = cache(_size_of)
+        self.images = self._find_images()
+        # Points beyond a wrong size show that the file's sizes are wrong, and not its points.
+        self.sizes_hold = not any(
+            overflows(shape, record.size)
+            for record, shape, (image, _) in zip(records, self.coordinates.places, self.images, strict=True)
+            if record.size and self.size_of(image) not in (None, record.size)
+        )
+
+    def run(self) -> tuple[Sample, ...]:
+        several_kinds = len({record.kind for record in self.records} - {""}) > 1
+        samples = []
+        for row, (record, (image, name)) in enumerate(zip(self.records, self.images, strict=True)):
+            with self.file.record(record.source):
+                instances = () if record.points is None else (self._instance(row, record, image),)
+                kind = {CLASS_FIELD: record.kind} if several_kinds and record.kind else {}
+                samples.append(Sample(image, instances, {**record.fields, **kind}, name))
+        return gather(samples)
+
+    def _find_images(self) -> list[tuple[Path, str]]:
+        """Each record's image and its name. One that is not found keeps the path as written."""
+        finder, report = self.file.finder, self.file.report
+        names = [clean_name(record.name) for record in self.records]
+        wanted = [
+            (*r.aliases, name) if name else r.aliases for r, name in zip(self.records, names, strict=True)
+        ]
+        matches, images = finder.find(wanted), dict[Names, tuple[Path, str]]()
+        for key, name in dict(zip(wanted, names, strict=True)).items():
+            if match := matches.get(key):
+                near = self.file.name_of(match.path) if not (name and match.exact) else ""
+                images[key] = match.path, name or (match.path.name if near.startswith("../") else near)
+                report.add("Images found elsewhere than the file says", near, bool(name) and not match.exact)
+            else:
+                name = name or key[0] + ".jpg" * (not is_image(key[0]))
+                images[key] = Path(os.path.normpath((self.file.image_folder or finder.folder) / name)), name
+                report.add("Images not found (--image-folder names their folder)", name)
+        return [images[key] for key in wanted]
+
+    def _instance(self, row: int, record: Record, image: Path) -> Instance:
+        coordinates, report = self.coordinates, self.file.report
+        if row in coordinates.faults:
+            raise ValueError(coordinates.faults[row])
+        shape, box = self._in_pixels(coordinates.places[row], _box(record.box), record, image)
+        states, score = coordinates.states[row], _score(record.score)
+        for point in record.unlabelled:
+            states[point] = PointState.UNLABELLED if states[point] == PointState.ABSENT else states[point]
+        placed = (states >= PointState.OCCLUDED) & (score is None)
+        instance = Instance(shape, states, placed, record.id, box, score, record.source)
+        if (
+            record.size
+            and not coordinates.fractions
+            and (size := self.size_of(image)) not in (None, record.size)
+        ):
+            instance = self._on_image(instance, image, record.size, size or record.size)
+        report.add(MARKED, record.source, coordinates.markers[row])
+        report.add(
+            "Points flagged 0 or with a confidence under 0.5, read as absent",
+            record.source,
+            coordinates.flagged[row],
+        )
+        return instance
+
+    def _in_pixels(
+        self, places: NDArray[np.float64], box: Box | None, record: Record, image: Path
+    ) -> tuple[NDArray[np.float64], Box | None]:
+        if not (self.coordinates.fractions or self.convention.y_up):
+            return places - self.convention.origin, box
+        if not (size := self.size_of(image) or record.size):
+            if not os.path.lexists(image):
+                raise ValueError(f"its image {image} does not exist; --image-folder names its folder")
+            size = image_size(image)  # This says what is wrong with it.
+        width, height = size
+        if self.convention.y_up:
+            return places * (1, -1) + (0, height), box
+        if box and (self.convention.fractions or max(box) <= 2):
+            box = Box(box.x * width - 0.5, box.y * height - 0.5, box.width * width, box.height * height)
+        return places * size - 0.5, box
+
+    def _on_image(self, instance: Instance, image: Path, stated: Size, size: Size) -> Instance:
+        """The instance on an image whose size is not the stated one."""
+        if stated == size[::-1] and (orientation := storage_of(image).orientation) >= 5:
+            instance, what = turned(instance, size, orientation), "turned, as their tool ignored EXIF"
+        elif self.sizes_hold:
+            instance, what = resized(instance, stated, size), "scaled to a resized copy of their image"
+        else:
+            what = "kept as they are, though the file has their image's size wrong"
+        self.file.report.add(f"Shapes {what}", image.name)
+        return instance
+
+
+def _size_of(image: Path) -> Size | None:
+    try:
+        return image_size(image)
+    except ImageError:
+        return None
+
+
+def _box(sides: Sequence[Any] | None) -> Box | None:
+    if not sides:
+        return None
+    numbers = list(map(float, sides))
+    if len(numbers) != 4 or not all(abs(each) <= MAX_COORDINATE for each in numbers) or min(numbers[2:]) < 0:
+        raise ValueError("a box needs all four numbers, and a size that is not negative")
+    return Box(*numbers)
+
+
+def _score(value: Any) -> float | None:
+    """A score outside 0 to 1 is some other tool's measure."""
+    return float(value) if value not in (None, "") and 0 <= float(value) <= 1 else None

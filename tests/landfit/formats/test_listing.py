@@ -1,0 +1,45 @@
+import pytest
+from PIL import Image
+
+from landfit import LandfitError
+from landfit.formats import Report, read_images
+from support.datasets import blank_image
+
+
+def test_whatever_a_listing_passes_over_is_counted_and_named(tmp_path):
+    blank_image(tmp_path / "a.png")
+    blank_image(tmp_path / ".old/b.png")
+    pages = [Image.new("L", (8, 8), shade) for shade in (0, 90, 200)]
+    pages[0].save(tmp_path / "stack.tif", save_all=True, append_images=pages[1:])
+    for name in ("1.heic", "2.HEIC", "3.avif", "4.dcm", "clip.mov", "notes.txt", ".DS_Store"):
+        (tmp_path / name).write_bytes(b"data")
+    (tmp_path / "IM0001").write_bytes(bytes(128) + b"DICM")
+
+    report = Report()
+    assert [each.name for each in read_images(tmp_path, report=report)] == [
+        "a.png",
+        "stack.tif",
+    ]
+    assert report.lines() == [
+        "Hidden or locked files and folders passed over: 1 (.old).",
+        "Files passed over, each a HEIC image: 2 (1.heic; 2.HEIC).",
+        "Files passed over, each an AVIF image: 1 (3.avif).",
+        "Files passed over, each a DICOM image: 2 (4.dcm; IM0001).",
+        "Files passed over, each a video: 1 (clip.mov).",
+        "Other files passed over: 1 (notes.txt).",
+        "Pages or frames after the first, passed over: 2 (stack.tif).",
+    ]
+
+
+def test_images_that_are_not_read_are_named_as_the_cause(tmp_path):
+    (tmp_path / "1.heic").write_bytes(b"data")
+    for source in (tmp_path, tmp_path / "1.heic"):
+        with pytest.raises(LandfitError, match="a HEIC image"):
+            read_images(source)
+
+
+def test_a_list_takes_an_image_folder_and_names_its_bad_rows(tmp_path, caplog):
+    image = blank_image(tmp_path / "scans/a.png")
+    (tmp_path / "list.csv").write_text("image,person\na.png,ann\nb.png\n")
+    assert [each.image for each in read_images(tmp_path / "list.csv", image_folder=image.parent)] == [image]
+    assert "list.csv, line 3: the row has 1 cells" in caplog.text
