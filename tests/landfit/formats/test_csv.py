@@ -85,6 +85,9 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, text, message):
         "a.png,10,20,2,30,40,2",
         "id,X1,Y1,X2,Y2\na.png,10,20,30,40",
         "Wings, May\n\nx0,y0,x1,y1,Photo\n10,20,30,40,a.png",
+        "photo,x0,y0,x1,y1\n-,px,px,px,px\na.png,10,20,30,40",
+        "Wings,,,,\na.png,10,20,30,40",
+        "image,occluded_points,x0,y0,x1,y1\na.png,,\uff11\uff10\uff0e\uff10,20,30,40",
         "specimen,x0,y0,x1,y1\na,10,20,30,40",
         "image,x0,y0,x1,y1\na.png,0.0525,0.205,0.1525,0.405",
         "image,x0,y0,v0,x1,y1,v1\na.png,10,20,1,30,40,1",
@@ -154,6 +157,11 @@ def test_one_bad_row_is_named_and_left_out(tmp_path, row, cause):
     assert points(data) == [[(10.5, 20)], [(30.5, 40)]]
     assert [each.instances[0].source for each in data] == ["t.csv:2", "t.csv:4"]
     assert f"Records left out: 1.\n    t.csv, line 3: {cause}" in said
+
+
+def test_our_file_reads_the_same_after_pandas_saved_it(tmp_path):
+    data = read(tmp_path, ",image,score,occluded_points,x0,y0\n0,a.png,NaN,0.0,5,6\n1,b.png,0.5,,7,8\n")
+    assert [(each.instances[0].score, each.instances[0].states[0]) for each in data] == [(None, 2), (0.5, 3)]
 
 
 def test_every_object_has_an_id_or_none_has(tmp_path):

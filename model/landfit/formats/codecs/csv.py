@@ -1,7 +1,9 @@
 """Our own format: a row for each object, with `image`, any other columns, a box and `x0, y0, x1, ...`."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -11,7 +13,7 @@ from landfit.formats.common.assembly import Record, assemble, assemble_samples, 
 from landfit.formats.common.columns import BOX, NAMED, NUMBERED, Layout, find_layout
 from landfit.formats.common.coordinates import OCCLUDED, Convention, off_markers
 from landfit.formats.common.instances import object_ids, unlabelled
-from landfit.formats.common.numbers import number
+from landfit.formats.common.numbers import is_missing, number, score_in
 from landfit.formats.common.paths import clean_name
 from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
 from landfit.formats.common.text import fault
@@ -89,32 +91,32 @@ def _names_to_keep(scheme: Scheme, fields: list[str]) -> str:
 
 def _scheme(table: Table, headings: list[str]) -> Scheme:
     if written := set(table.texts("point_names")) - {""}:
-        cell = written.pop()
-        names = load_scheme(cell).points if cell in BUILT_IN else json.loads(cell)
-        if written or len(names) != len(headings):
-            raise fault(table.path, None, f"point_names must hold one list of {len(headings)} names")
-        return Scheme.named(map(str, names))
+        lists = set()
+        for cell in written:
+            with suppress(ValueError, TypeError):
+                lists.add(load_scheme(cell).points if cell in BUILT_IN else tuple(map(str, json.loads(cell))))
+        if len(lists) == 1 and len(names := lists.pop()) == len(headings):
+            return Scheme.named(names)
+        raise fault(table.path, None, f"point_names must hold one list of {len(headings)} names")
     if all(map(str.isdecimal, headings)):
         return Scheme.numbered(len(headings))
     return Scheme.named(headings)
 
 
-def _scores(table: Table) -> list[float | None] | None:
+def _scores(table: Table, faults: Container[int]) -> list[float | None] | None:
     """The `score` column, unless it is something of the user's own."""
-    try:
-        scores = [float(cell.replace(",", ".")) if cell else None for cell in table.texts("score")]
-    except ValueError:
+    if "score" not in table.keys:
         return None
-    return scores if all(score is None or 0 <= score <= 1 for score in scores) else None
+    cells = [
+        "" if line in faults else cell for line, cell in zip(table.lines, table.texts("score"), strict=True)
+    ]
+    scores = list(map(score_in, cells))
+    return scores if all(s is not None or is_missing(c) for s, c in zip(scores, cells, strict=True)) else None
 
 
 def _records(file: AnnotationFile, table: Table, layout: Layout, *, with_points: bool) -> Iterator[Record]:
     box_columns = layout.box.columns if layout.box else []
     point_columns = [column for pair in layout.points.values() for column in pair]
-    scores = _scores(table)
-    ours = {table.keys[key] for key in (*_OURS, *["score"] * bool(scores)) if key in table.keys}
-    fields = table.fields(ours | {*box_columns, *point_columns, *layout.flag_columns})
-
     values, faults = table.numbers(box_columns + point_columns * with_points)
     boxes = values[:, : len(box_columns)]
     if layout.box and layout.box.corners:
@@ -128,6 +130,9 @@ def _records(file: AnnotationFile, table: Table, layout: Layout, *, with_points:
 
     images, ids = table.texts("image"), table.texts("instance_id")
     faults |= table.faults | _not_images(file, table, images)
+    scores = _scores(table, faults)
+    ours = {table.keys[key] for key in (*_OURS, *["score"] * bool(scores)) if key in table.keys}
+    fields = table.fields(ours | {*box_columns, *point_columns, *layout.flag_columns})
     for line in sorted(faults):
         file.leave_out(f"{file.name}:{line}", faults[line])
     position = {name: index for index, name in enumerate(layout.points)}
@@ -152,9 +157,10 @@ def _records(file: AnnotationFile, table: Table, layout: Layout, *, with_points:
 
 
 def _points_in(cell: str, key: str, position: dict[str, int]) -> list[int]:
-    if unknown := [name for name in cell.split() if name not in position]:
+    names = [re.sub(r"(?<=\d)[.,]0+$", "", name) for name in cell.split()]  # pandas saves 3 as 3.0.
+    if unknown := [name for name in names if name not in position]:
         raise ValueError(f"{key} lists {unknown[0]!r}, which is not a point")
-    return [position[name] for name in cell.split()]
+    return [position[name] for name in names]
 
 
 def _not_images(file: AnnotationFile, table: Table, names: list[str]) -> dict[int, str]:

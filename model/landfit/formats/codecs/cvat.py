@@ -148,16 +148,21 @@ def _image(image: Element, source: str, folder: str) -> Record:
 def _marks(
     file: AnnotationFile, source: str, image: Element, tag: str, mark_of: Callable[[Element], Mark | None]
 ) -> Iterator[Mark]:
+    """A whole object is a group by itself, unless it is the first of one of CVAT's groups."""
+    with_object = set[str]()
     for position, shape in enumerate(image):
         with file.record(source):
-            if not (
-                mark := _box(shape) if shape.tag == "box" else mark_of(shape) if shape.tag == tag else None
-            ):
-                file.report.add("Shapes of other kinds left out", f"{shape.tag} {shape.get('label', '')}")
+            mark = mark_of(shape) if shape.tag in (tag, "box") else None
+            if not mark:
+                file.report.add(
+                    "Shapes of other kinds left out", f"{shape.tag} {shape.get('label', '')}".strip()
+                )
             elif mark.box or mark.points:
-                group = shape.get("group_id", "0")
-                mark.id, mark.details = f"shape{position}", mark.details | fields_of(shape)
-                mark.group = mark.group and mark.id if group == "0" else group
+                mark.id, mark.group = f"shape{position}", shape.get("group_id", "").lstrip("0")
+                if mark.points and KIND in mark.details:
+                    mark.group = mark.group if mark.group and mark.group not in with_object else mark.id
+                    with_object.add(mark.group)
+                mark.details |= fields_of(shape)
                 yield mark
 
 
@@ -175,20 +180,27 @@ def _box(shape: Element) -> Mark:
 
 
 def _whole(shape: Element, wanted: set[str], names: dict[str, str]) -> Mark | None:
-    """A skeleton, or a list of all an object's points. It is a group by itself."""
-    if (label := shape.attrib["label"]) not in wanted:
+    """A skeleton, or a list of all an object's points. A box is its own only by its group or its label."""
+    label = shape.attrib["label"]
+    if shape.tag == "box" and (label in wanted or shape.get("group_id", "").lstrip("0")):
+        return _box(shape)
+    if label not in wanted:
         return None
     if shape.tag == "points":
         points = dict(zip(names.values(), _spots(shape, len(names)), strict=True))
     else:
-        shown = [each for each in shape.iterfind("points") if each.get("outside") != "1"]
-        points = {names[point_key(each.attrib["label"])]: _spots(each, 1)[0] for each in shown}
+        shown = [each for each in shape.findall("points") if each.get("outside") != "1"]
+        points = {
+            names[point_key(each.attrib["label"])]: _spot(each.attrib["points"], each) for each in shown
+        }
         if len(points) < len(shown):
             raise ValueError("a skeleton has one of its points twice")
-    return Mark(points=points, group=label, details={KIND: label})
+    return Mark(points=points, details={KIND: label})
 
 
 def _part(shape: Element, counts: dict[str, int]) -> Mark:
+    if shape.tag == "box":
+        return _box(shape)
     label = shape.get("label", "")
     points = dict(zip(_part_names(label, counts), _spots(shape, counts[label]), strict=True))
     return Mark(points=points if shape.get("outside") != "1" else {})
@@ -199,11 +211,14 @@ def _part_names(label: str, counts: dict[str, int]) -> list[str]:
 
 
 def _spots(shape: Element, count: int) -> list[Spot]:
-    flag = OCCLUDED if shape.get("occluded") == "1" else VISIBLE
-    places = [text.split(",") for text in shape.attrib["points"].split(";")]
-    if len(places) != count:
+    if len(places := shape.attrib["points"].split(";")) != count:
         raise ValueError(f"its {shape.get('label')} has {len(places)} points, and not {count}")
-    return [(float(x), float(y), flag) for x, y in places]
+    return [_spot(place, shape) for place in places]
+
+
+def _spot(place: str, shape: Element) -> Spot:
+    x, _, y = place.partition(",")
+    return float(x), float(y), OCCLUDED if shape.get("occluded") == "1" else VISIBLE
 
 
 def _declare(labels: Element, label: str, scheme: Scheme, attributes: list[str]) -> None:

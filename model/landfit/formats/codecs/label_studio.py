@@ -44,13 +44,16 @@ _TYPE_BY_KEY = {"keypointlabels": "keypointlabels", "vertices": "vectorlabels", 
 
 def read(file: AnnotationFile) -> Dataset:
     by_order = in_click_order(_labels(file), file.scheme)
-    named, declared, ours = list[Named](), list[str](), False
+    named, declared, ours, unplaced = list[Named](), list[str](), False, dict[str, None]()
     for position, task in enumerate(_tasks(file), start=1):
         source = f"{file.name}, task {task.get('id', position) if isinstance(task, dict) else position}"
         with file.record(source):
             if position == 1 and (ours := "landloop" in (task.get("meta") or ())):
                 declared, by_order = list(map(str, task["meta"]["points"])), False
-            named += _records(file, task, source, by_order)
+            noted = file.report.counts.total()
+            named += (found := _records(file, task, source, by_order))
+            if found and file.report.counts.total() > noted and not by_order:
+                unplaced |= dict.fromkeys(labels_in(_standing(task)[-1]["result"]))
     if not (named or file.faults):
         raise fault(file.path, None, "no task has an annotation that was not skipped or rejected")
     if (
@@ -62,7 +65,7 @@ def read(file: AnnotationFile) -> Dataset:
     records = with_found_names([each.record for each in named])
     named = [Named(record, each.names) for record, each in zip(records, named, strict=True)]
     convention = Convention(fractions=True, occludes=True, ours=ours)
-    return assemble_named(file, named, convention, declared, by_order=by_order)
+    return assemble_named(file, named, convention, declared, by_order=by_order, unplaced=unplaced)
 
 
 def render(dataset: Dataset) -> str:

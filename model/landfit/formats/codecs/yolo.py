@@ -4,6 +4,7 @@ Coordinates are fractions of the image from edge to edge, so they differ from sh
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from landfit.formats.common.coordinates import VISIBLE, Convention
 from landfit.formats.common.instances import CLASS_FIELD, box_of, gather, padded_box, visibility
 from landfit.formats.common.label_files import INDEX, Index, render_index
 from landfit.formats.common.numbers import number, parse_lines, split_numbers
-from landfit.formats.common.paths import clean_name, exists, visible_files
+from landfit.formats.common.paths import clean_name, exists, fold, visible_files
 from landfit.formats.common.splits import SPLITS, assign_splits, given_split, split_of
 from landfit.formats.common.text import fault, read_lines, read_text
 from landfit.images import image_size, is_image
@@ -25,6 +26,8 @@ from landfit.records import Dataset, Instance, Sample, Scheme
 
 _FOLDERS = (*SPLITS, "other")
 _SETTINGS = ("path", "names", "kpt_names", "kpt_shape", "flip_idx", "download")
+_PLACE = re.compile(r"\.txt$|\bimages\b")
+"""In the value of a key that is a split under a name of the user's own."""
 _DEFAULT_SHARES = (90, 10, 0)
 
 
@@ -47,10 +50,10 @@ def read(file: AnnotationFile) -> Dataset:
     index, records = Index(file), list[Record]()
     order = {name: position for position, name in enumerate(index.entries)}
     labels = {file.name_of(path): path for path in entries}
-    for name in sorted(labels, key=lambda name: (order.get(name, len(order)), name)):
+    for name in sorted(labels, key=lambda name: (order.get(fold(name), len(order)), name)):
         split, image = entries[labels[name]]
         empty = Record(name, image, {"split": split} if split else {})
-        empty = empty if is_image(image) or name in order else empty._replace(name="", aliases=(image,))
+        empty = empty if is_image(image) or fold(name) in order else empty._replace(name="", aliases=(image,))
         with file.record(name):
             found = list(_objects(file, labels[name], empty, count, columns, classes))
             records += index.completed(name, found)
@@ -158,7 +161,12 @@ def _entries(file: AnnotationFile, config: dict[str, Any]) -> dict[Path, _Entry]
     """By label file. An image that several splits list is in the first of train, val and test."""
     folder = file.path.parent
     roots = [Path(os.path.normpath(folder / clean_name(config.get("path") or ""))), folder]
-    splits = {key: split_of(str(key)) or str(key) for key in config if key not in _SETTINGS}
+    keys = (
+        key
+        for key, value in config.items()
+        if split_of(str(key)) or (isinstance(value, str) and _PLACE.search(value))
+    )
+    splits = {key: split_of(str(key)) or str(key) for key in keys if key not in _SETTINGS}
     entries: dict[Path, _Entry] = {}
     for key in sorted(splits, key=lambda key: (*SPLITS, splits[key]).index(splits[key])):
         split = "" if key == "default" else splits[key]  # CVAT's name for no subset.
@@ -194,9 +202,7 @@ def _listed(file: AnnotationFile, path: Path) -> dict[Path, str]:
     for _, line in read_lines(path) if path.suffix.lower() == ".txt" else ():
         parts = clean_name(line).split("/")
         places = [Path(os.path.normpath(path.parent / "/".join(parts[at:]))) for at in range(len(parts))]
-        found = next((each for each in places if exists(each) or exists(_label_file(each))), None)
-        found = found or next(iter(file.finder.find([("/".join(parts),)]).values()), [places[0]])[0]
-        images.append(found)
+        images.append(next((p for p in places if exists(p) or exists(_label_file(p))), places[0]))
     return {_label_file(image): file.name_of(image) for image in images}
 
 

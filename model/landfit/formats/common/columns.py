@@ -121,7 +121,7 @@ def _flags(table: Table, points: list[str]) -> tuple[list[int], NDArray[np.float
             columns = [found[_plain(name)] for name in points]
             cells = [[_WORDS.get(row[at].strip().lower(), row[at]) for at in columns] for row in table.rows]
             flags, faults = parse_numbers(cells, table.lines, table.path)
-            if 2 * (len(faults) + (np.abs(flags) > VISIBLE).any(axis=-1).sum()) < len(cells):
+            if cells and 2 * (len(faults) + (np.abs(flags) > VISIBLE).any(axis=-1).sum()) <= len(cells):
                 table.faults.update(faults)
                 return columns, np.where(flags > 0, OCCLUDED, VISIBLE) if "occ" in family else flags
     return [], None
@@ -138,7 +138,7 @@ def _bare_layout(table: Table, box: BoxColumns | None) -> Layout:
     step = 3 if flagged else 2
     if len(columns) % step:
         raise fault(
-            table.path, None, f"its {len(columns)} unnamed columns are not pairs; head them x0, y0, ..."
+            table.path, None, f"its {len(columns)} unnamed columns are not pairs; head them x0, y0 and so on"
         )
     points = {str(at // step): columns[at : at + 2] for at in range(0, len(columns), step)}
     return Layout(points, box, columns[2::3], thirds) if flagged else Layout(points, box, [], None)

@@ -37,8 +37,7 @@ class Mark:
     def take(self, mark: "Mark") -> None:
         self.points |= mark.points
         self.box = self.box or mark.box
-        if mark.details:
-            self.details = mark.details | self.details
+        self.details |= mark.details
 
     def bounds(self) -> Box:
         if self.box:
@@ -189,7 +188,7 @@ def _new_objects(marks: list[Mark], doubts: list[str]) -> list[Mark]:
     if len(counts) > 1:
         doubts.append(f"{count} points are labelled {name}; each object needs a box and each point a label")
     objects = [
-        Mark(mark.id, dict(mark.points), details=mark.details) for mark in marks if name in mark.points
+        Mark(mark.id, dict(mark.points), details=dict(mark.details)) for mark in marks if name in mark.points
     ]
     rest = _join(_pairs([mark for mark in marks if name not in mark.points], objects))
     return objects + _new_objects(rest, doubts)

@@ -10,8 +10,8 @@ from pathlib import Path
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble
 from landfit.formats.common.coordinates import Convention
-from landfit.formats.common.numbers import number, parse_lines
-from landfit.formats.common.paths import clean_name, visible_files
+from landfit.formats.common.numbers import number, parse_lines, score_in
+from landfit.formats.common.paths import clean_name, fold, visible_files
 from landfit.formats.common.splits import split_of
 from landfit.formats.common.table import escape, image_cell, read_table, render_table
 from landfit.formats.common.text import fault, read_text
@@ -42,7 +42,7 @@ class Index:
 
     def __init__(self, file: AnnotationFile) -> None:
         self.entries: dict[str, tuple[str, dict[str, str], str]] = {}
-        """By label file: its image, its fields and its scores."""
+        """By label file's folded name: its image, its fields and its scores."""
         path = file.finder.folder / INDEX
         if not path.is_file() or not re.search(r"(?i)label[-_ ]file", read_text(path)[:1000]):
             return
@@ -52,19 +52,23 @@ class Index:
         images, files, scores = map(table.texts, _OURS)
         fields = table.fields({table.keys[key] for key in _OURS})
         self.entries = dict(
-            zip(map(clean_name, files), zip(images, fields, scores, strict=True), strict=True)
+            zip(
+                (fold(clean_name(each)) for each in files),
+                zip(images, fields, scores, strict=True),
+                strict=True,
+            )
         )
 
     def completed(self, label_file: str, records: list[Record]) -> list[Record]:
         """A label file's records, with what the index says of them."""
-        if label_file not in self.entries:
+        if fold(label_file) not in self.entries:
             return records
-        name, fields, cell = self.entries[label_file]
-        scores = cell.replace(",", ".").split()
+        name, fields, cell = self.entries[fold(label_file)]
+        scores = list(map(score_in, cell.split()))
         if len(scores) != len(records):
-            scores = ["none"] * len(records)
+            scores = [None] * len(records)
         return [
-            record._replace(name=name, fields=fields, score=None if score == "none" else score)
+            record._replace(name=name, fields=fields, score=score)
             for record, score in zip(records, scores, strict=True)
         ]
 
@@ -85,7 +89,7 @@ def read_point_files(
     for path, name in zip(paths, names, strict=True):
         with file.record(name):
             stem, split = name[: -len(path.suffix) or None], splits.get(name.partition("/")[0])
-            aliases = () if name in index.entries else (stem, re.sub(r"_\d\d?$", "", stem))
+            aliases = () if fold(name) in index.entries else (stem, re.sub(r"_\d\d?$", "", stem))
             record = Record(name, "", {"split": split} if split else {}, read_shape(path), aliases=aliases)
             records += index.completed(name, [record])
     return assemble(file, records, None, Convention(origin))

@@ -73,14 +73,18 @@ def assemble_named(
     declared: Sequence[str] = (),
     *,
     by_order: bool = False,
+    unplaced: Iterable[str] = (),
 ) -> Dataset:
-    """The dataset whose points are the declared ones, and then the others as the fullest shapes have them."""
+    """The dataset whose points are the declared ones, and then the others as the fullest shapes have them.
+
+    `unplaced` are labels that the file uses, though perhaps never with a position.
+    """
     orders = sorted(dict.fromkeys(each.names for each in named), key=len, reverse=True)
     if by_order and len(orders[0] if orders else ()) > 1:
         dataset = assemble(file, (each.record for each in named), None, convention)
         label = next((names for names in orders if len(names) == 1 == len(dataset.scheme)), None)
         return Dataset(Scheme.named(label), dataset.samples) if label else dataset
-    names = list(dict.fromkeys([*declared, *(name for order in orders for name in order)]))
+    names = list(dict.fromkeys([*declared, *(name for order in orders for name in order), *unplaced]))
     if not names:
         raise refusal(file)
     if not declared and is_numbered(by_number := sorted(names, key=lambda name: (len(name), name))):

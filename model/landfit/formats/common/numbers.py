@@ -1,6 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,15 +79,28 @@ def _decimal_mark(rows: Sequence[Sequence[str]], lines: Sequence[int], path: Pat
 
 
 def _local_number(cell: str, mark: str) -> float:
-    if cell.strip().lower() in _MISSING:
+    if is_missing(cell):
         return np.nan
-    text = cell.strip().translate(_GROUPING)
+    text = unicodedata.normalize("NFKC", cell.strip()).translate(_GROUPING)
     if _SPELLINGS[mark].fullmatch(text):
         return float(text.translate(_PLAIN[mark]))
     other = any(spelling.fullmatch(text) for spelling in _SPELLINGS.values())
     raise ValueError(
         f"{cell[:40]!r} {'has another decimal mark than the rest' if other else 'is not a number'}"
     )
+
+
+def score_in(cell: str) -> float | None:
+    """The number in a cell, with either decimal mark, if it is one from 0 to 1."""
+    try:
+        value = _local_number(cell.replace(",", "."), ".")
+    except ValueError:
+        return None
+    return value if 0 <= value <= 1 else None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
 
 
 def number(value: float, decimals: int = 4) -> str:

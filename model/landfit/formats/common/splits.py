@@ -20,7 +20,7 @@ Link: TypeAlias = tuple[str, str]
 
 def split_of(name: str) -> str | None:
     """Which of `SPLITS` a name such as `Training`, `validation` or `val2017` means."""
-    match = re.fullmatch(r"(train|val|test)(ing|id|idation)?[-_ ]?(set)?\d{0,4}", name.strip().lower())
+    match = re.fullmatch(r"(train|val|test)(ing|id|idation)?[-_ ]?(set)?\d{0,4}", fold(name).strip(" .\t\n"))
     return match[1] if match else None
 
 

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,14 +115,20 @@ def _find_header(source: list[str], path: Path) -> _Header:
             yield from (_Header(line, delimiter, cells, keys.index(key)) for key in wanted if key in keys)
 
     def by_content() -> Iterator[_Header]:
-        for (_, _, above), (line, delimiter, cells) in pairwise([(0, "", []), *lines()]):
+        above: list[tuple[int, str, list[str]]] = []
+        for line, delimiter, cells in lines():
             images = [column for column, cell in enumerate(cells) if is_image(cell.strip())]
             if len(images) > 1:
                 raise fault(path, line, "several columns hold images' names; head the right one `image`")
-            if images and len(above) >= len(cells):
-                yield _Header(line - 1, delimiter, above, images[0])
-            elif images:
-                yield _Header(line - 1, delimiter, list(map(str, range(len(cells)))), images[0])
+            if images:  # Of the lines above, a title or a row of units has fewer different cells.
+                unheaded = line - 1, delimiter, list(map(str, range(len(cells))))
+                options = (
+                    each
+                    for each in reversed(above)
+                    if len(each[2]) >= len(cells) and len(set(each[2]) - {""}) >= min(2, len(cells))
+                )
+                yield _Header(*max(options, key=lambda each: len(set(each[2])), default=unheaded), images[0])
+            above.append((line, delimiter, cells))
 
     for headers in (headed(_IMAGE_HEADINGS), by_content(), headed(_ID_HEADINGS)):
         if header := next(headers, None):
