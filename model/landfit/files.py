@@ -94,7 +94,11 @@ def staged(folder: Path, file: str | None, *, overwrite: bool, sources: Collecti
 
 def write_file(path: Path, data: bytes, *, overwrite: bool, sources: Collection[Path]) -> None:
     """Write an output that is one file. A small one is written too quickly to need a lock on its remains."""
-    if len(data) < _SMALL and not path.with_name(f".{path.name}{MANIFEST}").exists():
+    if (
+        len(data) < _SMALL
+        and not path.parent.is_file()
+        and not path.with_name(f".{path.name}{MANIFEST}").exists()
+    ):
         _check(path.parent, [path.name], overwrite, sources)
         remove_abandoned(path.parent)
         with atomic_write(path) as stream:
@@ -199,7 +203,11 @@ def _sources_among(folder: Path, names: Collection[str], sources: Collection[Pat
     """The files that are source images, or that source images link to."""
     if not names:
         return set()
-    paths = {path for source in sources for path in (source.parent.resolve() / source.name, source.resolve())}
+    paths = {
+        path
+        for source in filter(os.path.lexists, sources)
+        for path in (source.parent.resolve() / source.name, source.resolve())
+    }
     return {name for name in names if (folder / name).parent.resolve() / Path(name).name in paths}
 
 

@@ -65,6 +65,7 @@ def evaluate(
     start: StartOption = Start.INITIALISER,
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Score a model, or a file of fits, against the truth."""
     from landfit.evaluation.agreement import agreements
@@ -79,8 +80,8 @@ def evaluate(
     if len({path.resolve() for path in people}) < len(people):
         raise LandfitError("The truth and each --annotator must be different files.")
     files = report_files(output, overwrite, [Path(fits), *people])
-    source = open_source(fits, scheme)
-    dataset = with_names(read_dataset(truth, scheme, split), source.scheme)
+    source = open_source(fits, scheme, image_folder)
+    dataset = with_names(read_dataset(truth, scheme, split, image_folder=image_folder), source.scheme)
     objects = labelled_objects(dataset)
     ground_truth = GroundTruth(dataset.scheme, objects, normalise == Normalise.SIZE, threshold, by or ())
     distinct = len({path.name for path in people}) == len(people)
@@ -88,7 +89,7 @@ def evaluate(
     annotations = {first: ground_truth.shapes}
     with progress() as show:
         for name, path in zip(others, people[1:], strict=True):
-            theirs = read_dataset(path, scheme)
+            theirs = read_dataset(path, scheme, image_folder=image_folder)
             annotations[name] = fits_from(theirs, name, objects, dataset.scheme, start.value, show).shapes
         found = fits_from(source, fits, objects, dataset.scheme, start.value, show)
     agreed = agreements(found.shapes, annotations, ground_truth) if others else []
@@ -116,6 +117,7 @@ def compare(
     threshold: Threshold = 10,
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Find which method suits a dataset.
 
@@ -129,7 +131,7 @@ def compare(
     from landfit.formats import read_dataset
 
     files, chosen = report_files(output, overwrite, [dataset]), _checked_methods(methods)
-    labelled = read_dataset(dataset, scheme)
+    labelled = read_dataset(dataset, scheme, image_folder=image_folder)
     training, test = train_and_test(labelled_objects(labelled))
     ground_truth = GroundTruth(
         labelled.scheme, test[:max_test], normalise == Normalise.SIZE, threshold, by or ()
@@ -151,6 +153,7 @@ def probe(
     folds: Annotated[int, typer.Option(min=2, help="How many groups of people to cross-validate over.")] = 3,
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Measure what landmark error costs a classifier.
 
@@ -164,7 +167,7 @@ def probe(
     from landfit.formats import read_dataset
 
     files, chosen = report_files(output, overwrite, [dataset]), _checked_methods(methods)
-    labelled = read_dataset(dataset, scheme, split)
+    labelled = read_dataset(dataset, scheme, split, image_folder=image_folder)
     ground_truth = GroundTruth(labelled.scheme, labelled_objects(labelled))
     with progress() as show:
         probes = probe_labels(ground_truth, list(dict.fromkeys(label)), chosen, folds, start.value, show)

@@ -21,6 +21,7 @@ def train(
     scheme: o.SchemeOption = None,
     method: Annotated[str, typer.Option(help="aom, aom-holistic, aam, clm or stasm.")] = "aom",
     split: o.SplitOption = None,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Train a model on annotated images."""
     from landfit import models
@@ -32,7 +33,7 @@ def train(
     if output.exists() and not models.is_model_file(output):
         raise LandfitError(f"{output} exists and is not a model, so it will not be replaced.")
     load_method(method)
-    labelled = read_dataset(dataset, scheme, split)
+    labelled = read_dataset(dataset, scheme, split, image_folder=image_folder)
     with progress() as show:
         model = models.train(labelled, method, progress=show)
     model.save(output)
@@ -55,6 +56,7 @@ def fit(
         bool, typer.Option("--all", help="Fit every object in an image with no box, and not only the best.")
     ] = False,
     overwrite: o.OverwriteOption = False,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Fit landmarks to images. An image that fails is named, and the rest go on."""
     from landfit.formats import only_split, read_images, write_dataset
@@ -65,7 +67,7 @@ def fit(
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model)
-    samples = only_split(read_images(images), split, images)
+    samples = only_split(read_images(images, image_folder=image_folder), split, images)
     fitted = []
     with progress() as show:
         for done, (sample, error) in enumerate(

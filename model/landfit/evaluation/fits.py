@@ -106,11 +106,11 @@ def _pairs(truths: Sequence[Instance], found: Sequence[Instance]) -> list[tuple[
     return [(row, found[column].shape) for row, column in zip(rows, columns, strict=True)]
 
 
-def open_source(source: str, scheme: str | None) -> Model | Dataset:
+def open_source(source: str, scheme: str | None, image_folder: Path | None = None) -> Model | Dataset:
     """A model file, a starter's name, or a dataset in any format."""
     path = Path(source)
     is_model = is_model_file(path) if path.exists() else not path.suffix
-    return load_model(source) if is_model else read_dataset(path, scheme)
+    return load_model(source) if is_model else read_dataset(path, scheme, image_folder=image_folder)
 
 
 def with_names(truth: Dataset, scheme: Scheme) -> Dataset:

@@ -86,6 +86,7 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, text, message):
         "id,X1,Y1,X2,Y2\na.png,10,20,30,40",
         "Wings, May\n\nx0,y0,x1,y1,Photo\n10,20,30,40,a.png",
         "photo,x0,y0,x1,y1\n-,px,px,px,px\na.png,10,20,30,40",
+        "photo,x0,y0,x1,y1\nlost,1,2,3,4\na.png,10,20,30,40",
         "Wings,,,,\na.png,10,20,30,40",
         "image,occluded_points,x0,y0,x1,y1\na.png,,\uff11\uff10\uff0e\uff10,20,30,40",
         "specimen,x0,y0,x1,y1\na,10,20,30,40",

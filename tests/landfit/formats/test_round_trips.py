@@ -79,6 +79,15 @@ def test_no_round_trip_loses_a_point_without_counting_it(format, pairs):
 
 
 @every_format
+def test_our_own_absent_points_are_not_reported_as_flagged(tmp_path, format, caplog):
+    back, _ = round_trip(
+        dataset(sample(tmp_path, "a.png", instance([*POINTS[:2], [np.nan] * 2]))), tmp_path, format
+    )
+    assert back.samples[0].instances[0].states.tolist() == [3, 3, 1]
+    assert ("read as absent" in caplog.text) == (format == "tps")
+
+
+@every_format
 def test_a_models_fits_stay_marked(tmp_path, format):
     data = dataset(sample(tmp_path, "a.png", instance(score=0.75), made_by="model-labelled"))
     (back,), _ = round_trip(data, tmp_path, format)

@@ -56,12 +56,6 @@ def read(file: AnnotationFile) -> Dataset:
                 unplaced |= dict.fromkeys(labels_in(_standing(task)[-1]["result"]))
     if not (named or file.faults):
         raise fault(file.path, None, "no task has an annotation that was not skipped or rejected")
-    if (
-        not any(each.names for each in named)
-        and (unread := list(file.report.counts))
-        and not (ours or file.faults)
-    ):
-        raise fault(file.path, None, f"it has no points. {unread[-1]}")
     records = with_found_names([each.record for each in named])
     named = [Named(record, each.names) for record, each in zip(records, named, strict=True)]
     convention = Convention(fractions=True, occludes=True, ours=ours)

@@ -77,7 +77,7 @@ def assemble(
 def refusal(file: AnnotationFile) -> LandfitError:
     """The error for a file that gives no shape."""
     if not file.faults:
-        return fault(file.path, None, "it has no points")
+        return LandfitError("\n  ".join([f"{file.path}: it has no points.", *file.report.lines()]))
     (source, cause), others = file.faults[0], len(file.faults) - 1
     rest = f" {counted(others, 'more record')} cannot be read either." * bool(others)
     return LandfitError(f"{file.root}{os.sep}{in_words(source)}: {cause}.{rest}")
@@ -144,7 +144,8 @@ class _Assembly:
             if match := matches.get(key):
                 near = self.file.name_of(match.path) if not (name and match.exact) else ""
                 images[key] = match.path, name or (match.path.name if near.startswith("../") else near)
-                report.add("Images found elsewhere than the file says", near, bool(name) and not match.exact)
+                moved = bool(name) and not (match.exact or self.file.image_folder)
+                report.add("Images found elsewhere than the file says", near, moved)
             else:
                 name = name or key[0] + ".jpg" * (not is_image(key[0]))
                 images[key] = Path(os.path.normpath((self.file.image_folder or finder.folder) / name)), name

@@ -38,10 +38,11 @@ class Coordinates:
     def __init__(self, values: NDArray[np.float64], convention: Convention) -> None:
         places, flags = values[..., :2], values[..., 2]
         x, y = places[..., 0], places[..., 1]
-        marked = (x == y) & (not convention.ours)
-        marked[marked] = [each in MARKERS for each in x[marked].tolist()]
+        on_marker = x == y
+        on_marker[on_marker] = [each in MARKERS for each in x[on_marker].tolist()]
         if convention.y_up:
-            marked |= (x < 0) | (y < 0)
+            on_marker |= (x < 0) | (y < 0)
+        marked = on_marker & (not convention.ours)
         empty, off = np.isnan(x) & np.isnan(y), flags < _LEAST_CONFIDENCE
         known = ~(empty | marked | off)
         occludes = convention.occludes or convention.ours or (flags == VISIBLE).any()
@@ -54,7 +55,7 @@ class Coordinates:
         self.states[~known.any(axis=1)] = PointState.UNLABELLED
         self.markers: list[int] = (marked & (flags != 0)).sum(axis=1).tolist()
         """For each object, how many points a marker made absent."""
-        self.flagged: list[int] = (off & ~empty & ~marked).sum(axis=1).tolist()
+        self.flagged: list[int] = (off & ~empty & ~on_marker).sum(axis=1).tolist()
         """And how many had a position, but were flagged as missing."""
 
         sizes = np.abs(places)

@@ -33,6 +33,7 @@ class ImageFinder:
         self.folder = file if file.is_dir() else file.parent
         self._file, self._image_folder = file, image_folder
         self._listings: dict[str, dict[str, str]] = {}
+        self._absent: set[str] = set()
 
     def find(self, wanted: Iterable[Names]) -> dict[Names, Match]:
         """The images that are found. A file that the ends of two paths lead to is given to neither."""
@@ -104,9 +105,12 @@ class ImageFinder:
         return images
 
     def _in(self, folder: str, name: str) -> Path | None:
-        if exists(path := os.path.normpath(os.path.join(folder, name))):  # noqa: PTH118 (for speed)
+        path = os.path.normpath(os.path.join(folder, name))  # noqa: PTH118 (for speed)
+        parent, _, name = path.rpartition(os.sep)
+        if parent in self._absent:
+            return None
+        if exists(path):
             return Path(path)
-        parent, name = os.path.split(path)
         found = self._listing(parent).get(fold(name))
         return Path(parent, found) if found else None
 
@@ -115,7 +119,8 @@ class ImageFinder:
         if folder not in self._listings:
             try:
                 names = sorted(filter(is_image, os.listdir(folder)), reverse=True)  # noqa: PTH208
-            except (OSError, ValueError):
+            except (OSError, ValueError) as error:
+                self._absent.update([folder] if folder and isinstance(error, FileNotFoundError) else ())
                 names = []
             stems = {fold(name.rpartition(".")[0]): name for name in names}
             self._listings[folder] = stems | {fold(name): name for name in names}

@@ -83,7 +83,7 @@ def assign_splits(samples: Sequence[Sample], shares: Shares) -> list[str]:
 def _image_key(sample: Sample) -> str:
     """The image's name, without what changes when its dataset is converted or exported."""
     parts = fold(sample.name or sample.image.name).rsplit(".", 1)[0].split("/")
-    return ascii([part for part in parts if part not in ("..", "images")])
+    return ascii([part for part in parts if part not in ("..", "images", *SPLITS)])
 
 
 def _drawn(name: str, shares: Shares) -> str:

@@ -124,10 +124,12 @@ def _find_header(source: list[str], path: Path) -> _Header:
                 unheaded = line - 1, delimiter, list(map(str, range(len(cells))))
                 options = (
                     each
-                    for each in reversed(above)
+                    for each in above
                     if len(each[2]) >= len(cells) and len(set(each[2]) - {""}) >= min(2, len(cells))
                 )
-                yield _Header(*max(options, key=lambda each: len(set(each[2])), default=unheaded), images[0])
+                yield _Header(
+                    *max(options, key=lambda each: len(set(each[2]) - {""}), default=unheaded), images[0]
+                )
             above.append((line, delimiter, cells))
 
     for headers in (headed(_IMAGE_HEADINGS), by_content(), headed(_ID_HEADINGS)):
