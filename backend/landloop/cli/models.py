@@ -31,6 +31,7 @@ def train(
     every_split: Annotated[
         bool, typer.Option("--every-split", help="Train on test and validation rows too.")
     ] = False,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Train a model on annotated images. Test rows, validation rows and wild labels are left out."""
     from landfit import models
@@ -42,7 +43,7 @@ def train(
     if output.exists() and not models.is_model_file(output):
         raise LandfitError(f"{output} exists and is not a model, so it will not be replaced.")
     load_method(method)
-    labelled = read_dataset(dataset, scheme, split)
+    labelled = read_dataset(dataset, scheme, split, image_folder=image_folder)
     allowed = [True] * len(labelled) if split or every_split else models.may_train(labelled.samples)
     if not any(allowed):
         raise LandfitError(
@@ -90,6 +91,7 @@ def fit(
         bool, typer.Option("--all", help="Fit every object in an image with no box, and not only the best.")
     ] = False,
     overwrite: o.OverwriteOption = False,
+    image_folder: o.ImageFolderOption = None,
 ) -> None:
     """Fit landmarks to images. An image that fails is named, and the rest go on.
 
@@ -103,7 +105,7 @@ def fit(
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model)
-    samples = only_split(read_images(images), split, images)
+    samples = only_split(read_images(images, image_folder=image_folder), split, images)
     fitted, failures = [], Counter[str]()
     with progress() as show:
         results = zip(samples, fit_samples(loaded, samples, every_object=every, fork=True), strict=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from landfit.errors import LandfitError
+from landfit.fitting.held_out import per_version
 from landfit.fitting.outliers import misplaced, off_the_object, outside
 from landfit.fitting.storage import stored
 from landfit.fitting.threads import Progress, silent
@@ -15,6 +16,8 @@ from landfit.images import image_size
 from landfit.records import Dataset, Floats, Indices, Instance, Mask, Scheme
 
 MARGIN = 0.5  # A true point of a cut-off object may lie outside its image by this share of the longer side.
+
+_image_size = per_version(image_size)
 
 
 @stored("left_out", "sample instance points reason")
@@ -80,7 +83,7 @@ def screened(
     beyond, far = np.zeros((2, *shapes.shape[:2]), bool)
     with reading_images():
         for row in np.flatnonzero(known().any(axis=1)):
-            size = image_size(labels[row][0].image)
+            size = _image_size(labels[row][0].image)
             beyond[row], far[row] = outside(shapes[row], size), outside(shapes[row], size, MARGIN)
     if beyond.sum() > known().sum() / 2:
         sample, label = labels[beyond.sum(axis=1).argmax()]

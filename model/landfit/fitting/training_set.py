@@ -98,7 +98,8 @@ def in_scheme(dataset: Dataset, scheme: Scheme) -> Dataset:
     samples = (
         replace(row, instances=tuple(x if len(x.shape) else blank for x in row.instances)) for row in dataset
     )
-    return dataset.with_samples(samples).in_scheme(scheme)
+    dataset = dataset.with_samples(samples)
+    return dataset if dataset.scheme == scheme else dataset.in_scheme(scheme)
 
 
 def _labelled_points(shapes: Sequence[Shape]) -> Indices:

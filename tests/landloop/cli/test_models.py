@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -106,7 +107,7 @@ def test_train_counts_what_it_left_out(folder, tmp_path, caplog):
     write_dataset(rows, tmp_path / "wild.csv")
     printed = landloop("train", tmp_path / "wild.csv", "--scheme", "face68", "-o", tmp_path / "m").stdout
     assert "on 7 shapes" in printed and printed.count("and named above: 1") == 2
-    assert all(rows.samples[row].image.name in caplog.text for row in (1, 2))
+    assert re.search(r"wild.csv:3 .*point nose_tip.*wild.csv:4 .*the shape", caplog.text, re.DOTALL)
 
 
 def test_a_fit_in_which_most_images_fail_replaces_nothing(folder, tmp_path):
