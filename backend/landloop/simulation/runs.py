@@ -141,7 +141,7 @@ def _as_the_peers(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
     model, scope = setup.model, Scope.START if setup.model else Scope.TEMPLATE
     for task, (sample, truth) in enumerate(setup.tasks):
         if len(labels) >= max(1, 2 * learned):
-            model = train(Dataset(setup.scheme, tuple(labels)), setup.method, cache=folder)
+            model = train(Dataset(setup.scheme, tuple(labels)), setup.method, cache=folder, every_split=True)
             scope, learned = Scope.PROJECT, len(labels)
         fit = None
         with suppress(NoObjectError):

@@ -1,6 +1,6 @@
 """One object in one image."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
@@ -40,6 +40,10 @@ class Box(NamedTuple):
         """The root of its area."""
         return float(np.sqrt(self.width * self.height))
 
+    def touches(self, width: int, height: int) -> bool:
+        """Whether any of it lies in an image of that size."""
+        return -0.5 - self.width <= self.x <= width - 0.5 and -0.5 - self.height <= self.y <= height - 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Instance:
@@ -52,6 +56,8 @@ class Instance:
     box: Box | None = None
     score: float | None = None
     """From 0 to 1, on a model's proposal: the chance that a person would accept it."""
+    source: str = field(default="", compare=False)
+    """Where it was read, as `file:line`, for messages."""
 
     @classmethod
     def from_shape(cls, shape: ArrayLike, *, placed: bool = True, **details: Any) -> Self:
@@ -77,6 +83,7 @@ class Instance:
             self.id,
             self.box,
             self.score,
+            self.source,
         )
 
     def replace(self, **changes: Any) -> Self:

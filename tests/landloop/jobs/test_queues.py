@@ -33,7 +33,7 @@ def ending(queue, job):
 
 
 def is_fitted(found):
-    return FitResults.model_validate(found.result).outcomes[0].instances[0].known.all()
+    return FitResults.model_validate(found.result).results[0].instances[0].known.all()
 
 
 def test_without_redis_a_thread_runs_the_jobs(store):
