@@ -9,7 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 from landfit.records import Box, Fit, Instance
 from landloop.loop.records import Instances
 
-_KEYS = ("shape", "states", "placed", "id", "box", "score", "uncertainty", "evidence")
+_KEYS = ("shape", "states", "placed", "id", "box", "score", "uncertainty", "evidence", "source")
 """Ledgers hold these names, so they are part of its format."""
 _ARRAYS = {"shape": "<f8", "states": "u1", "placed": "?", "uncertainty": "<f8"}
 
@@ -19,7 +19,7 @@ def pack(instances: Instances) -> list[dict[str, Any]]:
         {
             name: b64encode(value.astype(_ARRAYS[name]).tobytes()).decode() if name in _ARRAYS else value
             for name in _KEYS
-            if (value := getattr(instance, name, None)) is not None
+            if (value := getattr(instance, name, None)) is not None and (name != "source" or len(value))
         }
         for instance in instances
     ]

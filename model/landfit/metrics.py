@@ -5,6 +5,7 @@ import numpy as np
 from landfit.records import Box, Scheme, Shape
 
 NEARLY = 0.01  # Two shapes this close, as a fraction of their size, count as the same.
+AGREEMENT, AGREEMENT_PIXELS = 0.05, 3.0  # A share of the object's diagonal, and the least in pixels.
 
 
 def box_size(truth: Shape) -> float:
@@ -36,3 +37,9 @@ def nearly_same(shape: Shape, other: Shape) -> bool:
     gaps = np.linalg.norm(shape - other, axis=1)
     known = gaps[np.isfinite(gaps)]
     return bool(known.size and known.mean() <= NEARLY * np.nan_to_num(box_size(shape)))
+
+
+def tolerance(shape: Shape) -> float:
+    """How far apart two placings of one of a shape's points may lie, and still be one answer to average."""
+    diagonal = float(np.hypot(*Box.around(shape)[2:])) if np.isfinite(shape).any() else 0
+    return max(AGREEMENT_PIXELS, AGREEMENT * diagonal)

@@ -1,5 +1,6 @@
 """The real engine and ledger, with models that cost nothing and a queue whose jobs wait to be run."""
 
+import itertools
 import json
 import tempfile
 import uuid
@@ -48,6 +49,7 @@ class StandIn:
     offset: float | None = None
     """Always off by this much."""
     method = "aom"
+    left_out = ()
 
     def __post_init__(self):
         self.number = len(self.world.models)
@@ -126,6 +128,7 @@ class HeldQueue(InlineQueue):
 
 class Bench(SimulatedProject):
     world: World
+    _turns = None
 
     def add(self, task, person="", subset="", boxes=(), picture="a", side=500):
         """Add a task, or edit it. An image's address says which picture it is, and how large."""
@@ -133,6 +136,7 @@ class Bench(SimulatedProject):
         self.ensure(self.ledger, self.ledger.tasks.get(task))
 
     def ensure(self, ledger, task):
+        assert not self._turns or next(self._turns) < 2000, "The engine works without end."
         if task.fetched_from != task.address:
             picture, side = task.address.split()
             replaced = bool(task.size) and not task.fetched_from.startswith(picture)
@@ -154,8 +158,11 @@ class Bench(SimulatedProject):
         return self.submit(prediction, Verdict.REJECTED, edited(prediction, *dragged), **who)
 
     def wait(self, seconds=5):
+        """Fails if the engine never comes to rest."""
         self.now += seconds
+        self._turns = itertools.count()
         self.work()
+        self._turns = None
 
     def state(self, task):
         return self.ledger.tasks.state(task)

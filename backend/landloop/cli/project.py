@@ -61,6 +61,8 @@ def status(
     ):
         lines += [f"{name}: task {task.id}, {task.image}. {task.reason}" for task in tasks[:NAMED]]
         lines += [f"{name}: and more; see --json."] * (len(tasks) > NAMED)
+    lines += [f"Not learned: {line}" for line in found.left_out[:NAMED]]
+    lines += ["Not learned: and more; see --json."] * (len(found.left_out) > NAMED)
     lines += [f"Job {job.kind}: {job.state}. {job.reason}" for job in found.jobs] + found.warnings
     typer.echo("\n".join(printable(line).rstrip() for line in lines))
 
@@ -72,6 +74,7 @@ def prelabel(
     ] = None,
     person: o.PersonOption = None,
     subset: o.SubsetOption = None,
+    image_folder: o.ImageFolderOption = None,
     wait: Annotated[bool, typer.Option(help="Show progress until every task has its fit.")] = True,
     workspace: o.WorkspaceOption = o.WORKSPACE,
     project: o.ProjectOption = None,
@@ -86,7 +89,9 @@ def prelabel(
 
     place = Workspace(workspace)
     sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
-    intake = add_images(sync, ledger, read_images(images, person, subset) if images else ())
+    intake = add_images(
+        sync, ledger, read_images(images, person, subset, image_folder=image_folder) if images else ()
+    )
     if images:
         typer.echo(f"Added {intake.added:,} tasks.\n{intake}", nl=False)
     if wait:

@@ -45,6 +45,7 @@ def simulate(
     ] = False,
     boxes: Annotated[bool, typer.Option(help="Give each task the dataset's box, if it has one.")] = True,
     scheme: o.SchemeOption = None,
+    image_folder: o.ImageFolderOption = None,
     method: o.MethodOption = None,
     model: o.ModelOption = None,
     retrain_growth: Annotated[
@@ -73,7 +74,7 @@ def simulate(
     start = load_model(model) if model else None
     method = method or (start.method if start else "aom")
     load_method(method)
-    labelled = read_dataset(dataset, scheme, split)
+    labelled = read_dataset(dataset, scheme, split, image_folder=image_folder)
     labelled = with_names(labelled, start.scheme) if start else labelled
     if start and start.scheme.points != labelled.scheme.points:
         raise LandfitError(f"The model is for the scheme {start.scheme.name}, and the dataset is not.")

@@ -28,6 +28,7 @@ def up(
     ],
     annotated: o.AnnotatedOption = None,
     model: o.ModelOption = None,
+    image_folder: o.ImageFolderOption = None,
     scheme: o.SchemeOption = None,
     parts: o.PartsOption = None,
     method: o.MethodOption = None,
@@ -63,6 +64,7 @@ def up(
         scheme=scheme,
         parts=parts,
         annotated=annotated,
+        image_folder=image_folder,
         model=model,
         method=method,
         person=person,
@@ -75,7 +77,7 @@ def up(
         second_look=second_look,
     )
     options.check()
-    samples = read_images(images, person, subset)
+    samples = read_images(images, person, subset, image_folder=image_folder)
     if project is None and not workspace.exists():
         options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
     place = Workspace(workspace, create=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
+from pathlib import PurePath
 
 from landfit.errors import ImageError
 from landloop.engine.dispatch import Dispatcher
@@ -115,7 +116,8 @@ class Training:
                     continue
                 now = label if fetched is task else ledger.labels.get(label.key)  # A new image may move it.
                 image, instances = fetched.image, now.instances if now else ()
-            examples += [Example(image=image, instances=instances)] * bool(instances)
+            name = f"Task {label.task}" if label.task else PurePath(image).name
+            examples += [Example(name=name, image=image, instances=instances)] * bool(instances)
         return examples
 
     def _groups(self, ledger: ProjectLedger, since: int) -> list[Group]:
@@ -178,7 +180,9 @@ class Training:
         calibration = calibrate_on(
             (each, ledger.predictions.get(each.task, each.prediction)) for each in recent
         )
-        generation = ledger.models.add_generation(replace(project, calibration=calibration), *adapted)
+        generation = ledger.models.add_generation(
+            replace(project, calibration=calibration, left_out=tuple(result.left_out)), *adapted
+        )
         for trial, errors in zip(manifest.trials, result.errors, strict=True):
             ledger.models.add_trial(Trial(trial.shown, errors))
         if not manifest.base:

@@ -46,7 +46,7 @@ def export_project(
     overwrite: bool = False,
 ) -> str:
     """Write the dataset and its card, and say what was written."""
-    kind = format_to_write(out, format)
+    format_to_write(out, format)  # Refuse an unknown one before any work.
     dataset = gather(sync, ledger, selection)
     card = quality_card(ledger, with_flagged=selection.flagged)
     counts = ledger.tasks.counts()
@@ -78,14 +78,9 @@ def export_project(
         card["Refinement"] = "Points that no person placed were moved toward a refit by their person's model."
         said.append(str(refinement))
 
-    present = [sample for sample in dataset if sample.image.is_file()]
-    if any(sample.image.is_relative_to(sync.workspace.store.root) for sample in present):
+    store = sync.workspace.store.root
+    if any(sample.image.is_relative_to(store) and sample.image.is_file() for sample in dataset):
         images = "copy"  # An export must not point into a cache.
-    if (images or kind.needs_images) and len(present) < len(dataset):
-        missing = [sample.name for sample in dataset if not sample.image.is_file()]
-        card["Left out"] = f"{len(missing):,} finished tasks are not here, since their images are missing."
-        said.append(f"{card['Left out']} The first are {', '.join(missing[:NAMED])}.")
-        dataset = dataset.with_samples(present)
     summary = export_dataset(
         dataset, out, format, images=images, splits=splits, overwrite=overwrite, card=card
     )

@@ -107,4 +107,7 @@ def _sample(
     }
     if len(task.boxes) == len(instances) == 1 and not read_layout(ledger.project.config).several:
         instances = (instances[0].replace(box=task.boxes[0]),)
+    instances = tuple(
+        each.replace(id="") for each in instances
+    )  # Label Studio's ids mean nothing outside it.
     return Sample(image, instances, fields | added, name_of(task))

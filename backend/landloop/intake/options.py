@@ -18,6 +18,7 @@ class ProjectOptions:
     scheme: str | None = None
     parts: str | None = None
     annotated: Path | None = None
+    image_folder: Path | None = None
     model: str | None = None
     method: str | None = None
     person: str | None = None
@@ -65,7 +66,10 @@ class ProjectOptions:
 
     @cached_property
     def _dataset(self) -> Dataset | None:
-        return read_dataset(self.annotated, self._whole_scheme, self.split) if self.annotated else None
+        return self._read(self._whole_scheme) if self.annotated else None
+
+    def _read(self, scheme: Scheme | None) -> Dataset:
+        return read_dataset(self.annotated or "", scheme, self.split, image_folder=self.image_folder)
 
     @property
     def scheme_of_new_project(self) -> Scheme:
@@ -75,9 +79,11 @@ class ProjectOptions:
 
     def dataset(self, scheme: Scheme) -> Dataset | None:
         """The annotated images, in the project's scheme."""
-        if self._dataset is None or self.annotated is None:
+        if self._dataset is None:
             return None
-        dataset = self._dataset if self._whole_scheme else read_dataset(self.annotated, scheme, self.split)
+        dataset = (
+            self._dataset if self._whole_scheme or self._dataset.scheme == scheme else self._read(scheme)
+        )
         samples = dataset.in_scheme(scheme).samples
         for field, pattern in (("person", self.person), ("subset", self.subset)):
             with suppress(LandfitError):  # Another database may name its files in another way.

@@ -4,9 +4,12 @@ import logging
 from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from landfit.errors import LandfitError
+from landfit.fitting.screening import outside_images
 from landfit.formats.common.instances import gather
-from landfit.records import Dataset
+from landfit.records import Dataset, Sample
 from landloop.intake.files import is_readable, keep_all
 from landloop.ledger import ProjectLedger
 from landloop.ledger.models import ModelEntry
@@ -34,6 +37,12 @@ def add_annotated(workspace: Workspace, ledger: ProjectLedger, dataset: Dataset,
             log.warning("The annotated image %s can't be read, so it does not train.", sample.image)
     if not labels:
         raise LandfitError("The annotated dataset has no readable image with points.")
+    shown = [
+        (Sample(workspace.store.path(each.image)), shape)
+        for each in labels.values()
+        for shape in each.instances
+    ]
+    outside_images(shown, np.array([instance.shape for _, instance in shown]))
     with ledger.db.transaction():  # As one change, so that the first model trains on them all.
         gone = superseded(ledger.labels.sources(), source, labels.keys())
         for label in (*labels.values(), *(Label(key, ()) for key in gone)):

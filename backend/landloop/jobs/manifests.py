@@ -71,6 +71,8 @@ class FitResults(BaseModel):
 
 
 class Example(BaseModel):
+    name: str
+    """By which people know it."""
     image: str
     instances: Packed
 
@@ -107,6 +109,8 @@ class TrainResult(BaseModel):
     model: str
     adaptations: list[str]
     """One for each group; empty for a group with nothing to learn from."""
+    left_out: list[str]
+    """A sentence on each label that the project's model found too wild to learn from."""
     errors: list[dict[Scope, float]]
     """One for each trial."""
 

@@ -16,16 +16,19 @@ from landloop.loop.records import Scope
 def retrain(store: Store, manifest: TrainManifest) -> TrainResult:
     def dataset(examples: Sequence[Example]) -> Dataset:
         return Dataset(
-            manifest.scheme, tuple(Sample(store.path(each.image), each.instances) for each in examples)
+            manifest.scheme,
+            tuple(Sample(store.path(each.image), each.instances, name=each.name) for each in examples),
         )
 
     errors = [_try_models(store, manifest.scheme, trial) for trial in manifest.trials]
+    labels = dataset(manifest.examples)
     if manifest.base:
-        model = store.model(manifest.base).updated(dataset(manifest.examples), cache=store.crops)
+        model = store.model(manifest.base).updated(labels, cache=store.crops)
     else:
-        model = train(dataset(manifest.examples), manifest.method, cache=store.crops)
+        model = train(labels, manifest.method, cache=store.crops)
     adaptations = [_adapt(store, model, dataset(group.examples)) for group in manifest.groups]
-    return TrainResult(model=store.save(model), adaptations=adaptations, errors=errors)
+    left_out = [each.sentence(labels) for each in model.left_out]
+    return TrainResult(model=store.save(model), adaptations=adaptations, left_out=left_out, errors=errors)
 
 
 def _adapt(store: Store, model: Model, dataset: Dataset) -> str:

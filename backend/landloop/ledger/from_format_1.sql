@@ -4,7 +4,7 @@
 INSERT INTO schemes SELECT * FROM old_schemes;
 INSERT INTO subsets SELECT * FROM old_subsets;
 INSERT INTO labels SELECT *, '' FROM old_labels;
-INSERT INTO models SELECT * FROM old_models;
+INSERT INTO models SELECT *, '[]' FROM old_models;
 INSERT INTO trials SELECT * FROM old_trials;
 INSERT INTO files SELECT * FROM old_files ORDER BY rowid;
 INSERT INTO people SELECT * FROM old_people;

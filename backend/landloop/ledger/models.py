@@ -24,6 +24,8 @@ class ModelEntry:
     label_version: int = 0
     full_version: int = 0
     calibration: Calibration = field(default_factory=Calibration)
+    left_out: tuple[str, ...] = ()
+    """Sentences on the labels that it did not learn from."""
     generation: int = 0
     made_at: float = 0.0
     outdated: bool = False
@@ -37,6 +39,7 @@ class Models(ProjectTable):
             for entry in entries:
                 columns: dict[str, Any] = vars(entry) | {
                     "calibration": json.dumps(entry.calibration.weights),
+                    "left_out": json.dumps(entry.left_out),
                     "generation": generation,
                     "made_at": self.db.now(),
                 }
@@ -107,4 +110,9 @@ class Models(ProjectTable):
 def _entry(row: sqlite3.Row) -> ModelEntry:
     plain = ("file", "name", "labels", "label_version", "full_version", "generation", "made_at")
     calibration = Calibration(tuple(json.loads(row["calibration"])))
-    return ModelEntry(Scope(row["scope"]), calibration=calibration, **{name: row[name] for name in plain})
+    return ModelEntry(
+        Scope(row["scope"]),
+        calibration=calibration,
+        left_out=tuple(json.loads(row["left_out"])),
+        **{name: row[name] for name in plain},
+    )

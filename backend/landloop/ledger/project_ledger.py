@@ -74,7 +74,8 @@ class ProjectLedger(ProjectTable):
             earlier = (history.answers | history.live).get(submitted.annotation)
             review = judge(submitted, self.predictions.get(submitted.task, submitted.prediction), earlier)
             self.reviews.add(review, original, size)
-            self.derive(review.task)
+            unclear = review.unclear and review.verdict in (Verdict.ACCEPTED, Verdict.CORRECTED)
+            self._record([Review(review.task, 0, Verdict.UNCLEAR)] * unclear, review.task)
         return review
 
     def record_removals(self, task: int, gone: Iterable[Review], *, lost: bool = False) -> None:

@@ -185,6 +185,7 @@ CREATE TABLE models (
     full_version INTEGER NOT NULL,  -- the label version at the last full retrain
     calibration TEXT NOT NULL,
     made_at REAL NOT NULL,
+    left_out TEXT NOT NULL,
     PRIMARY KEY (project, scope, name, generation)
 ) WITHOUT ROWID;
 

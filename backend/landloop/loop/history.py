@@ -58,8 +58,8 @@ class History:
 
     @property
     def reason(self) -> Reason:
-        if any(flag.verdict is Verdict.REPLACED for flag in self.flags.values()):
-            return Reason.REPLACED
+        for flag in _having(self.flags.values(), Verdict.REPLACED, Verdict.UNCLEAR):
+            return Reason(flag.verdict)
         if self.answers:
             return Reason.DISPUTED if self.disputed else Reason.FLAGGED if self.flags else Reason.NONE
         if self.rejections or _having(self.live.values(), Verdict.REJECTED):
@@ -124,7 +124,7 @@ class History:
     def _add(self, entry: Review) -> None:
         before = self.result
         match entry.verdict:
-            case Verdict.FLAGGED:
+            case Verdict.FLAGGED | Verdict.UNCLEAR:
                 self.flags.setdefault(0, entry)
             case Verdict.DISMISSED:
                 self.flags.clear()

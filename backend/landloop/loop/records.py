@@ -39,6 +39,8 @@ class Verdict(StrEnum):
     # These concern the task, and no one annotation.
     FLAGGED = "flagged"
     DISMISSED = "dismissed"
+    UNCLEAR = "unclear"
+    """The annotation before this entry does not say which object each of its points belongs to."""
     REPLACED = "replaced"
     """The task shows another picture from here on."""
 
@@ -74,9 +76,11 @@ class Reason(StrEnum):
     """People finished it in ways that disagree."""
     REPLACED = "replaced"
     """It was finished on another picture."""
+    UNCLEAR = "unclear"
+    """Its points could be grouped into objects in another way."""
 
 
-FLAGS = (Reason.FLAGGED, Reason.DISPUTED, Reason.REPLACED)
+FLAGS = (Reason.FLAGGED, Reason.DISPUTED, Reason.REPLACED, Reason.UNCLEAR)
 """With one of these, finished work neither trains nor is exported."""
 
 
@@ -156,6 +160,8 @@ class Review:
     """`reject` was ticked, whatever the verdict."""
     via: str = ""
     """Where it was made, if not in Label Studio's editor on one of our fits."""
+    unclear: bool = False
+    """Its points could be grouped in another way. The ledger keeps this as an entry of its own."""
     serial: int = 0
     """Its place in the ledger."""
     recorded_at: float = 0.0

@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.records import Box, Instance, PointState, Scheme
+from landfit.metrics import tolerance
+from landfit.records import Instance, PointState, Scheme
 from landloop.loop.records import IMPORTED, Instances, Prediction, Review, Scope, Verdict
 
 _UNLABELLED = np.uint8(PointState.UNLABELLED)
 
 MOVED_PIXELS = 0.01
 NAMED = 5
-AGREEMENT, AGREEMENT_PIXELS = 0.05, 3.0
-"""Two placings of a point agree within this share of the object's diagonal, or within so many pixels."""
 
 
 def judge(submitted: Review, prediction: Prediction | None, earlier: Review | None = None) -> Review:
@@ -116,7 +115,9 @@ def agree(first: Review, second: Review) -> bool:
 
     def close(one: Instance, other: Instance) -> bool:
         labelled = (one.states != PointState.UNLABELLED) & (other.states != PointState.UNLABELLED)
-        return not ((labelled & (one.known != other.known)) | (_gaps(one, other) > _tolerance(one))).any()
+        return not (
+            (labelled & (one.known != other.known)) | (_gaps(one, other) > tolerance(one.shape))
+        ).any()
 
     ours, theirs = (
         [each for each in review.instances if each.known.any() and review.verdict is not Verdict.UNUSABLE]
@@ -139,7 +140,7 @@ def merge(reviews: Sequence[Review]) -> Instances:
         shape, placed = latest.shape.copy(), latest.known & np.any([each.placed for each in versions], axis=0)
         for point in np.flatnonzero(placed):
             placings = np.array([each.shape[point] for each in versions if each.placed[point]])
-            near = np.linalg.norm(placings - placings[-1], axis=1) <= _tolerance(latest)
+            near = np.linalg.norm(placings - placings[-1], axis=1) <= tolerance(latest.shape)
             shape[point] = placings[near].mean(axis=0)
         merged.append(latest.replace(shape=shape, placed=placed))
     return tuple(merged)
@@ -148,7 +149,3 @@ def merge(reviews: Sequence[Review]) -> Instances:
 def _gaps(one: Instance, other: Instance) -> NDArray[np.float64]:
     """NaN for a point that either lacks."""
     return np.hypot(*(one.shape - other.shape).T)  # type: ignore[no-any-return]
-
-
-def _tolerance(instance: Instance) -> float:
-    return max(AGREEMENT_PIXELS, AGREEMENT * float(np.hypot(*Box.around(instance.shape)[2:])))

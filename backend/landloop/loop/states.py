@@ -53,6 +53,7 @@ NOTES = {
     Reason.FLAGGED: "Flagged in a check. Please correct it.",
     Reason.DISPUTED: "Two people's answers to this task disagree. Please settle it.",
     Reason.REPLACED: "The image was replaced after this task was finished. Please do it again.",
+    Reason.UNCLEAR: "It was not clear which object some points belong to. Please check them.",
 }
 PARKED_NOTE = "Parked. Correct it and press Update, or mark it unusable."
 

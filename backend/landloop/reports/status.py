@@ -11,7 +11,11 @@ from landloop.studio.names import name_of
 
 LISTED = 100
 """The most tasks of one status that a report names."""
-WHY = {Reason.DISPUTED: "Two answers disagree", Reason.REPLACED: "Its image was replaced"}
+WHY = {
+    Reason.DISPUTED: "Two answers disagree",
+    Reason.REPLACED: "Its image was replaced",
+    Reason.UNCLEAR: "Some points could belong to either of two objects",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Report:
     model_version: str
     trained_on: int
     """How many labels the project's own model has learned from."""
+    left_out: list[str]
+    """The labels or points that it found too wild to learn from."""
     finished: bool
     tasks: int
     counts: Mapping[Status, int]
@@ -105,6 +111,7 @@ def report(ledger: ProjectLedger) -> Report:
         has_model=bool(model or ledger.models.newest(Scope.START)),
         model_version=ledger.models.version(),
         trained_on=model.labels if model and not model.outdated else 0,
+        left_out=list(model.left_out[:LISTED]) if model else [],
         finished=counts.finished,
         tasks=counts.total,
         counts=counts.by_status,

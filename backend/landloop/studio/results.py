@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.formats.regions import from_regions, to_regions
+from landfit.formats.regions import from_regions, read_regions, to_regions
 from landfit.records import Box
 from landloop.ledger import Project, ProjectLedger
 from landloop.loop.records import IMPORTED, Prediction, Review, Scope, Size, Task, Verdict
@@ -91,7 +91,7 @@ def read_submission(annotation: Json, task: Task, project: Project) -> Review:
     if annotation.get("was_cancelled"):
         return review
     try:
-        instances = from_regions(regions, project.scheme, task.size, tags=read_layout(project.config).tags)
+        read = read_regions(regions, project.scheme, task.size, tags=read_layout(project.config).tags)
         chosen = {
             choice
             for each in regions
@@ -103,7 +103,7 @@ def read_submission(annotation: Json, task: Task, project: Project) -> Review:
     verdict = (
         Verdict.UNUSABLE if UNUSABLE in chosen else Verdict.REJECTED if REJECT in chosen else Verdict.ACCEPTED
     )
-    return replace(review, verdict=verdict, instances=instances)
+    return replace(review, verdict=verdict, instances=read.instances, unclear=bool(read.doubts))
 
 
 def recover_prediction(

@@ -1,5 +1,6 @@
 """From a dataset to a training set without its wild labels, and a record of what was left out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -13,7 +14,7 @@ from landfit.fitting.storage import stored
 from landfit.fitting.threads import Progress, silent
 from landfit.fitting.training_set import TrainingSet, can_align, in_scheme, reading_images
 from landfit.images import image_size
-from landfit.records import Dataset, Floats, Indices, Instance, Mask, Scheme
+from landfit.records import Dataset, Floats, Indices, Instance, Mask, Sample, Scheme, Shape
 
 MARGIN = 0.5  # A true point of a cut-off object may lie outside its image by this share of the longer side.
 
@@ -37,6 +38,24 @@ class LeftOut:
         name, source = sample.name or sample.image.name, sample.instances[self.instance].source
         what = f"point{'s' * (len(self.points) > 1)} {', '.join(self.points)}" if self.points else "the shape"
         return f"{f'{source} ({name})' if source else name}: left out {what}, as {self.reason}."
+
+
+def outside_images(labels: Sequence[tuple[Sample, Instance]], shapes: Shape) -> Mask:
+    """Which points of the labels' `shapes` lie far outside their images. If most are outside, it raises."""
+    known: Mask = ~np.isnan(shapes[..., 0])
+    beyond, far = np.zeros_like(known), np.zeros_like(known)
+    with reading_images():
+        for row in np.flatnonzero(known.any(axis=1)):
+            size = _image_size(labels[row][0].image)
+            beyond[row], far[row] = outside(shapes[row], size), outside(shapes[row], size, MARGIN)
+    if beyond.sum() > known.sum() / 2:
+        sample, label = labels[beyond.sum(axis=1).argmax()]
+        raise LandfitError(
+            f"{beyond.sum() / known.sum():.1%} of the points lie outside their images, as in "
+            f"{label.source or sample.image}. Were they placed on larger copies, or in other units?"
+        )
+    far[beyond.sum(axis=1) > known.sum(axis=1) / 2] = True
+    return far
 
 
 def screened(
@@ -80,18 +99,7 @@ def screened(
             TrainingSet.of(dataset.with_samples(samples), scheme, points, cache), progress=progress
         )
 
-    beyond, far = np.zeros((2, *shapes.shape[:2]), bool)
-    with reading_images():
-        for row in np.flatnonzero(known().any(axis=1)):
-            size = _image_size(labels[row][0].image)
-            beyond[row], far[row] = outside(shapes[row], size), outside(shapes[row], size, MARGIN)
-    if beyond.sum() > known().sum() / 2:
-        sample, label = labels[beyond.sum(axis=1).argmax()]
-        raise LandfitError(
-            f"{beyond.sum() / known().sum():.1%} of the points lie outside their images, as in "
-            f"{label.source or sample.image}. Were they placed on larger copies, or in other units?"
-        )
-    far[beyond.sum(axis=1) > known().sum(axis=1) / 2] = True
+    far = outside_images(labels, shapes)
     leave_out(far, "it is far outside the image", "most of it is outside the image")
 
     usable = np.array([can_align(shape) for shape in shapes], bool) & (known().sum(axis=1) > 1)

@@ -9,7 +9,7 @@ from landloop.engine.fitting import CHUNKS
 from landloop.jobs import running
 from landloop.jobs.manifests import QueueName
 from landloop.loop.ordering import next_in_line
-from landloop.loop.records import Reason, Scope, Status, Verdict
+from landloop.loop.records import Reason, Review, Scope, Status, Verdict
 from landloop.loop.refits import IDLE_SECONDS, REFITS, ROUND_LABELS
 from landloop.loop.states import NOTES, PARKED_NOTE, Held, SetAside, State
 from landloop.loop.training import RETRY_SECONDS
@@ -314,6 +314,17 @@ def test_an_empty_box_that_is_submitted_gets_a_fit_and_the_corrections_beside_it
     crowd.wait(0)
     *same, new = crowd.show(1).instances
     assert is_back(crowd, 1) and moved(finished, same) == [False, False] and new.known.all()
+
+
+def test_points_whose_object_is_unclear_go_back_to_be_checked(crowd):
+    prediction = crowd.show(1)
+    crowd.ledger.record_submission(
+        Review(1, 99, Verdict.ACCEPTED, edited(prediction), prediction.id, unclear=True)
+    )
+    crowd.wait(0)
+    assert crowd.state(1).kind == (State.RETURNED, Status.ACCEPTED, Reason.UNCLEAR)
+    crowd.accept(crowd.show(1))
+    assert crowd.state(1).state is State.FINISHED
 
 
 def test_a_point_that_was_missed_on_the_first_image_is_asked_for_until_it_is_learned():

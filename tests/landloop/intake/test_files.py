@@ -1,12 +1,18 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from landfit import Sample
+from landfit import Instance, LandfitError, Sample, read_dataset, write_dataset
+from landloop.engine import Engine
 from landloop.intake.files import is_readable, keep_all, own_file
 from landloop.intake.starting import add_annotated
+from landloop.jobs.queues import InlineQueue
 from landloop.ledger import ProjectSettings
+from landloop.reports.status import report
+from landloop.studio.config import label_config
 from landloop.workspace import Workspace
 
 
@@ -77,3 +83,26 @@ def test_a_dataset_replaces_its_earlier_version_and_no_other(workspace, faces):
     assert add("b.csv", [7, 8]) == [0, 1, 2, 3, 4, 5, 7, 8]
     assert add("moved.csv", range(5)) == [0, 1, 2, 3, 4, 7, 8]
     assert add("moved.csv", [1]) == [1, 7, 8]
+
+
+def test_annotations_that_cannot_be_right_are_refused_and_a_wild_point_is_named(workspace, faces, tmp_path):
+    ledger = workspace.ledger.save_project(1, "", faces.scheme, label_config(faces.scheme), ProjectSettings())
+
+    def add(change):
+        samples = [
+            replace(each, instances=(Instance.from_shape(change(row, each.instances[0].shape)),))
+            for row, each in enumerate(faces.samples[:15])
+        ]
+        write_dataset(faces.with_samples(samples), tmp_path / "labels.csv", overwrite=True)
+        add_annotated(workspace, ledger, read_dataset(tmp_path / "labels.csv"))
+
+    with pytest.raises(LandfitError, match="outside their images"):
+        add(lambda row, shape: shape * 10)
+    assert not ledger.labels.imported()
+
+    add(lambda row, shape: shape * np.where((row == 3) & (np.arange(68) == 8), 100, 1)[:, None])
+    engine = Engine(workspace.store, InlineQueue(workspace.store), None, None, 0)
+    while engine.training.tick(ledger):
+        pass
+    [line] = report(ledger).left_out
+    assert "labels.csv:5" in line and faces.scheme.points[8] in line and faces.samples[3].image.name in line

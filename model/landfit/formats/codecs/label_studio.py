@@ -12,7 +12,6 @@ from landfit.formats.common.addresses import image_key, with_found_names
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, stated_size
 from landfit.formats.common.coordinates import Convention
-from landfit.formats.common.disputes import tolerance
 from landfit.formats.common.grouping import Mark
 from landfit.formats.common.instances import MODEL_LABELLED, text_fields
 from landfit.formats.common.loose_points import (
@@ -27,6 +26,7 @@ from landfit.formats.common.text import MALFORMED, fault, read_json_items
 from landfit.formats.regions import Tags, owner_of, to_regions
 from landfit.formats.regions.marks import BOX_TYPES, labels_in, read_marks
 from landfit.images import image_size
+from landfit.metrics import tolerance
 from landfit.records import Box, Dataset, Sample, Scheme
 
 _OUR_VERSION = "landloop-file"
