@@ -135,8 +135,11 @@ class Bench(SimulatedProject):
         self.ledger.record_task(Task(task, f"{picture} {side}", {}, person, subset, boxes))
         self.ensure(self.ledger, self.ledger.tasks.get(task))
 
-    def ensure(self, ledger, task):
+    def refresh(self, ledger, task):
         assert not self._turns or next(self._turns) < 2000, "The engine works without end."
+
+    def ensure(self, ledger, task):
+        self.refresh(ledger, task)
         if task.fetched_from != task.address:
             picture, side = task.address.split()
             replaced = bool(task.size) and not task.fetched_from.startswith(picture)

@@ -60,15 +60,18 @@ class Team(RuleBasedStateMachine):
         self.made = set()
         self.flagged = set()
         """Flagged, and untouched by any reviewer since."""
-        self.fields = {task: {"picture": "a", "side": 500, "person": "ann"} for task in TASKS}
+        self.fields = {task: {"picture": "a", "side": 500, "person": f"person {task}"} for task in TASKS}
 
     @initialize(
         annotated=st.sampled_from([0, 12]),
         several=st.booleans(),
         stubborn=st.booleans(),
         poisoned=st.booleans(),
+        first_round=st.lists(
+            st.sampled_from(["accept", "flag", "correct", "reject", "pin"]), min_size=2, max_size=3
+        ),
     )
-    def start(self, annotated, several, stubborn, poisoned):
+    def start(self, annotated, several, stubborn, poisoned, first_round):
         self.bench = bench = self.stack.enter_context(
             open_bench(0, annotated, several=several, stubborn=stubborn)
         )
@@ -107,6 +110,11 @@ class Team(RuleBasedStateMachine):
         self.ledger.record_prediction = on_prediction
         for task in TASKS:
             bench.add(task, **self.fields[task])
+        bench.wait()
+        for task, act in zip(TASKS, first_round, strict=False):  # So that the steps find work to disturb.
+            self.review(task, act.replace("flag", "accept"), 60, 1)
+            if act == "flag":
+                self.flag(task, 2)
         bench.wait()
 
     def state(self, task):
@@ -183,11 +191,13 @@ class Team(RuleBasedStateMachine):
 
     @rule(
         task=tasks,
+        pause=st.sampled_from([0, 5]),
         change=st.sampled_from(
             [{"person": "bob"}, {"subset": "left"}, {"side": 1000}, {"side": 250}, {"picture": "b"}]
         ),
     )
-    def edit(self, task, change):
+    def edit(self, task, pause, change):
+        self.bench.wait(pause)
         self.fields[task] |= change
         self.bench.add(task, **self.fields[task])
 
@@ -266,7 +276,7 @@ class Team(RuleBasedStateMachine):
             state, holds = self.state(task), any(each.review.task == task for each in self.held.values())
             assert state.state in (State.FINISHED, State.PARKED, State.SKIPPED) and holds, state
         people = {label.person for label in self.ledger.labels.sample()}
-        for person in ("ann", "bob"):
+        for person in ("bob", *(f"person {task}" for task in TASKS)):
             candidates = self.ledger.models.candidates(replace(self.ledger.tasks.get(1), person=person))
             assert person in people or Scope.PERSON not in candidates, "A model serves with no labels."
         changes = self.ledger.db.value("SELECT total_changes()")
@@ -275,4 +285,4 @@ class Team(RuleBasedStateMachine):
 
 
 TestTeam = Team.TestCase
-TestTeam.settings = settings(max_examples=150, stateful_step_count=25)
+TestTeam.settings = settings(max_examples=200, stateful_step_count=25)
