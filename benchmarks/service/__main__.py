@@ -16,10 +16,10 @@ def main() -> None:
     sys.path.append(str(Path(__file__).parents[2] / "tests"))  # For its servers and its scripted annotator.
     from benchmarks.interfaces import interfaces
     from benchmarks.service.deployment import Deployment
+    from benchmarks.service.ledger import ledger
     from benchmarks.service.predict import predict
     from benchmarks.service.prelabel import prelabel
     from benchmarks.service.team import team
-    from benchmarks.service.workspace.ledger import ledger
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.service", description=__doc__)
     add = parser.add_argument

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 from landfit.records import Box
@@ -12,8 +13,10 @@ from landloop.loop.records import Reason, Size, Status, Task
 from landloop.loop.refits import Waiting
 from landloop.loop.states import Counts, Event, Kind, State, TaskState, transition
 
-_STATE = TaskState.__slots__
 _ROW = "project = ? AND id = ?"
+_SELECT_STATE = f"SELECT {', '.join(TaskState.__slots__)} FROM tasks WHERE {_ROW}"
+_STORED = (*TaskState.__slots__, "note")
+_stored = attrgetter(*_STORED)
 _RANGE = "FROM tasks WHERE project = ? AND id BETWEEN ? AND ? AND state != 'deleted'"
 
 
@@ -26,7 +29,7 @@ class Tasks(ProjectTable):
         return list(filter(None, map(self.get, ids)))
 
     def state(self, task: int) -> TaskState:
-        row = self.db.row(f"SELECT {', '.join(_STATE)} FROM tasks WHERE {_ROW}", self.id, task)
+        row = self.db.row(_SELECT_STATE, self.id, task)
         if row is None:
             return TaskState(State.DELETED, Status.DELETED)
         return TaskState(State(row[0]), Status(row[1]), Reason(row[2]), *row[3:])
@@ -36,8 +39,8 @@ class Tasks(ProjectTable):
         with self.db.transaction():
             before = self.state(task)
             after = transition(before, event)
-            changed = (name for name in (*_STATE, "note") if getattr(after, name) != getattr(before, name))
-            self._set(task, **{name: getattr(after, name) for name in changed})
+            values = zip(_STORED, _stored(before), _stored(after), strict=True)
+            self._set(task, **{name: new for name, old, new in values if old != new})
         return after
 
     def apply_all(self, tasks: Iterable[int], event: Event) -> None:

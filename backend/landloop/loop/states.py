@@ -326,12 +326,11 @@ class Counts(dict[Kind, int]):
 
     def having(self, *wanted: State | Status | Reason) -> int:
         """Those whose state, status and reason are each among the wanted ones, where any is named."""
-        named = [{each for each in wanted if type(each) is kind} for kind in (State, Status, Reason)]
-        return sum(
-            tasks
-            for key, tasks in self.items()
-            if all(not among or value in among for value, among in zip(key, named, strict=True))
-        )
+        kinds = list(self)
+        for place, family in enumerate((State, Status, Reason)):
+            if among := [each for each in wanted if type(each) is family]:
+                kinds = [kind for kind in kinds if kind[place] in among]
+        return sum(self[kind] for kind in kinds)
 
     @property
     def total(self) -> int:
