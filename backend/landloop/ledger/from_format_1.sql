@@ -44,7 +44,8 @@ LEFT JOIN (SELECT project, task, id, answers, by_hand, max(serial) FROM old_offe
 
 INSERT INTO predictions SELECT old.*, size FROM old_offers AS old
 LEFT JOIN tasks ON (tasks.project, tasks.id) = (old.project, old.task);
-INSERT INTO reviews SELECT old.*, verdict = 'rejected', size FROM old_reviews AS old
+INSERT INTO reviews SELECT old.*, verdict = 'rejected', coalesce((SELECT request FROM predictions
+    WHERE (project, task, id) = (old.project, old.task, old.offer)), 0), size FROM old_reviews AS old
 LEFT JOIN tasks ON (tasks.project, tasks.id) = (old.project, old.task);
 
 -- Flags and dismissals become entries in their tasks' histories.

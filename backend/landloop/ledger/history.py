@@ -11,7 +11,7 @@ from landloop.loop.presence import Submission
 from landloop.loop.records import Instances, Prediction, Review, Scope, Size, Verdict
 
 _PREDICTION = ("id", "task", "generation", "label_version", "request")
-_REVIEW = ("task", "annotation", "prediction", "reviewer", "made_at", "drags", "seconds", "via")
+_REVIEW = ("task", "annotation", "prediction", "reviewer", "made_at", "drags", "seconds", "via", "request")
 
 
 class _Shapes(ProjectTable):
@@ -50,6 +50,12 @@ class Predictions(_Shapes):
             }
             return Prediction(instances=self._instances(row), scope=Scope(row["scope"]), **plain)
         return None
+
+    def is_of_another_picture(self, prediction: Prediction) -> bool:
+        """Whether its task's picture has been replaced since it was made."""
+        sql = """SELECT 1 FROM predictions JOIN reviews USING (project, task) WHERE project = ? AND task = ?
+            AND id = ? AND verdict = 'replaced' AND predictions.made_at < recorded_at"""
+        return bool(self.db.value(sql, self.id, prediction.task, prediction.id))
 
     def current(self, task: int) -> Prediction | None:
         """The one that a task opens with."""

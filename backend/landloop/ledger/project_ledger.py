@@ -17,7 +17,7 @@ from landloop.ledger.statistics import Statistics
 from landloop.ledger.tasks import Tasks
 from landloop.loop.history import History, replay
 from landloop.loop.records import Label, Prediction, Review, Size, Task, Verdict
-from landloop.loop.reviews import judge, unplaced
+from landloop.loop.reviews import judge, same_shapes, unplaced
 from landloop.loop.states import SETTLED, Deleted, Edited, FitRequested, Fitted, Reviewed, State
 
 
@@ -56,7 +56,7 @@ class ProjectLedger(ProjectTable):
             self.tasks.save_image(task, image, size)
             if known.size not in (None, size):
                 self.tasks.apply(task.id, Edited())
-            if (replaced or known.size != size) and self.reviews.of(task.id):
+            if replaced or (known.size != size and self.reviews.of(task.id)):
                 self._record([Review(task.id, 0, Verdict.REPLACED)] * replaced, task.id)
 
     def record_submission(
@@ -70,12 +70,28 @@ class ProjectLedger(ProjectTable):
             if (task := self.tasks.get(submitted.task)) and task.size and size and task.size != size:
                 shapes = tuple(zoomed(each, np.divide(task.size, size)) for each in submitted.instances)
                 submitted, size = replace(submitted, instances=shapes), task.size
-            history = self.history(submitted.task)
+            task_id, history, state = (
+                submitted.task,
+                self.history(submitted.task),
+                self.tasks.state(submitted.task),
+            )
             earlier = (history.answers | history.live).get(submitted.annotation)
-            review = judge(submitted, self.predictions.get(submitted.task, submitted.prediction), earlier)
+            # With all its points deleted, an annotation no longer names its prediction.
+            named = submitted.prediction or ("" if submitted.instances else state.prediction)
+            shown = self.predictions.get(task_id, named)
+            review = judge(
+                submitted, shown, earlier, asked=bool(earlier and state.state in SETTLED and state.missing)
+            )
             self.reviews.add(review, original, size)
-            unclear = review.unclear and review.verdict in (Verdict.ACCEPTED, Verdict.CORRECTED)
-            self._record([Review(review.task, 0, Verdict.UNCLEAR)] * unclear, review.task)
+            doubts = []
+            if review.instances and not same_shapes(
+                review.instances, history.result
+            ):  # Not known work again.
+                if review.unclear and review.verdict in (Verdict.ACCEPTED, Verdict.CORRECTED):
+                    doubts.append(Verdict.UNCLEAR)
+                if shown and not earlier and self.predictions.is_of_another_picture(shown):
+                    doubts.append(Verdict.REPLACED)
+            self._record([Review(task_id, 0, doubt) for doubt in doubts], task_id)
         return review
 
     def record_removals(self, task: int, gone: Iterable[Review], *, lost: bool = False) -> None:
@@ -113,6 +129,13 @@ class ProjectLedger(ProjectTable):
             # Its time stays, to tell a backup by. With no totals, it is read whole should it come back.
             self.tasks.save_stamp(task, (self.tasks.stamp(task) or "").partition(" ")[0], 0)
             self.derive(task)
+
+    def record_loss(self, task: int) -> None:
+        """Take in that a task went with a backup, so that Label Studio will give its id to another."""
+        with self.db.transaction():
+            wanted = self.tasks.state(task).state is not State.DELETED and self.history(task).answers
+            self.record_deletion(task)
+            self.tasks.retire(task, import_again=bool(wanted))
 
     def record_prediction(self, prediction: Prediction, failure: str = "") -> None:
         """Make a prediction the one that its task opens with. An empty one may give a `failure`."""

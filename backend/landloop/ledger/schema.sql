@@ -139,6 +139,7 @@ CREATE TABLE reviews (
     instances TEXT NOT NULL DEFAULT '[]',
     original BLOB,  -- the annotation's result as Label Studio gave it: JSON, zlib
     ticked INTEGER NOT NULL DEFAULT 0,
+    request INTEGER NOT NULL DEFAULT 0,
     size TEXT
 );
 CREATE INDEX reviews_by_task ON reviews (project, task);

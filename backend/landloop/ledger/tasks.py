@@ -17,6 +17,7 @@ _ROW = "project = ? AND id = ?"
 _SELECT_STATE = f"SELECT {', '.join(TaskState.__slots__)} FROM tasks WHERE {_ROW}"
 _STORED = (*TaskState.__slots__, "note")
 _stored = attrgetter(*_STORED)
+_TO_IMPORT = "lost"
 _RANGE = "FROM tasks WHERE project = ? AND id BETWEEN ? AND ? AND state != 'deleted'"
 
 
@@ -81,6 +82,19 @@ class Tasks(ProjectTable):
 
     def save_stamp(self, task: int, stamp: str, annotations: int) -> None:
         self._set(task, stamp=stamp, annotations=annotations)
+
+    def retire(self, task: int, *, import_again: bool) -> None:
+        """Move a deleted task and its history to a negative id, which frees its own and its image's key."""
+        lowest = self.db.value("SELECT min(id) FROM tasks WHERE project = ?", self.id)
+        retired = min(lowest, 0) - 1
+        for table in ("reviews", "predictions", "checks", "tiles", "reopened"):
+            self.db.run(f"UPDATE {table} SET task = ? WHERE project = ? AND task = ?", retired, self.id, task)
+        self._set(task, id=retired, key="", stamp=_TO_IMPORT * import_again)
+
+    def to_import(self) -> list[int]:
+        """The retired tasks whose finished work Label Studio has yet to get back."""
+        sql = "SELECT id FROM tasks WHERE project = ? AND id < 0 AND stamp = ? ORDER BY id DESC"
+        return self.db.column(sql, self.id, _TO_IMPORT)
 
     def marker(self, task: int) -> int:
         return self.db.value(f"SELECT marker FROM tasks WHERE {_ROW}", self.id, task) or 0

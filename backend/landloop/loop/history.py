@@ -27,6 +27,8 @@ class History:
     blanks: set[int] = field(default_factory=set)
     flags: dict[int, Review] = field(default_factory=dict)
     """The open ones: a check's under 0, and each rejection of work that was already finished."""
+    seen: set[tuple[int, float]] = field(default_factory=set)
+    """Every version of every annotation."""
     last: Review | None = None
     """The latest submission that is not a skip."""
     request: int = 0
@@ -93,10 +95,15 @@ class History:
 
     @property
     def last_round(self) -> list[Review]:
-        """The rejections that the next prediction answers: all of the latest one's prediction."""
+        """The rejections that the next prediction answers: the latest, and those that its own did not."""
         among = self.flags if self.answers else self.rejections
         rejections = _having(among.values(), Verdict.REJECTED)
-        return [each for each in rejections if each.prediction == rejections[-1].prediction]
+        return [
+            each
+            for last in rejections[-1:]
+            for each in rejections
+            if each.prediction == last.prediction or (last.prediction and each.serial > last.request)
+        ]
 
     @property
     def hints(self) -> Instances:
@@ -135,8 +142,11 @@ class History:
             case Verdict.RESTORED:
                 if entry.annotation not in self.live:  # It came back under another id.
                     self.answers.pop(entry.annotation, None)
+            case _ if (entry.annotation, entry.made_at) in self.seen and entry.annotation not in self.live:
+                self.live[entry.annotation] = entry  # A backup has brought it back. It has had its say.
             case _:
-                self._submit(entry, before)
+                self.seen.add((entry.annotation, entry.made_at))
+                self._submit(entry)
         if not self.answers:
             self.flags.clear()
         if entry.verdict not in _BOOKKEEPING:
@@ -144,30 +154,41 @@ class History:
         if not same_shapes(before, self.result):
             self.version = entry.serial
 
-    def _submit(self, review: Review, result: Instances) -> None:
+    def _submit(self, review: Review) -> None:
         annotation, answering = review.annotation, review.verdict in _ANSWERS
-        returned = self.reason in FLAGS and self.live.keys().isdisjoint(self.answers)
-        earlier = self.live.pop(annotation, None)
-        for entries in (self.answers, self.rejections, self.flags):
+        overrules = (answering or review.verdict is Verdict.REJECTED) and self._is_second_opinion(review)
+        earlier = self.answers.get(annotation)
+        for entries in (self.live, self.answers, self.rejections, self.flags):
             entries.pop(annotation, None)
         self.blanks.discard(annotation)
         self.live[annotation] = review
 
-        # Flagged work is settled by a verdict on it once it has returned, or sooner by other shapes.
-        unchanged = same_shapes(review.instances, earlier.instances if earlier else result)
-        mended = answering and self.flags and (review.verdict is Verdict.UNUSABLE or not unchanged)
-        if mended or (returned and (answering or review.verdict is Verdict.REJECTED)):
+        if overrules:
             self.answers, self.flags = {}, {}
+        elif (
+            answering
+            and earlier
+            and (review.verdict is Verdict.UNUSABLE or not same_shapes(review.instances, earlier.instances))
+        ):
+            self.flags = {}  # The flagged annotation itself has been mended.
         if answering:
             self.answers[annotation], self.blanks = review, set()
         elif review.verdict is Verdict.REJECTED:
             self.rejections[annotation] = review
-            if self.result and all(review.made_at >= each.made_at for each in self.answers.values()):
+            if self.answers and all(review.made_at >= each.made_at for each in self.answers.values()):
                 self.flags[annotation] = review
         elif review.verdict is Verdict.BLANK:
             self.blanks.add(annotation)
         if review.verdict is not Verdict.SKIPPED:
             self.last = review
+
+    def _is_second_opinion(self, review: Review) -> bool:
+        """Whether it reviews flagged work as that returned, and not a fit that someone had open all along."""
+        if self.reason not in FLAGS:
+            return False
+        if not review.prediction:
+            return self.live.keys().isdisjoint(self.answers)
+        return all(review.request >= each.serial for each in (*self.answers.values(), *self.flags.values()))
 
 
 def replay(entries: Sequence[Review]) -> History:

@@ -156,6 +156,8 @@ class Review:
     seconds: float = 0.0
     by_hand: bool = False
     """The prediction had asked for correction by hand."""
+    request: int = 0
+    """That prediction's."""
     ticked: bool = False
     """`reject` was ticked, whatever the verdict."""
     via: str = ""

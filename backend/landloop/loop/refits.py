@@ -62,7 +62,7 @@ def plan_refits(waiting: Sequence[Waiting], state: Round, now: float) -> Plan:
     def worth_trying(task: Waiting) -> bool:
         new = state.label_version - task.tried
         enough = 1 if round_over else max(ROUND_LABELS, ROUND_GROWTH * (state.training.labels - new))
-        return task.person_learned or new >= enough
+        return new >= (1 if task.person_learned else enough)
 
     tries = [task.task for task in waiting if worth_trying(task)]
     return Plan(tries) if tries or not round_over else Plan([task.task for task in waiting], final=True)

@@ -16,11 +16,14 @@ MOVED_PIXELS = 0.01
 NAMED = 5
 
 
-def judge(submitted: Review, prediction: Prediction | None, earlier: Review | None = None) -> Review:
+def judge(
+    submitted: Review, prediction: Prediction | None, earlier: Review | None = None, *, asked: bool = False
+) -> Review:
     """Compare a submission with the prediction that it started from, and with its `earlier` version.
 
     It arrives as ACCEPTED, unless the person chose a verdict or skipped. It leaves with its true
     verdict, and with `placed` set on the points that a person placed, now or in an earlier round.
+    `asked` says that the task had named its missing points, so those that it still lacks are absent.
     """
     shown = {instance.id: instance for instance in prediction.instances} if prediction else {}
     verdict, instances, touched, drags = submitted.verdict, [], [], 0
@@ -37,6 +40,8 @@ def judge(submitted: Review, prediction: Prediction | None, earlier: Review | No
         few = verdict is Verdict.REJECTED and instance.known.mean() < 0.5
         if few or (fit is None and submitted.via != IMPORTED):
             instance = instance.replace(states=np.where(instance.known, instance.states, _UNLABELLED))
+        if asked and verdict is Verdict.ACCEPTED and instance.known.any():
+            instance = instance.replace(states=np.maximum(instance.states, np.uint8(PointState.ABSENT)))
         instances.append(instance)
         drags += int(moved.sum())
         if moved.any() or reboxed:
@@ -65,6 +70,7 @@ def judge(submitted: Review, prediction: Prediction | None, earlier: Review | No
         drags=drags,
         prediction=prediction.id if prediction else "",
         by_hand=prediction is not None and prediction.by_hand,
+        request=prediction.request if prediction else 0,
         ticked=submitted.verdict is Verdict.REJECTED,
     )
     if earlier and earlier.verdict is verdict and same_shapes(earlier.instances, review.instances):
@@ -136,14 +142,25 @@ def merge(reviews: Sequence[Review]) -> Instances:
         return reviews[0].instances if reviews else ()
     merged = []
     for latest in reviews[-1].instances:
-        versions = [each for review in reviews for each in review.instances if each.id == latest.id]
+        near = (_nearest(latest, review.instances) for review in reviews if review.instances)
+        versions = [each for each in near if _nearest(each, reviews[-1].instances) is latest] or [latest]
         shape, placed = latest.shape.copy(), latest.known & np.any([each.placed for each in versions], axis=0)
         for point in np.flatnonzero(placed):
             placings = np.array([each.shape[point] for each in versions if each.placed[point]])
-            near = np.linalg.norm(placings - placings[-1], axis=1) <= tolerance(latest.shape)
-            shape[point] = placings[near].mean(axis=0)
+            agreeing = np.linalg.norm(placings - placings[-1], axis=1) <= tolerance(latest.shape)
+            shape[point] = placings[agreeing].mean(axis=0)
         merged.append(latest.replace(shape=shape, placed=placed))
     return tuple(merged)
+
+
+def _nearest(instance: Instance, among: Instances) -> Instance:
+    """By place, since another prediction may number the same objects differently."""
+
+    def distance(other: Instance) -> tuple[float, bool]:
+        gaps = _gaps(instance, other)[instance.known & other.known]
+        return float(np.median(gaps)) if gaps.size else np.inf, other.id != instance.id
+
+    return min(among, key=distance)
 
 
 def _gaps(one: Instance, other: Instance) -> NDArray[np.float64]:

@@ -130,7 +130,7 @@ class TaskState:
             return PARKED_NOTE
         if self.state in (*SETTLED, State.DELETED):
             return self.remark or (
-                self.missing and f"Nobody placed {self.missing}. Please do, and press Update."
+                self.missing and f"Nobody placed {self.missing}. Place what is there, and press Update."
             )
         # A note is slow to write, so of the open tasks only those that come next get this one.
         asking = self.missing and (self.rank is not None or self.reason)

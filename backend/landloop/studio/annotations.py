@@ -1,7 +1,6 @@
 """Writing annotations: the sheet's verdicts, and finished work that Label Studio no longer has."""
 
 import uuid
-from collections.abc import Sequence
 
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
@@ -31,17 +30,19 @@ def annotate(studio: Studio, task: int, annotation: Json, name: str) -> None:
             raise
 
 
-def import_again(studio: Studio, ledger: ProjectLedger, ids: Sequence[int]) -> None:
+def import_again(studio: Studio, ledger: ProjectLedger) -> None:
     """Those tasks that were added after the backup and have finished work. They get new ids."""
-    tasks = []
+    tasks, ids = [], ledger.tasks.to_import()
     for task in ledger.tasks.get_all(ids):
         history = ledger.history(task.id)
         shown = filter(None, (ledger.predictions.get(task.id, each.prediction) for each in history.work))
         predictions = [as_json(ledger, task, each) for each in shown]
         work = [_credited(studio, _annotation(ledger, each)) for each in history.work if not history.reason]
-        tasks += [{"data": task.data, "annotations": work, "predictions": predictions}] * bool(history.work)
+        tasks.append({"data": task.data, "annotations": work, "predictions": predictions})
     if tasks:
         studio.call("POST", f"/api/projects/{ledger.id}/import", tasks)
+    for each in ids:
+        ledger.tasks.save_stamp(each, "", 0)
 
 
 def _annotation(ledger: ProjectLedger, review: Review) -> Json:

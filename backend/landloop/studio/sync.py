@@ -59,8 +59,11 @@ class Sync:
         else:
             self._reconcile(ledger, 0, LAST_ID, ledger.tasks.counts().total)
         if ledger.rolled_back():
+            self._reconcile(ledger, 0, LAST_ID, ledger.tasks.counts().total)
+            with self.workspace.lock(f"sync-{ledger.id}"):
+                import_again(self.studio, ledger)
             ledger = self._poll(ledger, everything=True)
-            ledger.set_rolled_back(False)
+            ledger.set_rolled_back(bool(ledger.tasks.to_import()))
         return ledger
 
     def _poll(self, ledger: ProjectLedger, *, everything: bool = False) -> ProjectLedger:
@@ -115,10 +118,8 @@ class Sync:
                     for task in sorted(set(wanted) - {task["id"] for task in tasks})
                     if ledger.tasks.state(task).state is not State.DELETED
                 ]
-                if gone and ledger.rolled_back():
-                    import_again(self.studio, ledger, gone)
                 for each in gone:
-                    ledger.record_deletion(each)
+                    (ledger.record_loss if ledger.rolled_back() else ledger.record_deletion)(each)
         return ledger
 
     def _take_listed(self, ledger: ProjectLedger, listed: Sequence[Json]) -> ProjectLedger:
@@ -139,11 +140,7 @@ class Sync:
         ledger.record_task(task, key_of(task), str(task.data.get(NOTE) or ""))
 
     def _take_whole(self, ledger: ProjectLedger, found: Json) -> None:
-        # Only a database that was restored from a backup has a task that is older than we know it.
-        stamp = (ledger.tasks.stamp(found["id"]) or "").split()
-        if stamp and saved_at(found) < datetime.fromisoformat(stamp[0]).timestamp() - OVERLAP_SECONDS:
-            ledger.set_rolled_back(True)
-            ledger.tasks.apply(found["id"], Edited())  # Its predictions may be gone too.
+        _notice_backup(ledger, found)
         self._take_data(ledger, found)
         task, history = ledger.tasks.get(found["id"]), ledger.history(found["id"])
         assert task is not None
@@ -210,6 +207,18 @@ class Sync:
                 totals = self.studio.page(ledger.id, ids_between(start, end), size=1)
                 if (totals.total, totals.annotations) != (counted := ledger.tasks.totals_between(start, end)):
                     self._reconcile(ledger, start, end, counted[0])
+
+
+def _notice_backup(ledger: ProjectLedger, found: Json) -> None:
+    """Only a restored database has a task that is older than we know it, or a new one under a known id."""
+    for updated_at in (ledger.tasks.stamp(found["id"]) or "").split()[:1]:
+        known = datetime.fromisoformat(updated_at).timestamp()
+        if saved_at(found, "created_at") > known + OVERLAP_SECONDS:
+            ledger.set_rolled_back(True)
+            ledger.record_loss(found["id"])
+        elif saved_at(found) < known - OVERLAP_SECONDS:
+            ledger.set_rolled_back(True)
+            ledger.tasks.apply(found["id"], Edited())  # Its predictions may be gone too.
 
 
 def _stamp(task: Json) -> str:

@@ -8,13 +8,14 @@ from landfit.records import Box, Instance, PointState
 from landloop.engine.fitting import CHUNKS
 from landloop.jobs import running
 from landloop.jobs.manifests import QueueName
+from landloop.ledger.models import ModelEntry
 from landloop.loop.ordering import next_in_line
 from landloop.loop.records import Reason, Review, Scope, Status, Verdict
 from landloop.loop.refits import IDLE_SECONDS, REFITS, ROUND_LABELS
 from landloop.loop.states import NOTES, PARKED_NOTE, Held, SetAside, State
 from landloop.loop.training import RETRY_SECONDS
 from landloop.reports.status import report
-from support.bench import BOXES, edited, open_bench
+from support.bench import BOXES, StandIn, edited, open_bench
 from support.squares import SQUARE
 
 PLACE = (150.0, 40.0)
@@ -97,7 +98,7 @@ def test_a_refit_stays_on_its_object_until_its_points_are_deleted(bench):
     bench.wait()
     refit = bench.show(20)
     assert not refit.by_hand and refit.id != on_the_right.id and refit.instances[0].box.x > 200
-    bench.submit(refit, Verdict.REJECTED, ())
+    bench.submit(replace(refit, id=""), Verdict.REJECTED, ())  # No point is left to name the prediction.
     bench.wait(0)
     assert is_back(bench, 20) and bench.show(20).instances[0].box.x < 100
 
@@ -327,12 +328,72 @@ def test_points_whose_object_is_unclear_go_back_to_be_checked(crowd):
     assert crowd.state(1).state is State.FINISHED
 
 
+def test_a_dismissal_of_an_unclear_task_stays_when_its_annotation_is_written_back(crowd):
+    prediction = crowd.show(1)
+    unclear = Review(1, 99, Verdict.ACCEPTED, edited(prediction), prediction.id, unclear=True)
+    crowd.ledger.record_submission(unclear)
+    crowd.wait(0)
+    crowd.write_back = lambda ledger, _: ledger.record_submission(replace(unclear, annotation=100))
+    crowd.ledger.record_dismissal(1)
+    crowd.wait(0)
+    assert crowd.state(1).state is State.FINISHED
+
+
+@pytest.mark.parametrize("pause", [False, True])
+def test_accepting_a_fit_that_was_open_all_along_ends_no_flag(bench, pause):
+    prediction = bench.show(1)
+    bench.accept(prediction, (0, PLACE), reviewer=1)
+    bench.reject(prediction, reviewer=2)
+    if pause:
+        bench.wait(0)
+    bench.accept(prediction, reviewer=3)
+    bench.wait(0)
+    assert bench.state(1).kind == (State.RETURNED, Status.CORRECTED, Reason.DISPUTED)
+    assert (bench.show(1).instances[0].shape[0] == PLACE).all()
+
+
+def test_pins_outlast_a_colleagues_plain_rejection_of_a_newer_fit(bench):
+    older = bench.show(1)
+    bench.annotate()
+    bench.wait()
+    newer = bench.show(1)
+    bench.reject(older, (0, PLACE), reviewer=1)
+    bench.reject(newer, reviewer=2)
+    bench.wait(0)
+    assert older.id != newer.id and is_back(bench, 1) and (bench.show(1).instances[0].shape[0] == PLACE).all()
+
+
+def test_a_review_of_the_picture_that_a_task_no_longer_shows_does_not_train(bench):
+    prediction = bench.show(1)
+    bench.now += 1
+    bench.add(1, picture="b")
+    bench.accept(prediction)
+    bench.wait()
+    assert bench.state(1).reason is Reason.REPLACED and "1.png" not in bench.world.trained_on[-1]
+    bench.accept(bench.show(1))
+    assert bench.state(1).state is State.FINISHED
+
+
+def test_a_person_model_that_outlives_every_label_starts_no_refits():
+    with open_bench() as bench:
+        bench.ledger.models.add_generation(ModelEntry(Scope.START, bench.store.save(StandIn(bench.world))))
+        for task in (1, 2, 3):
+            bench.add(task, person="ann")
+        accepted = bench.accept(bench.show(1))
+        bench.wait()
+        bench.withdraw(accepted)
+        bench.wait()
+        bench.reject(bench.show(2))
+        bench.wait()
+        assert QueueName.REFIT not in bench.queue.names
+
+
 def test_a_point_that_was_missed_on_the_first_image_is_asked_for_until_it_is_learned():
     with open_bench(tasks=12) as bench:
         first = Instance.from_shape(SQUARE * [[1], [1], [np.nan], [1]], id="new")
-        bench.submit(bench.show(1), Verdict.ACCEPTED, (first,))
+        review = bench.submit(bench.show(1), Verdict.ACCEPTED, (first,))
         bench.wait()
-        assert bench.state(1).note == "Nobody placed c. Please do, and press Update."
+        assert bench.state(1).note == "Nobody placed c. Place what is there, and press Update."
         assert [(line.id, line.reason) for line in report(bench.ledger).incomplete_tasks] == [
             (1, "Nobody placed c.")
         ]
@@ -344,6 +405,10 @@ def test_a_point_that_was_missed_on_the_first_image_is_asked_for_until_it_is_lea
         task = bench.next_task().id
         assert bench.show(task).instances[0].known.all()
         assert bench.state(task).note == "" and report(bench.ledger).incomplete == 1
+        bench.ledger.record_submission(
+            replace(review, verdict=Verdict.ACCEPTED, instances=(first,))
+        )  # It is not there.
+        assert (bench.state(1).note, report(bench.ledger).incomplete) == ("", 0)
 
 
 def test_the_surest_fits_are_next_in_line_unless_a_sheet_holds_them():

@@ -62,22 +62,25 @@ def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_ba
         project.wait_for(corrected=1)
 
         backup = shutil.copy(stock.database, tmp_path / "backup")
-        (tmp_path / "later.csv").write_text(f"image\n{faces.samples[20].image}\n")
+        (tmp_path / "later.csv").write_text(
+            "image\n" + "".join(f"{each.image}\n" for each in faces.samples[20:24])
+        )
         project.run("prelabel", "later.csv")
         back.drag(30, back.shape[30] + 4).update()
         newcomer = project.annotator(sign_up(project.studio, "newcomer@landloop.test"))
-        annotator.next().submit("unusable")
-        while task := newcomer.next():
-            task.submit()
-        project.wait_for(accepted=3, corrected=1, unusable=1, finished=True)
+        *older, _, second, _, fourth = [task for task in annotator.task_ids() if task != back.id]
+        annotator.open(older[0]).submit("unusable")
+        for task in (*older[1:], second, fourth):  # Label Studio will give these two the others' ids.
+            newcomer.open(task).submit()
+        project.wait_for(accepted=4, corrected=1, unusable=1, unreviewed=2)
         before = {sample.name: sample for sample in project.exported()}
 
         stock.stop()
         shutil.copy(backup, stock.database)
         stock.start()
         stock.wait_until(lambda: answers(stock.url), 600)
-        wait_for(lambda: project.studio.page(project.id).annotations == 5, "the work to be written back")
-        project.wait_for(accepted=3, corrected=1, unusable=1, finished=True, warnings=[])
+        wait_for(lambda: project.studio.page(project.id).annotations == 6, "the work to be written back")
+        project.wait_for(accepted=4, corrected=1, unusable=1, finished=True, warnings=[])
         after = {sample.name: sample for sample in project.exported()}
         assert after.keys() == before.keys() and annotator.next() is None
         for name, sample in after.items():
@@ -85,3 +88,4 @@ def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_ba
             np.testing.assert_allclose(sample.instances[0].shape, before[name].instances[0].shape, atol=0.01)
         [mended] = annotator.open(back.id).task["annotations"]
         assert mended["result"] == back.regions
+        assert "Added 2 tasks" in project.run("prelabel", "later.csv").stdout

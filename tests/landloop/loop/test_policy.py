@@ -74,9 +74,7 @@ def test_no_rejection_waits_for_ever_and_none_gives_up_before_the_newest_model_h
         plan_refits(tasks, replace(settled, remaining=0), NOW),
     ):
         assert bool(plan.tasks) == bool(tasks)
-        assert plan.final == all(
-            each.tried >= state.label_version and not each.person_learned for each in tasks
-        )
+        assert plan.final == all(each.tried >= state.label_version for each in tasks)
 
 
 @given(rounds)

@@ -88,6 +88,26 @@ def test_a_merged_point_is_the_mean_of_the_placings_that_agree_with_the_latest()
     assert merged.placed.tolist() == [True, True, False, False]
 
 
+def test_objects_are_merged_by_place_whatever_their_ids():
+    def two(shift, ids):
+        shapes = (
+            Instance.from_shape(SQUARE + place + shift, id=id)
+            for place, id in zip((0, 300), ids, strict=True)
+        )
+        return Review(1, 1, Verdict.CORRECTED, tuple(shapes))
+
+    left, right = merge([two(0, "01"), two(2, "10")])
+    assert np.allclose(left.shape, SQUARE + 1) and np.allclose(right.shape, SQUARE + 301)
+
+
+def test_flagged_work_that_a_backup_brings_back_does_not_replace_its_correction():
+    bad = replace(submitted([0] * 4), made_at=1, serial=1)
+    good = replace(submitted([40, 0, 0, 0], annotation=2), reviewer=1, made_at=2, request=2, serial=4)
+    flag, cleared = Review(1, 0, Verdict.FLAGGED, serial=2), Review(1, 1, Verdict.CLEARED, serial=3)
+    history = replay([bad, flag, cleared, good, Review(1, 2, Verdict.LOST, serial=5), replace(bad, serial=6)])
+    assert (history.result, history.missing) == (good.instances, [good])
+
+
 def test_an_update_is_credited_to_whoever_changed_something():
     first = submitted([0] * 4)
     for shift, credited in (([0] * 4, 1), ([5, 0, 0, 0], 2)):
