@@ -68,7 +68,7 @@ class StandIn:
         plain = Instance.from_shape(shape if pins is None else np.where(np.isnan(pins), shape, pins))
         for point in () if pins is not None else self.unseen:
             plain.shape[point], plain.states[point] = np.nan, PointState.UNLABELLED
-        score = 0.5 if self.world.stubborn else 1 - 0.5 / (1 + self.number)
+        score = 0.5 if self.world.stubborn else 1 - 0.5 * 0.7 ** min(self.number, 40)
         return Fit(
             plain.shape,
             plain.states,

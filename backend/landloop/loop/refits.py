@@ -24,6 +24,8 @@ REFITS = 2
 """After so many rejected refits, a task asks for correction by hand."""
 CLOSE = 0.1
 """Fits that are farther apart, as a share of the object's size, found different things."""
+CLEARLY_BETTER = 0.8
+"""A fit that far away needs this ratio of expected errors. With a higher one, it is as often worse."""
 
 
 class Waiting(NamedTuple):
@@ -114,7 +116,7 @@ def better_of(held: Instance, refit: Instance) -> Instance:
         return held
     step = np.nan_to_num(held.shape - refit.shape)
     if np.linalg.norm(step, axis=1).mean() > CLOSE * box_size(refit.shape):
-        return refit
+        return refit if after <= CLEARLY_BETTER * before else held
     return refit.replace(shape=refit.shape + step / (1 + (before / after) ** 2))
 
 

@@ -89,7 +89,7 @@ def test_a_surer_refit_is_averaged_with_a_close_fit_and_replaces_a_far_one(scale
         return Fit(plain.shape, plain.states, plain.placed, uncertainty=np.full(4, error * scale))
 
     held = fit(0, 2)
-    assert better_of(held, fit(5, 2.01)) is held
+    assert better_of(held, fit(5, 2.01)) is better_of(held, fit(50, 1.7)) is held
     assert np.allclose(better_of(held, fit(5, 1)).shape, fit(4, 1).shape)  # Weights of 4 to 1.
     assert np.allclose(better_of(held, fit(50, 1)).shape, fit(50, 1).shape)
 
