@@ -133,9 +133,18 @@ class ProjectLedger(ProjectTable):
     def record_loss(self, task: int) -> None:
         """Take in that a task went with a backup, so that Label Studio will give its id to another."""
         with self.db.transaction():
-            wanted = self.tasks.state(task).state is not State.DELETED and self.history(task).answers
+            wanted = self.tasks.state(task).state is not State.DELETED and self.history(task).last
             self.record_deletion(task)
             self.tasks.retire(task, import_again=bool(wanted))
+
+    def record_return(self, retired: int, task: int) -> None:
+        """Take in that a lost task has been imported again, under a new id and without its annotations."""
+        with self.db.transaction():
+            if self.tasks.get(task):  # A poll was quicker, or a deleted task had this id.
+                self.record_loss(task)
+            self.tasks.move(retired, task, stamp="")
+            self.record_removals(task, self.history(task).live.values(), lost=True)
+            self.derive(task, revive=True)
 
     def record_prediction(self, prediction: Prediction, failure: str = "") -> None:
         """Make a prediction the one that its task opens with. An empty one may give a `failure`."""

@@ -86,13 +86,15 @@ class Tasks(ProjectTable):
     def retire(self, task: int, *, import_again: bool) -> None:
         """Move a deleted task and its history to a negative id, which frees its own and its image's key."""
         lowest = self.db.value("SELECT min(id) FROM tasks WHERE project = ?", self.id)
-        retired = min(lowest, 0) - 1
+        self.move(task, min(lowest, 0) - 1, key="", stamp=_TO_IMPORT * import_again)
+
+    def move(self, task: int, new_id: int, **columns: str) -> None:
         for table in ("reviews", "predictions", "checks", "tiles", "reopened"):
-            self.db.run(f"UPDATE {table} SET task = ? WHERE project = ? AND task = ?", retired, self.id, task)
-        self._set(task, id=retired, key="", stamp=_TO_IMPORT * import_again)
+            self.db.run(f"UPDATE {table} SET task = ? WHERE project = ? AND task = ?", new_id, self.id, task)
+        self._set(task, id=new_id, **columns)
 
     def to_import(self) -> list[int]:
-        """The retired tasks whose finished work Label Studio has yet to get back."""
+        """The retired tasks that Label Studio has yet to get back."""
         sql = "SELECT id FROM tasks WHERE project = ? AND id < 0 AND stamp = ? ORDER BY id DESC"
         return self.db.column(sql, self.id, _TO_IMPORT)
 

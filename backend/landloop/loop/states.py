@@ -135,7 +135,7 @@ class TaskState:
         # A note is slow to write, so of the open tasks only those that come next get this one.
         asking = self.missing and (self.rank is not None or self.reason)
         lacks = asking and f"The fit lacks {self.missing}. Please place what is there."
-        return self.failure or " · ".join(filter(None, (NOTES.get(self.reason), lacks or "")))
+        return " · ".join(filter(None, (NOTES.get(self.reason), self.failure, lacks or "")))
 
 
 class Reviewed(NamedTuple):

@@ -9,7 +9,7 @@ from landloop.ledger.models import ModelEntry
 from landloop.ledger.statistics import Habits, Stretch
 from landloop.loop.quality import Disagreement
 from landloop.loop.records import DONE, Reason, Status
-from landloop.reports.status import LISTED, Report, TaskLine, report, task_lines
+from landloop.reports.status import LISTED, StatusReport, TaskLine, report, task_lines
 from landloop.sheet.storage import Delivery, Sheets
 
 GROUPS_SHOWN = 8
@@ -18,7 +18,7 @@ LONGEST_REVIEW_SECONDS = 300.0
 """A task that was open for longer was left open."""
 
 
-class Group(NamedTuple):
+class GroupCounts(NamedTuple):
     name: str
     counts: Counter[Status]
 
@@ -27,8 +27,8 @@ class Group(NamedTuple):
         return self.counts.total() - sum(self.counts[status] for status in DONE)
 
 
-class Grouping(NamedTuple):
-    shown: list[Group]
+class Breakdown(NamedTuple):
+    shown: list[GroupCounts]
     total: int
 
 
@@ -48,7 +48,7 @@ class Listing(NamedTuple):
 
 @dataclass(frozen=True)
 class Progress:
-    report: Report
+    report: StatusReport
     warnings: list[str]
     pending: int
     """Verdicts from the sheet that are on their way to Label Studio."""
@@ -57,7 +57,7 @@ class Progress:
     set_aside: int
     dismissible: set[int]
     """The listed flags that someone may dismiss. A dispute needs an answer."""
-    groupings: dict[str, Grouping]
+    groupings: dict[str, Breakdown]
     trend: list[Stretch]
     reviewers: list[Reviewer]
     sample: Disagreement
@@ -78,11 +78,11 @@ def progress(ledger: ProjectLedger, in_full: str = "") -> Progress:
 
     by_hand = ledger.tasks.with_reason(Reason.BY_HAND, limit=LISTED)
 
-    def grouping(field: Literal["subset", "person"]) -> Grouping:
-        groups = [Group(*each) for each in statistics.by_group(field).items()]
+    def grouping(field: Literal["subset", "person"]) -> Breakdown:
+        groups = [GroupCounts(*each) for each in statistics.by_group(field).items()]
         groups.sort(key=lambda group: (-group.left, group.name))
         named = any(group.name for group in groups)
-        return Grouping(groups if field == in_full else groups[:GROUPS_SHOWN], len(groups) * named)
+        return Breakdown(groups if field == in_full else groups[:GROUPS_SHOWN], len(groups) * named)
 
     return Progress(
         report=found,

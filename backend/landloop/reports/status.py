@@ -33,7 +33,7 @@ class JobLine:
 
 
 @dataclass(frozen=True)
-class Report:
+class StatusReport:
     project_id: int
     title: str
     scheme: str
@@ -81,7 +81,7 @@ def task_lines(
     return [TaskLine(task.id, name_of(task), say(task.id)) for task in ledger.tasks.get_all(ids[:LISTED])]
 
 
-def report(ledger: ProjectLedger) -> Report:
+def report(ledger: ProjectLedger) -> StatusReport:
     tasks, counts, everyone = ledger.tasks, ledger.tasks.counts(), Ledger(ledger.db)
     model, workers = ledger.models.newest(Scope.PROJECT), everyone.workers()
     jobs = [
@@ -104,7 +104,7 @@ def report(ledger: ProjectLedger) -> Report:
         people, flags = everyone.people(), ledger.history(task).flags.values()
         return "Flagged by " + ", ".join(people.get(flag.reviewer, f"user {flag.reviewer}") for flag in flags)
 
-    return Report(
+    return StatusReport(
         project_id=ledger.id,
         title=ledger.project.title,
         scheme=ledger.project.scheme.name,

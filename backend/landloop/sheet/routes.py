@@ -55,7 +55,7 @@ class Holding(BaseModel):
     sheets: list[Token] = Field(max_length=100)
 
 
-class Crop(BaseModel):
+class CropRequest(BaseModel):
     x: int = Field(ge=-_FARTHEST_PIXEL, le=_FARTHEST_PIXEL)
     y: int = Field(ge=-_FARTHEST_PIXEL, le=_FARTHEST_PIXEL)
     side: int = Field(ge=1, le=_FARTHEST_PIXEL)
@@ -166,7 +166,7 @@ def sheet_pages(service: Service) -> Blueprint:
 
     @routes.get(f"{_PROJECT}/tasks/<id:task>/crop")
     def cropped(project: int, task: int) -> Response:
-        ledger, window = ledger_of(service, project), Crop.model_validate(request.args.to_dict())
+        ledger, window = ledger_of(service, project), CropRequest.model_validate(request.args.to_dict())
         found = service.sync.images.ensure(
             ledger, ledger.tasks.get(task) or abort(404, f"No task is {task}.")
         )

@@ -7,7 +7,6 @@ from landloop.ledger import ProjectLedger
 from landloop.loop.records import Review, Verdict
 from landloop.studio.client import Json, Studio
 from landloop.studio.config import VERDICT
-from landloop.studio.results import as_json
 
 
 def write_back(studio: Studio, ledger: ProjectLedger, review: Review) -> None:
@@ -31,18 +30,16 @@ def annotate(studio: Studio, task: int, annotation: Json, name: str) -> None:
 
 
 def import_again(studio: Studio, ledger: ProjectLedger) -> None:
-    """Those tasks that were added after the backup and have finished work. They get new ids."""
-    tasks, ids = [], ledger.tasks.to_import()
-    for task in ledger.tasks.get_all(ids):
-        history = ledger.history(task.id)
-        shown = filter(None, (ledger.predictions.get(task.id, each.prediction) for each in history.work))
-        predictions = [as_json(ledger, task, each) for each in shown]
-        work = [_credited(studio, _annotation(ledger, each)) for each in history.work if not history.reason]
-        tasks.append({"data": task.data, "annotations": work, "predictions": predictions})
-    if tasks:
-        studio.call("POST", f"/api/projects/{ledger.id}/import", tasks)
-    for each in ids:
-        ledger.tasks.save_stamp(each, "", 0)
+    """The reviewed tasks that were added after the backup.
+
+    Their annotations follow one by one: an import that meets a locked SQLite drops them, and still succeeds.
+    """
+    if tasks := ledger.tasks.get_all(ledger.tasks.to_import()):
+        route, body = f"/api/projects/{ledger.id}/import", [{"data": task.data} for task in tasks]
+        ids = studio.call("POST", route, body, return_task_ids=True)["task_ids"]
+        with ledger.db.transaction():
+            for task, new_id in zip(tasks, ids, strict=True):
+                ledger.record_return(task.id, new_id)
 
 
 def _annotation(ledger: ProjectLedger, review: Review) -> Json:

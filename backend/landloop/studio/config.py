@@ -85,7 +85,7 @@ def _colours(scheme: Scheme) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class EditorLayout:
     """What a project's config offers."""
 
     tags: Tags
@@ -148,7 +148,7 @@ def image_field(config: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def read_layout(config: str) -> Layout:
+def read_layout(config: str) -> EditorLayout:
     root = _parse(config)
     keypoints, contours = root.findall(".//KeyPointLabels"), root.findall(".//VectorLabels")
     target = next((tag.get("toName") for tag in keypoints + contours), None)
@@ -167,7 +167,7 @@ def read_layout(config: str) -> Layout:
         labels.sort(key=lambda label: int(label.attrib["model_index"]))
     box = named("RectangleLabels", BOX_LABEL)
     points_tag = keypoints[0].get("name", "") if keypoints else Tags().keypoints
-    return Layout(
+    return EditorLayout(
         Tags(target, points_tag, named("Choices", OCCLUDED), box, bool(contours)),
         image.attrib["value"][1:],
         tuple(label.get("alias") or label.get("value", "") for label in labels),

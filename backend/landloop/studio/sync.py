@@ -27,6 +27,8 @@ from landloop.workspace import Workspace
 
 OVERLAP_SECONDS = 5
 """Each poll looks back this far, for changes that were stamped before they were committed."""
+SKEW_SECONDS = 1
+"""Two changes to one task may be committed in the other order than they were stamped in."""
 WHOLE_TASKS = 50
 LISTED_AT_ONCE = 500
 LAST_ID = 2**31 - 1
@@ -213,10 +215,10 @@ def _notice_backup(ledger: ProjectLedger, found: Json) -> None:
     """Only a restored database has a task that is older than we know it, or a new one under a known id."""
     for updated_at in (ledger.tasks.stamp(found["id"]) or "").split()[:1]:
         known = datetime.fromisoformat(updated_at).timestamp()
-        if saved_at(found, "created_at") > known + OVERLAP_SECONDS:
+        if saved_at(found, "created_at") > known + SKEW_SECONDS:
             ledger.set_rolled_back(True)
             ledger.record_loss(found["id"])
-        elif saved_at(found) < known - OVERLAP_SECONDS:
+        elif saved_at(found) < known - SKEW_SECONDS:
             ledger.set_rolled_back(True)
             ledger.tasks.apply(found["id"], Edited())  # Its predictions may be gone too.
 

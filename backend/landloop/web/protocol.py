@@ -18,7 +18,7 @@ def _project_id(value: Any) -> Any:
 ProjectId = Annotated[Id, BeforeValidator(_project_id)]
 
 
-class Setup(BaseModel):
+class SetupRequest(BaseModel):
     project: ProjectId
     config: str | None = Field(None, alias="schema")
 
@@ -48,7 +48,7 @@ def protocol(service: Service) -> Blueprint:
 
     @routes.post("/setup")
     def setup() -> dict[str, Any]:
-        body = Setup.model_validate(request.json)
+        body = SetupRequest.model_validate(request.json)
         return {"model_version": service.version(body.project, body.config or "")}
 
     @routes.post("/predict")

@@ -87,7 +87,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
         expect(opening.value.get_by_role("heading", name=FLAGGED)).to_be_visible(timeout=120_000)
         opening.value.screenshot(path=tmp_path / "flagged.png")
         page.goto(address)
-        expect(page.get_by_text("1 flagged")).to_be_visible()
+        expect(page.locator("#flagged").get_by_text("1 flagged")).to_be_visible()
 
         (annotation,) = annotations(project, flagged)
         annotation["result"][0]["value"]["x"] += 1
