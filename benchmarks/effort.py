@@ -66,8 +66,8 @@ REJECTIONS = [
     for starter in (True, False)
     for boxes in (False, True)
 ]
-WORSE = 1.1
-"""A return is worse with this many times the least error before it."""
+WORSE, ANOTHER_OBJECT = 1.1, 50
+"""A return is worse with this many times the least error before it. With such an error, it is elsewhere."""
 COLUMNS = ["Looks", "Drags", "Looks + drags", "Final error"]
 
 
@@ -101,17 +101,15 @@ def variants(outcomes: dict[Run, SimulationResult]) -> str:
 def rejections(outcomes: dict[Run, SimulationResult]) -> str:
     rows = []
     for run in REJECTIONS:
-        returns = [
-            (looks[turn], looks[:turn])
-            for looks in outcomes[run].by_image
-            for turn in range(1, len(looks))
-            if any(np.isfinite(look.shown_error) for look in looks[:turn])
-        ]
-        now = np.array([look.shown_error for look, _ in returns])
-        worse = 100 * np.mean(
-            now > [WORSE * min(each.shown_error for each in before) for _, before in returns]
+        errors = [[look.shown_error for look in looks] for looks in outcomes[run].by_image]
+        returns = np.array(
+            [(each[turn], min(each[:turn])) for each in errors for turn in range(1, len(each))]
         )
-        moved = sum(before[-1].on_object and not look.on_object for look, before in returns)
+        now, before = returns[np.isfinite(returns[:, 1])].T
+        worse, moved = (
+            100 * np.mean(now > WORSE * before),
+            np.sum((now > ANOTHER_OBJECT) & (before < ANOTHER_OBJECT)),
+        )
         start = ("starter" if run.starter else f"{ANNOTATED} labels") + ", boxes" * run.boxes
         rows.append(
             [

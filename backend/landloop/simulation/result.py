@@ -22,8 +22,6 @@ class Look(NamedTuple):
     shown_error: float
     drags: int
     left_error: float
-    on_object: bool = True
-    """The fit lay on the task's own object, however badly."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from landloop.engine.training import training_state
 from landloop.jobs.manifests import QueueName
 from landloop.ledger.models import ModelEntry
 from landloop.loop.records import Scope, Verdict
-from landloop.loop.refits import IDLE_SECONDS, same_object
+from landloop.loop.refits import IDLE_SECONDS
 from landloop.simulation.annotator import Annotator, Habit, Response
 from landloop.simulation.project import SimulatedProject
 from landloop.simulation.result import Look, SimulationResult
@@ -75,16 +75,7 @@ def simulate(
             truth = setup.tasks[task].instance
             shown = annotator.error(fit.shape, truth) if fit else np.inf
             left = annotator.error(response.instance.shape, truth)
-            history.append(
-                Look(
-                    task,
-                    scope,
-                    shown,
-                    response.drags,
-                    left,
-                    bool(fit and same_object(fit, truth.replace(box=None))),
-                )
-            )
+            history.append(Look(task, scope, shown, response.drags, left))
             if not response.rejected:
                 finished[task] = response.instance
                 progress(len(finished) / len(setup.tasks))
