@@ -1,14 +1,12 @@
 """menpofit's AAMs, run by `menpo_worker.py` in the environment that `build-menpo-env.sh` makes."""
 
-import json
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.cases import box, truth
-from landfit import Dataset, LandfitError
+from benchmarks.peers.workers import run_worker
+from landfit import Dataset
 from landfit.records import Shape
 
 _SHARED = {"scales": [0.5, 1], "n_shape": [5, 20], "n_appearance": [30, 150], "iterations": [25, 10]}
@@ -27,15 +25,5 @@ def run(python: Path, kind: str, train: Dataset, test: Dataset) -> tuple[Shape, 
         "test": [(str(row.image), box(row)) for row in test],
         "mirror": None if order is None else order.tolist(),
     }
-    one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-    done = subprocess.run(
-        [python, Path(__file__).with_name("menpo_worker.py")],
-        input=json.dumps(job),
-        capture_output=True,
-        text=True,
-        env=os.environ | one_thread,
-    )
-    if done.returncode:
-        raise LandfitError(f"menpofit failed:\n{done.stderr}")
-    result = json.loads(done.stdout)
+    result = run_worker(python, "menpo_worker.py", job)
     return np.array(result["fits"]), result["seconds"]
