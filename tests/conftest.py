@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# A detector takes half a minute to train, so only the tests of it have one. Child processes inherit this.
+os.environ["LANDLOOP_PRETRAINED"] = "0"
 
 
 @pytest.fixture(scope="session")

@@ -11,3 +11,7 @@ class ImageError(LandfitError):
 
 class NoObjectError(LandfitError):
     """The model found nothing to fit in an image."""
+
+
+class WeightsError(LandfitError):
+    """The pretrained network's weights cannot be had."""

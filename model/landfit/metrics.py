@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from landfit.records import Box, Scheme, Shape
+from landfit.records import Box, Doubles, Scheme, Shape
 
 NEARLY = 0.01  # Two shapes this close, as a fraction of their size, count as the same.
+POINT_SCATTER = 0.4  # The logistic scale of a point's log error round the log of its uncertainty.
 AGREEMENT, AGREEMENT_PIXELS = 0.05, 3.0  # A share of the object's diagonal, and the least in pixels.
 
 
@@ -43,3 +44,8 @@ def tolerance(shape: Shape) -> float:
     """How far apart two placings of one of a shape's points may lie, and still be one answer to average."""
     diagonal = float(np.hypot(*Box.around(shape)[2:])) if np.isfinite(shape).any() else 0
     return max(AGREEMENT_PIXELS, AGREEMENT * diagonal)
+
+
+def confidence(shape: Shape, uncertainty: Doubles) -> Doubles:
+    """Each point's chance of lying within `tolerance` of its true place, from its expected error in pixels."""
+    return np.asarray(1 / (1 + (0.85 * uncertainty / tolerance(shape)) ** (1 / POINT_SCATTER)))

@@ -67,6 +67,7 @@ def connect(
     several: o.SeveralOption = False,
     vectors: o.VectorsOption = False,
     starter: o.StarterOption = True,
+    pretrained: o.ProjectPretrainedOption = None,
     replace_config: o.ReplaceConfigOption = False,
     second_look: o.SecondLookOption = None,
     title: Annotated[
@@ -98,6 +99,7 @@ def connect(
         several=several,
         vectors=vectors,
         starter=starter,
+        pretrained=pretrained,
         replace_config=replace_config,
         second_look=second_look,
     )

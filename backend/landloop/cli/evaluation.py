@@ -69,6 +69,7 @@ def evaluate(
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
     image_folder: o.ImageFolderOption = None,
+    pretrained: o.PretrainedOption = True,
 ) -> None:
     """Score a model, or a file of fits, against the truth."""
     from landfit.evaluation.agreement import agreements
@@ -83,7 +84,7 @@ def evaluate(
     if len({path.resolve() for path in people}) < len(people):
         raise LandfitError("The truth and each --annotator must be different files.")
     files = report_files(output, overwrite, [Path(fits), *people])
-    source = open_source(fits, scheme, image_folder)
+    source = open_source(fits, scheme, image_folder, pretrained)
     dataset = with_names(read_dataset(truth, scheme, split, image_folder=image_folder), source.scheme)
     objects, seen = without_seen(source, labelled_objects(dataset), include_seen)
     ground_truth = GroundTruth(dataset.scheme, objects, normalise == Normalise.SIZE, threshold, by or ())
@@ -123,6 +124,9 @@ def compare(
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
     image_folder: o.ImageFolderOption = None,
+    pretrained: Annotated[
+        bool, typer.Option(help="Start every method from the pretrained detector on hard images.")
+    ] = False,
 ) -> None:
     """Find which method suits a dataset.
 
@@ -142,7 +146,9 @@ def compare(
         labelled.scheme, test[:max_test], normalise == Normalise.SIZE, threshold, by or ()
     )
     with progress() as show:
-        result, fits = comparison.compare(training[:max_train], ground_truth, chosen, start.value, show)
+        result, fits = comparison.compare(
+            training[:max_train], ground_truth, chosen, start.value, show, pretrained
+        )
     present(comparison_report(dataset.resolve().name, ground_truth, result, fits), files, as_json)
 
 

@@ -32,6 +32,7 @@ def train(
         bool, typer.Option("--every-split", help="Train on test and validation rows too.")
     ] = False,
     image_folder: o.ImageFolderOption = None,
+    pretrained: o.PretrainedOption = True,
 ) -> None:
     """Train a model on annotated images. Test rows, validation rows and wild labels are left out."""
     from landfit import models
@@ -51,9 +52,11 @@ def train(
         )
     rows = labelled.with_samples(compress(labelled, allowed))
     with progress() as show:
-        model = models.train(rows, method, progress=show, every_split=True)
+        model = models.train(rows, method, progress=show, every_split=True, pretrained=pretrained)
     model.save(output)
     typer.echo(f"Trained {method} for {model.scheme.name} on {model.label_count} shapes, and wrote {output}.")
+    if not pretrained:
+        typer.echo("It was trained without the pretrained network, so it fits hard images less well.")
     for what, count in _not_trained(labelled, rows, model).items():
         if count:
             typer.echo(f"  {what}: {count:,}")
@@ -92,6 +95,7 @@ def fit(
     ] = False,
     overwrite: o.OverwriteOption = False,
     image_folder: o.ImageFolderOption = None,
+    pretrained: o.PretrainedOption = True,
 ) -> None:
     """Fit landmarks to images. An image that fails is named, and the rest go on.
 
@@ -104,7 +108,7 @@ def fit(
 
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
-    loaded = load_model(model)
+    loaded = load_model(model, pretrained=pretrained)
     samples = only_split(read_images(images, image_folder=image_folder), split, images)
     fitted, failures = [], Counter[str]()
     with progress() as show:

@@ -39,6 +39,12 @@ VectorsOption = Annotated[
 StarterOption = Annotated[
     bool, typer.Option(help="With no labels and no model, start from the scheme's starter if it has one.")
 ]
+_PRETRAINED = typer.Option(
+    "--pretrained/--no-pretrained",
+    help="Use the pretrained network on hard images. Its weights are fetched once.",
+)
+PretrainedOption = Annotated[bool, _PRETRAINED]
+ProjectPretrainedOption = Annotated[bool | None, _PRETRAINED]
 ReplaceConfigOption = Annotated[
     bool, typer.Option("--replace-config", help="Replace the project's labelling config with the scheme's.")
 ]

@@ -38,6 +38,7 @@ def up(
     several: o.SeveralOption = False,
     vectors: o.VectorsOption = False,
     starter: o.StarterOption = True,
+    pretrained: o.ProjectPretrainedOption = None,
     replace_config: o.ReplaceConfigOption = False,
     second_look: o.SecondLookOption = None,
     host: o.HostOption = "127.0.0.1",
@@ -73,6 +74,7 @@ def up(
         several=several,
         vectors=vectors,
         starter=starter,
+        pretrained=pretrained,
         replace_config=replace_config,
         second_look=second_look,
     )

@@ -1,5 +1,6 @@
 """Runs the loop's rules on a ledger and a job queue. The live service and the simulator share it."""
 
+from landloop.engine.detecting import Detecting
 from landloop.engine.dispatch import Dispatcher
 from landloop.engine.fitting import Prelabelling, Refitting
 from landloop.engine.predictor import Images, Predictor
@@ -16,6 +17,7 @@ class Engine:
         dispatcher = Dispatcher(store, queue)
         self.predictor = Predictor(store, images)
         self.training = Training(store, dispatcher, images)
+        self.detecting = Detecting(store, dispatcher, images)
         self.refitting = Refitting(dispatcher, self.predictor)
         self.prelabelling = Prelabelling(dispatcher, self.predictor)
         self.requeue = Requeue(tool, grace)

@@ -1,5 +1,7 @@
 """Fitting in the background: answers to rejected and flagged tasks, and new batches."""
 
+from dataclasses import replace
+
 from landloop.engine.dispatch import Dispatcher
 from landloop.engine.predictor import Predictor
 from landloop.engine.training import training_state
@@ -12,8 +14,8 @@ from landloop.loop.states import FitRequested, Fitted, State
 from landloop.loop.training import RETRY_SECONDS
 
 CHUNKS = (100, 25, 6, 1)
-"""Tasks in one job: a second or two of work, so that a more urgent job never waits long. Each job that
-fails makes the next smaller, until the task that brings its worker down is alone, and fails alone."""
+"""Tasks in one job. Each job that fails makes the next smaller, until the task that brings its worker down is
+alone, and fails alone."""
 WAITING_CONSIDERED = 500
 
 
@@ -40,6 +42,8 @@ class _Fitting:
         else:
             return
         for order, result in zip(manifest.orders, results, strict=True):
+            if result is None:
+                continue
             current = ledger.predictions.current(order.task)
             if current and current.request == order.request and current.generation > order.generation:
                 continue  # Someone opened it meanwhile, and got a newer fit.
@@ -76,8 +80,9 @@ class Refitting(_Fitting):
 def _round(ledger: ProjectLedger) -> Round:
     newest = ledger.models.newest(Scope.PROJECT)
     aside = sum(ledger.tasks.state(task).kind.in_round for task in ledger.tasks.set_aside())
+    training = training_state(ledger)
     return Round(
-        training_state(ledger),
+        replace(training, running=training.running or bool(ledger.jobs.running(QueueName.DETECTOR))),
         newest.label_version if newest else 0,
         sum(tasks for kind, tasks in ledger.tasks.counts().items() if kind.in_round) - aside,
         max((review.recorded_at for review in ledger.reviews.recent(1)), default=0.0),

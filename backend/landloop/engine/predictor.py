@@ -31,8 +31,14 @@ def model_choices(ledger: ProjectLedger, task: Task) -> tuple[dict[Scope, ModelC
     trials = ledger.models.trials() if len(entries) > 1 else []
     stacks, serving = compose({scope: entry.labels for scope, entry in entries.items()}, trials)
     files = {scope: [entries[each].file for each in stack] for scope, stack in stacks.items()}
+    detectors = {}
+    if ledger.project.settings.pretrained:
+        sources = {Scope.START: entries.get(Scope.START), Scope.PROJECT: ledger.models.detector()}
+        detectors = {entries[scope].file: x.file for scope, x in sources.items() if x and scope in entries}
     return {
-        scope: ModelChoice(scope=scope, model=model, adaptations=tuple(adaptations))
+        scope: ModelChoice(
+            scope=scope, model=model, adaptations=tuple(adaptations), detector=detectors.get(model, "")
+        )
         for scope, (model, *adaptations) in files.items()
     }, serving
 

@@ -5,16 +5,15 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
-from pathlib import PurePath
 
-from landfit.errors import ImageError
 from landloop.engine.dispatch import Dispatcher
+from landloop.engine.examples import examples_of
 from landloop.engine.predictor import Images, model_choices
 from landloop.jobs.manifests import Example, Group, QueueName, TrainManifest, TrainResult, TrialOrder
 from landloop.jobs.queues import Ending
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
-from landloop.ledger.models import ModelEntry
+from landloop.ledger.models import DETECTOR, ModelEntry
 from landloop.loop.records import Label, Scope, Status
 from landloop.loop.scoring import REVIEWS_LEARNED_FROM, calibrate_on
 from landloop.loop.selection import TRIALS_PER_RETRAIN, WHOLE_MODELS, Trial
@@ -32,12 +31,15 @@ from landloop.loop.training import (
 log = logging.getLogger(__name__)
 
 
-def training_state(ledger: ProjectLedger) -> TrainingState:
-    newest = ledger.models.newest(Scope.PROJECT)
+def training_state(
+    ledger: ProjectLedger, queue: QueueName = QueueName.TRAIN, newest: ModelEntry | None = None
+) -> TrainingState:
+    """Of the project's model, or of the `newest` one that another queue trains."""
+    newest = ledger.models.newest(Scope.PROJECT) if queue is QueueName.TRAIN else newest
     learned, full = (newest.label_version, newest.full_version) if newest else (0, 0)
     version, counts = ledger.labels.version(), ledger.tasks.counts()
     first_change_at, last_change_at = ledger.labels.change_times(learned)
-    failures = ledger.jobs.failures(QueueName.TRAIN)
+    failures = ledger.jobs.failures(queue)
     return TrainingState(
         labels=counts.having(*SETTLED, Status.ACCEPTED, Status.CORRECTED) + ledger.labels.count_imported(),
         has_model=newest is not None and not newest.outdated,
@@ -47,11 +49,18 @@ def training_state(ledger: ProjectLedger) -> TrainingState:
         requested=ledger.models.training_requested(),
         first_change_at=first_change_at,
         last_change_at=last_change_at,
-        running=bool(ledger.jobs.running(QueueName.TRAIN)),
-        unfinished=any(job.state in ("failed", "lost") for job in ledger.jobs.recent(QueueName.TRAIN, 1)),
+        running=bool(ledger.jobs.running(queue)),
+        unfinished=any(job.state in ("failed", "lost") for job in ledger.jobs.recent(queue, 1)),
         failures=len(failures),
         failed_at=(failures[0].ended_at or 0.0) if failures else 0.0,
     )
+
+
+def refit_after(ledger: ProjectLedger, *, first: bool) -> None:
+    """After a full retrain: the tasks with no fit, and those next in line. After the first, all."""
+    ledger.retry_unfitted()
+    stale = ledger.tasks.in_state(State.FITTED) if first else [each.task for each in ledger.tasks.surest()]
+    ledger.tasks.apply_all(stale, FitRequested())
 
 
 class Training:
@@ -69,7 +78,9 @@ class Training:
         elif ended and newest:
             self._store.model(newest.file)  # Load it now, and not while someone waits for a task.
         if newest and not state.labels and not state.running:  # Every label was withdrawn.
-            ledger.models.add_generation(ModelEntry(Scope.PROJECT, ""))
+            ledger.models.add_generation(
+                ModelEntry(Scope.PROJECT, ""), ModelEntry(Scope.PROJECT, "", DETECTOR)
+            )
         retrain = plan_training(state, ledger.db.now())
         if retrain is None:
             return ended
@@ -104,21 +115,7 @@ class Training:
         )
 
     def _examples(self, ledger: ProjectLedger, labels: Iterable[Label]) -> list[Example]:
-        """Those of the labels whose images can be read."""
-        examples = []
-        for label in labels:
-            image, instances = label.image, label.instances
-            if task := label.task and ledger.tasks.get(label.task):
-                try:
-                    fetched = self._images.ensure(ledger, task)
-                except ImageError as error:
-                    log.warning("Task %s does not train: %s", label.task, error)
-                    continue
-                now = label if fetched is task else ledger.labels.get(label.key)  # A new image may move it.
-                image, instances = fetched.image, now.instances if now else ()
-            name = f"Task {label.task}" if label.task else PurePath(image).name
-            examples += [Example(name=name, image=image, instances=instances)] * bool(instances)
-        return examples
+        return examples_of(ledger, labels, self._images)
 
     def _groups(self, ledger: ProjectLedger, since: int) -> list[Group]:
         """The subsets and people whose labels, own or borrowed, have changed."""
@@ -186,13 +183,7 @@ class Training:
         for trial, errors in zip(manifest.trials, result.errors, strict=True):
             ledger.models.add_trial(Trial(trial.shown, errors))
         if not manifest.base:
-            ledger.retry_unfitted()
-            stale = (
-                ledger.tasks.in_state(State.FITTED)
-                if first
-                else [each.task for each in ledger.tasks.surest()]
-            )
-            ledger.tasks.apply_all(stale, FitRequested())
+            refit_after(ledger, first=first)
         log.info(
             "Project %s: %s learned from %s labels.",
             ledger.id,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from landfit.errors import LandfitError
+from landloop.engine.detecting import first_detector_awaited
 from landloop.engine.training import training_state
 from landloop.jobs.manifests import QueueName
 from landloop.ledger import ProjectLedger
@@ -33,7 +34,7 @@ def follow_batch(workspace: Workspace, ledger: ProjectLedger, show: Callable[[st
             stack.enter_context(workspace.serving())
             stack.enter_context(Service(workspace, os.environ.get("REDIS_URL", "")).running())
         most, last, moved_at = 1, 0, time.monotonic()
-        while left := batch_left(ledger):
+        while left := batch_left(ledger) + first_detector_awaited(ledger):
             most = max(most, left)
             show("Fitting", 1 - left / most)
             if left != last:

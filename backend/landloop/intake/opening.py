@@ -34,7 +34,7 @@ def open_project(
         found, scheme = _configured(sync, sync.studio.project(project), known, options)
         before = known.project.settings if known else ProjectSettings()
         method = options.method or (options.start_model.method if options.start_model else None)
-        changes = {"method": method, "second_look": options.second_look}
+        changes = {"method": method, "second_look": options.second_look, "pretrained": options.pretrained}
         settings = before.model_copy(
             update={name: value for name, value in changes.items() if value is not None}
         )
@@ -42,7 +42,12 @@ def open_project(
         ledger = workspace.ledger.save_project(
             project, found["title"], scheme, found["label_config"], settings
         )
-    if settings.method != before.method and ledger.models.generation():
+    if not settings.pretrained:
+        log.info("This project trains and fits without the pretrained network; --pretrained turns it on.")
+    if (settings.method, settings.pretrained) != (
+        before.method,
+        before.pretrained,
+    ) and ledger.models.generation():
         ledger.models.request_training()
     if dataset is not None:
         add_annotated(workspace, ledger, dataset, str(options.annotated and options.annotated.resolve()))
@@ -52,7 +57,7 @@ def open_project(
         dataset is None
         and options.starter
         and not ledger.models.generation()
-        and (starter := _starter(scheme))
+        and (starter := _starter(scheme, settings.pretrained))
     ):
         set_start_model(workspace, ledger, starter)
     page = workspace.access.backend_page if backend_url == workspace.access.backend_url else backend_url
@@ -65,9 +70,12 @@ def backend_address(workspace: Workspace) -> str:
     return os.environ.get("LANDLOOP_BACKEND_URL") or workspace.access.backend_url or "http://127.0.0.1:9090"
 
 
-def _starter(scheme: Scheme) -> Model | None:
+def _starter(scheme: Scheme, pretrained: bool) -> Model | None:
     with suppress(LandfitError):
-        if scheme.name in BUILT_IN and (model := load_model(scheme.name)).scheme.points == scheme.points:
+        if (
+            scheme.name in BUILT_IN
+            and (model := load_model(scheme.name, pretrained=pretrained)).scheme.points == scheme.points
+        ):
             return model
     return None
 

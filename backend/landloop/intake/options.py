@@ -27,6 +27,7 @@ class ProjectOptions:
     several: bool = False
     vectors: bool = False
     starter: bool = True
+    pretrained: bool | None = None
     replace_config: bool = False
     second_look: float | None = None
 
@@ -51,7 +52,7 @@ class ProjectOptions:
 
     @cached_property
     def start_model(self) -> Model | None:
-        return load_model(self.model) if self.model else None
+        return load_model(self.model, pretrained=self.pretrained is not False) if self.model else None
 
     @cached_property
     def _whole_scheme(self) -> Scheme | None:

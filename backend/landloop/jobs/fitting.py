@@ -27,7 +27,7 @@ class ModelFitter:
     def __init__(self, store: Store, scheme: Scheme, choice: ModelChoice, image: str) -> None:
         self.image = store.path(image)
         self.scheme = scheme
-        self.model = store.model(choice.model)
+        self.model = store.fitting_model(choice.model, choice.detector)
         made_for, adaptations = (
             (self.model.method, self.model.scheme.points),
             map(store.adaptation, choice.adaptations),

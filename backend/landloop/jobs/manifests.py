@@ -22,6 +22,8 @@ class QueueName(StrEnum):
     REFIT = "refit"
     TRAIN = "train"
     BATCH = "batch"
+    DETECTOR = "detector"
+    """Its jobs are long, so each worker takes them on a second thread."""
 
 
 class ModelChoice(BaseModel):
@@ -29,6 +31,8 @@ class ModelChoice(BaseModel):
     model: str
     adaptations: tuple[str, ...] = ()
     """A subset's, a person's, or both in that order."""
+    detector: str = ""
+    """The model whose pretrained detector takes part, which may be `model` itself."""
 
 
 class FitOrder(BaseModel):
@@ -67,7 +71,8 @@ class FitManifest(BaseModel):
 
 
 class FitResults(BaseModel):
-    results: list[FitResult]
+    results: list[FitResult | None]
+    """None for an order that the job had no time for."""
 
 
 class Example(BaseModel):
@@ -115,7 +120,23 @@ class TrainResult(BaseModel):
     """One for each trial."""
 
 
-Manifest = FitManifest | TrainManifest
+class DetectorManifest(BaseModel):
+    job: Literal["detector"] = "detector"
+    scheme: _Scheme
+    model: str
+    """The project's model."""
+    base: str
+    """The model whose detector to update; empty for a full retrain."""
+    examples: list[Example]
+    label_version: int
+    full_version: int
+
+
+class DetectorResult(BaseModel):
+    model: str
+
+
+Manifest = FitManifest | TrainManifest | DetectorManifest
 MANIFEST: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="job")])
 
 

@@ -21,6 +21,8 @@ JOB_TIMEOUT_SECONDS = 3600
 RESULT_SECONDS = 600
 PRESENCE_SECONDS = 8
 """A worker that has not reported for this long is gone, and so is its job."""
+QUICK, SLOW = (QueueName.REFIT, QueueName.TRAIN, QueueName.BATCH), (QueueName.DETECTOR,)
+"""The queues of a worker's two threads."""
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +99,8 @@ class RedisQueue:
             last_line = (result.exc_string or "").strip().rpartition("\n")[2]
             return Ending("failed", reason=last_line.split(": ", 1)[-1] or "The worker gave no reason.")
         if status is JobStatus.STARTED:
-            return None if found.worker_name in present + self._present() else LOST
+            process = (found.worker_name or "").partition("-")[0]
+            return None if process in present + self._present() else LOST
         if status is JobStatus.QUEUED and found.get_position() is not None:
             return None
         return self._in_between(job)
@@ -156,23 +159,25 @@ class InlineQueue:
 
 
 class ThreadQueue(InlineQueue):
-    """For a machine with no Redis: the same jobs, most urgent first, one at a time in the background."""
+    """For a machine with no Redis: the same jobs, most urgent first, on background threads as in a worker."""
 
     _threaded = True
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self._waiting: queue.PriorityQueue[tuple[int, int, str]] = queue.PriorityQueue()
+        self._waiting: dict[QueueName, queue.PriorityQueue[tuple[int, int, str]]] = {}
         self._turns = itertools.count()
-        threading.Thread(target=self._work, name="jobs", daemon=True).start()
+        for names in (QUICK, SLOW):
+            self._waiting |= dict.fromkeys(names, queue.PriorityQueue())
+            threading.Thread(target=self._work, args=(names[0],), name="jobs", daemon=True).start()
 
     def put(self, queue_name: QueueName, job: str) -> None:
         self._endings[job] = None
-        self._waiting.put((list(QueueName).index(queue_name), next(self._turns), job))
+        self._waiting[queue_name].put((list(QueueName).index(queue_name), next(self._turns), job))
 
-    def _work(self) -> None:
+    def _work(self, queue_name: QueueName) -> None:
         while True:
-            self._run(self._waiting.get()[2])
+            self._run(self._waiting[queue_name].get()[2])
 
 
 def open_queue(store: Store, redis_url: str) -> JobQueue:

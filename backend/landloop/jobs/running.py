@@ -1,19 +1,43 @@
 """One job, from its manifest to its result."""
 
-from functools import partial
+import time
 from typing import Any
 
 from landfit.fitting.threads import in_parallel
 from landloop.jobs.fitting import fit_task
-from landloop.jobs.manifests import MANIFEST, FitManifest, FitResults, manifest_name
+from landloop.jobs.manifests import (
+    MANIFEST,
+    DetectorManifest,
+    FitManifest,
+    FitOrder,
+    FitResult,
+    FitResults,
+    TrainManifest,
+    manifest_name,
+)
 from landloop.jobs.store import Store
-from landloop.jobs.training import retrain
+from landloop.jobs.training import retrain, retrain_detector
+
+FITTING_SECONDS = 1.0
+"""A job starts no fit after this long, so that a more urgent one never waits long. The rest are sent again."""
 
 
 def run_job(store: Store, job: str, *, threaded: bool) -> dict[str, Any]:
-    manifest = MANIFEST.validate_json(store.path(manifest_name(job)).read_bytes())
-    if not isinstance(manifest, FitManifest):
-        return retrain(store, manifest).model_dump(mode="json")
-    fit = partial(fit_task, store, manifest.scheme)
-    results = in_parallel(fit, manifest.orders) if threaded else list(map(fit, manifest.orders))
-    return FitResults(results=results).model_dump(mode="json")
+    match manifest := MANIFEST.validate_json(store.path(manifest_name(job)).read_bytes()):
+        case TrainManifest():
+            return retrain(store, manifest).model_dump(mode="json")
+        case DetectorManifest():
+            return retrain_detector(store, manifest).model_dump(mode="json")
+        case FitManifest():
+            return _fit(store, manifest, threaded).model_dump(mode="json")
+
+
+def _fit(store: Store, manifest: FitManifest, threaded: bool) -> FitResults:
+    def fit(order: FitOrder) -> FitResult | None:
+        late = threaded and order is not manifest.orders[0] and time.monotonic() > deadline
+        return None if late else fit_task(store, manifest.scheme, order)
+
+    deadline = time.monotonic() + FITTING_SECONDS
+    return FitResults(
+        results=in_parallel(fit, manifest.orders) if threaded else list(map(fit, manifest.orders))
+    )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from landfit.errors import LandfitError
 from landfit.files import atomic_write
+from landfit.fitting.pretrained import weights
 
 if TYPE_CHECKING:
     from landfit.models import Adaptation, Model
@@ -16,7 +17,7 @@ FORMAT = 1
 
 
 class Store:
-    """images/ holds what `up` added; downloads/, crops/, models/ and manifests/ are pruned."""
+    """images/ holds what `up` added, and weights/ the backbone; downloads/, crops/, models/ and manifests/ are pruned."""
 
     def __init__(self, root: Path, *, create: bool = False) -> None:
         self.root = root.resolve()
@@ -32,7 +33,8 @@ class Store:
             self.id: str = found["id"]
         except (ValueError, KeyError, TypeError):
             raise LandfitError(f"{label} is damaged; delete it, and start the server again.") from None
-        self.crops = self.root / "crops"
+        self.crops, self._weights = self.root / "crops", self.root / "weights"
+        weights.look_in(self._weights)
 
     def path(self, name: str) -> Path:
         return self.root / name
@@ -51,18 +53,37 @@ class Store:
         model.save(self.path(name))
         return name
 
-    def model(self, name: str) -> "Model":
-        return _model(self.path(name))
+    @property
+    def has_weights(self) -> bool:
+        return (self._weights / weights.GRAPH).exists()
+
+    def add_weights(self) -> None:
+        """So that a worker needs no way to Hugging Face."""
+        self.write(f"{self._weights.name}/{weights.GRAPH}", weights.graph_file().read_bytes())
+
+    def model(self, name: str, *, pretrained: bool = False) -> "Model":
+        """With its detector only on request, and if the store has the weights."""
+        return _model(self.path(name), pretrained and self.has_weights)
+
+    def fitting_model(self, name: str, detector: str) -> "Model":
+        """A model, joined by the detector of another if that is named."""
+        model = self.model(name)
+        return _joined(model, self.model(detector, pretrained=True)) if detector else model
 
     def adaptation(self, name: str) -> "Adaptation":
         return _adaptation(self.path(name))
 
 
 @lru_cache(maxsize=8)
-def _model(path: Path) -> "Model":
+def _model(path: Path, pretrained: bool) -> "Model":
     from landfit.models import load_model  # Commands that only read the ledger need no Numba.
 
-    return load_model(path)
+    return load_model(path, pretrained=pretrained)
+
+
+@lru_cache(maxsize=8)
+def _joined(model: "Model", other: "Model") -> "Model":
+    return model.with_detector_of(other)
 
 
 @lru_cache(maxsize=128)

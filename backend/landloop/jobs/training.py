@@ -1,4 +1,4 @@
-"""One retraining: trials of the old models on the new labels, then the project, subset and person models."""
+"""Retraining: trials on the new labels, then the project, subset and person models; or the detector."""
 
 from collections.abc import Sequence
 
@@ -8,27 +8,43 @@ from landfit.errors import LandfitError
 from landfit.models import Model, train
 from landfit.records import Box, Dataset, Sample, Scheme
 from landloop.jobs.fitting import ModelFitter
-from landloop.jobs.manifests import Example, TrainManifest, TrainResult, TrialOrder
+from landloop.jobs.manifests import (
+    DetectorManifest,
+    DetectorResult,
+    Example,
+    TrainManifest,
+    TrainResult,
+    TrialOrder,
+)
 from landloop.jobs.store import Store
 from landloop.loop.records import Scope
 
 
 def retrain(store: Store, manifest: TrainManifest) -> TrainResult:
-    def dataset(examples: Sequence[Example]) -> Dataset:
-        return Dataset(
-            manifest.scheme,
-            tuple(Sample(store.path(each.image), each.instances, name=each.name) for each in examples),
-        )
-
     errors = [_try_models(store, manifest.scheme, trial) for trial in manifest.trials]
-    labels = dataset(manifest.examples)
+    labels = _dataset(store, manifest.scheme, manifest.examples)
     if manifest.base:
         model = store.model(manifest.base).updated(labels, cache=store.crops)
     else:
-        model = train(labels, manifest.method, cache=store.crops)
-    adaptations = [_adapt(store, model, dataset(group.examples)) for group in manifest.groups]
+        model = train(labels, manifest.method, cache=store.crops, pretrained=False)
+    adaptations = [
+        _adapt(store, model, _dataset(store, manifest.scheme, group.examples)) for group in manifest.groups
+    ]
     left_out = [each.sentence(labels) for each in model.left_out]
     return TrainResult(model=store.save(model), adaptations=adaptations, left_out=left_out, errors=errors)
+
+
+def retrain_detector(store: Store, manifest: DetectorManifest) -> DetectorResult:
+    labels = _dataset(store, manifest.scheme, manifest.examples)
+    model = store.fitting_model(manifest.model, manifest.base)
+    learn = model.updated if model.backbone else model.with_detector
+    return DetectorResult(model=store.save(learn(labels, cache=store.crops)))
+
+
+def _dataset(store: Store, scheme: Scheme, examples: Sequence[Example]) -> Dataset:
+    return Dataset(
+        scheme, tuple(Sample(store.path(each.image), each.instances, name=each.name) for each in examples)
+    )
 
 
 def _adapt(store: Store, model: Model, dataset: Dataset) -> str:

@@ -7,15 +7,18 @@ import sys
 import threading
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from redis import Redis, RedisError
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
+from rq.timeouts import TimerDeathPenalty
 
-from landloop.jobs.queues import PRESENCE_SECONDS, connect, presence_key, rq_queues
+from landloop.jobs.manifests import QueueName
+from landloop.jobs.queues import PRESENCE_SECONDS, QUICK, SLOW, connect, presence_key, rq_queues
 from landloop.jobs.running import run_job
 from landloop.jobs.store import Store
 
@@ -33,35 +36,48 @@ def work(store: Store, redis_url: str) -> None:
     """Take jobs until told to stop, and outlast any restart of Redis."""
     os.environ["LANDLOOP_STORE"] = str(store.root)
     os.nice(10)  # On a shared machine, whoever is waiting for a task comes first.
-    redis = connect(redis_url)
-    while not _work_a_while(store, redis):
+    redis, name = connect(redis_url), uuid.uuid4().hex
+    threading.Thread(target=_report, args=(redis, presence_key(store), name), daemon=True).start()
+    threading.Thread(target=_work_slowly, args=(store, redis, name), daemon=True).start()
+    while not _work_a_while(SimpleWorker, QUICK, store, redis, name):
         log.warning("Redis can't be reached; trying again.")
         for each in (signal.SIGINT, signal.SIGTERM):  # RQ's handlers belong to the worker that has gone.
             signal.signal(each, lambda *_: sys.exit(0))
         time.sleep(RETRY_SECONDS)
 
 
-def _work_a_while(store: Store, redis: Redis) -> bool:
+class _ThreadWorker(SimpleWorker):
+    """Signals belong to the main thread."""
+
+    death_penalty_class = TimerDeathPenalty
+
+    def _install_signal_handlers(self) -> None:
+        pass
+
+
+def _work_slowly(store: Store, redis: Redis, name: str) -> None:
+    os.nice(9)  # On Linux this holds for this thread and those that it starts.
+    while not _work_a_while(_ThreadWorker, SLOW, store, redis, name):
+        time.sleep(RETRY_SECONDS)
+
+
+def _work_a_while(
+    kind: type[SimpleWorker], names: Sequence[QueueName], store: Store, redis: Redis, process: str
+) -> bool:
     """True if the worker was told to stop, and False if it lost Redis."""
-    name, stopped, worker = uuid.uuid4().hex, threading.Event(), None
-    with suppress(RedisError), ExitStack() as stack:
-        stack.callback(stopped.set)
-        worker = SimpleWorker(
-            list(rq_queues(store, redis).values()), name, connection=redis, serializer=JSONSerializer
-        )
+    worker, queues = None, [rq_queues(store, redis)[name] for name in names]
+    with suppress(RedisError):
+        worker = kind(queues, f"{process}-{uuid.uuid4().hex}", connection=redis, serializer=JSONSerializer)
         worker.max_connection_wait_time = RETRY_SECONDS
-        threading.Thread(
-            target=_report, args=(redis, presence_key(store), name, stopped), daemon=True
-        ).start()
         worker.work()
     return worker is not None and worker._shutdown_requested_date is not None
 
 
-def _report(redis: Redis, key: str, name: str, stopped: threading.Event) -> None:
+def _report(redis: Redis, key: str, name: str) -> None:
     """Tell the server that this worker is alive, which RQ does not do in mid-job."""
-    while not stopped.is_set():
+    while True:
         with suppress(RedisError):
             clock: Any = redis.time()
             redis.zadd(key, {name: clock[0]})
             redis.zremrangebyscore(key, 0, clock[0] - PRESENCE_SECONDS)
-        stopped.wait(PRESENCE_SECONDS / 5)
+        time.sleep(PRESENCE_SECONDS / 5)

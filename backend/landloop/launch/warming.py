@@ -12,6 +12,6 @@ def warm_up() -> None:
     """Train and fit once. The worker finds the compiled kernels on disk."""
     with TemporaryDirectory(prefix="landloop-") as folder:
         faces = draw_faces(Path(folder), 1)
-        model, face = train(faces), faces.samples[0]
+        model, face = train(faces, pretrained=False), faces.samples[0]
         model.fit_all(face.image)
         model.fit(face.image, Box.around(face.instances[0].shape))

@@ -93,11 +93,16 @@ class Labels(ProjectTable):
         sql = "SELECT name FROM groups WHERE project = ? AND scope = ? AND version > ? ORDER BY name"
         return self.db.column(sql, self.id, scope, changed_since)
 
-    def sample(self) -> list[Label]:
-        """What the project's model trains on: the newest labels, and those with the lowest sample keys."""
-        size = SAMPLE_SIZE[Scope.PROJECT]
-        newest = self._where("labels_by_version", "1 ORDER BY version DESC LIMIT ?", int(size * NEWEST_SHARE))
-        drawn = self._where("labels_by_sample_key", "1 ORDER BY sample_key LIMIT ?", size)
+    def sample(self, up_to: int = 2**62) -> list[Label]:
+        """What the project's model trains on: the newest labels, and those with the lowest sample keys.
+
+        Labels that were made after the label version `up_to` are left out.
+        """
+        size, old = SAMPLE_SIZE[Scope.PROJECT], "created_version <= ?"
+        newest = self._where(
+            "labels_by_version", f"{old} ORDER BY version DESC LIMIT ?", up_to, int(size * NEWEST_SHARE)
+        )
+        drawn = self._where("labels_by_sample_key", f"{old} ORDER BY sample_key LIMIT ?", up_to, size)
         chosen = {label.key: label for label in newest + drawn}
         return sorted(list(chosen.values())[:size], key=lambda label: label.key)
 

@@ -12,6 +12,8 @@ from landloop.loop.selection import Trial
 
 TRIALS_KEPT = 100
 """Older trials were between much older models."""
+DETECTOR = "detector"
+"""The name of the project's second model, whose pretrained detector joins the newest of the first."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Models(ProjectTable):
         shared = self.project.scheme.indices_in(stored_scheme(self.db, row["scheme"])) >= 0
         return replace(_entry(row), outdated=True) if shared.any() else None
 
+    def detector(self) -> ModelEntry | None:
+        entry = self.newest(Scope.PROJECT, DETECTOR)
+        return None if entry is None or entry.outdated else entry
+
     def candidates(self, task: Task) -> dict[Scope, ModelEntry]:
         """The models that could fit a task."""
         names = {Scope.START: ""}
@@ -77,8 +83,8 @@ class Models(ProjectTable):
 
     def history(self, limit: int) -> list[ModelEntry]:
         """The project's own models, newest first."""
-        sql = """SELECT * FROM models WHERE project = ? AND scope = 'project' AND name = ''
-            ORDER BY generation DESC LIMIT ?"""
+        sql = """SELECT *, min(generation) FROM models WHERE project = ? AND scope = 'project' AND name = ''
+            GROUP BY file ORDER BY generation DESC LIMIT ?"""
         return [_entry(row) for row in self.db.rows(sql, self.id, limit)]
 
     def files(self, kept: int = 2**62) -> list[str]:

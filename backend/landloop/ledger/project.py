@@ -23,6 +23,8 @@ class ProjectSettings(BaseModel, frozen=True):
     """The prediction version by whose scores Label Studio orders the queue; empty if it does not."""
     second_look: float = 0.02
     """The share of finished tasks that a second reviewer checks."""
+    pretrained: bool = True
+    """Whether detectors on the pretrained backbone train and serve."""
 
 
 @dataclass(frozen=True)

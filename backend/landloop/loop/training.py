@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from landloop.loop.records import Label, Scope
@@ -16,6 +16,7 @@ LONGEST_BURST_SECONDS = 20.0
 RETRY_SECONDS = 15.0
 FULL_RETRAIN_GROWTH = 0.5
 """The locator and initialiser retrain when this share of the labels is new to them."""
+DETECTOR_GROWTH, DETECTOR_QUIET_SECONDS = 0.1, 60.0
 
 SAMPLE_SIZE = {Scope.PROJECT: 1200, Scope.SUBSET: 200, Scope.PERSON: 12}
 NEWEST_SHARE = 0.1
@@ -71,6 +72,13 @@ def plan_training(state: TrainingState, now: float) -> Retrain | None:
         return None
     grown = state.since_full >= FULL_RETRAIN_GROWTH * state.labels
     return Retrain.FULL if grown or state.tainted else Retrain.QUICK
+
+
+def plan_detector(state: TrainingState, now: float) -> Retrain | None:
+    """A detector takes seconds to update, so while people work it waits for a share of new labels."""
+    busy = now - state.last_change_at < DETECTOR_QUIET_SECONDS
+    few = busy and state.unlearned < DETECTOR_GROWTH * state.labels
+    return plan_training(replace(state, requested=False, unlearned=0 if few else state.unlearned), now)
 
 
 def sample_key(label: Label, same_person: int, same_subset: int) -> float:

@@ -64,6 +64,7 @@ class Service:
             {"reading Label Studio": self._polling.tick},
             {"refitting": self.engine.refitting.tick, "requeueing": self.engine.requeue.tick},
             {"training": self.engine.training.tick},
+            {"training the detector": self.engine.detecting.tick},
             {"pre-labelling": self.engine.prelabelling.tick},
             {
                 "publishing": writer.publish,

@@ -50,7 +50,7 @@ class SimulatedProject:
         """Do all that the service would do at this moment."""
         engine, tasks = self.engine, self.ledger.tasks
         ticks = [engine.refitting.tick, engine.prelabelling.tick, engine.requeue.tick]
-        for tick in [engine.training.tick] * train + ticks:
+        for tick in [engine.training.tick, engine.detecting.tick] * train + ticks:
             while tick(self.ledger):
                 pass
         ahead = tasks.ranked()

@@ -61,7 +61,7 @@ def audit(dataset: Dataset, *, fold_count: int = 2, progress: Progress = silent)
         allowed = (folds != fold) & trusted if trusted[folds != fold].any() else folds != fold
         training = bounded(list(compress(objects, allowed)), MAX_TRAINING)
         show = portion(progress, f"Training model {fold + 1} of {count}", 2 * fold, 2 * count)
-        model = train(as_dataset(scheme, training), progress=show, every_split=True)
+        model = train(as_dataset(scheme, training), progress=show, every_split=True, pretrained=False)
         show = portion(progress, f"Fitting with model {fold + 1} of {count}", 2 * fold + 1, 2 * count)
         fits[folds == fold] = _nearest_fits(model, list(compress(objects, folds == fold)), show)
 

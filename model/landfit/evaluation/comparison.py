@@ -63,11 +63,12 @@ def compare(
     methods: Sequence[str],
     start: Start = "initialiser",
     progress: Progress = silent,
+    pretrained: bool = False,
 ) -> tuple[Comparison, list[Fits]]:
     """The comparison, and each method's fits."""
     dataset, steps = as_dataset(test.scheme, training), len(methods) + 1
     show = portion(progress, "Training the initialiser", 0, steps)
-    shared = train(dataset, methods[0], progress=show, every_split=True)
+    shared = train(dataset, methods[0], progress=show, every_split=True, pretrained=pretrained)
     warm_up = as_dataset(
         test.scheme, heapq.nlargest(2, training, key=lambda each: int(each.instance.known.sum()))
     )

@@ -108,11 +108,17 @@ def _pairs(truths: Sequence[Instance], found: Sequence[Instance]) -> list[tuple[
     return [(row, found[column].shape) for row, column in zip(rows, columns, strict=True)]
 
 
-def open_source(source: str, scheme: str | None, image_folder: Path | None = None) -> Model | Dataset:
+def open_source(
+    source: str, scheme: str | None, image_folder: Path | None = None, pretrained: bool = True
+) -> Model | Dataset:
     """A model file, a starter's name, or a dataset in any format."""
     path = Path(source)
     is_model = is_model_file(path) if path.exists() else not path.suffix
-    return load_model(source) if is_model else read_dataset(path, scheme, image_folder=image_folder)
+    return (
+        load_model(source, pretrained=pretrained)
+        if is_model
+        else read_dataset(path, scheme, image_folder=image_folder)
+    )
 
 
 def without_seen(

@@ -96,7 +96,9 @@ def _cross_validated(
         training = as_dataset(truth.scheme, compress(truth.objects, folds != fold))
         tested = list(compress(truth.objects, folds == fold))
         show = portion(progress, f"Fold {fold + 1} of {count}", fold, count)
-        shared = train(training, methods[0], progress=portion(show, "Training", 0, 2), every_split=True)
+        shared = train(
+            training, methods[0], progress=portion(show, "Training", 0, 2), every_split=True, pretrained=False
+        )
         for index, method in enumerate(methods):
             show(method, (1 + index / len(methods)) / 2)
             model = shared.with_method(method, training, every_split=True) if index else shared

@@ -1,12 +1,13 @@
 """Similarity transforms and other measures of shapes."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landfit.fitting.linear import known_mean, known_median
-from landfit.records import Complexes, Doubles, Indices, Shape
+from landfit.records import Box, Complexes, Doubles, Fit, Indices, Shape
 
 DENSE = 100  # A shape of more points than this is dense.
 
@@ -146,3 +147,23 @@ def spread_out(shape: Shape, count: int) -> Indices:
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, distances(shape, shape[chosen[-1]]))
     return np.sort(chosen)
+
+
+def overlap(first: Shape, second: Shape) -> bool:
+    """Whether two shapes lie too close to be two objects."""
+    return bool(np.hypot(*middle(first) - middle(second)) < 0.6 * max(extent(first), extent(second)))
+
+
+def distinct(fits: Iterable[Fit]) -> list[Fit]:
+    """Without those that overlap an earlier one."""
+    kept: list[tuple[Fit, Shape]] = []
+    for fit in fits:
+        place = corners(fit.box) if fit.box else fit.shape
+        if not any(overlap(place, other) for _, other in kept):
+            kept.append((fit, place))
+    return [fit for fit, _ in kept]
+
+
+def corners(box: Box) -> Shape:
+    """Its top left and bottom right."""
+    return np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])

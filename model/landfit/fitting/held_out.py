@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from landfit.fitting.pixels.cache import file_identity
 from landfit.fitting.threads import Result
 from landfit.formats.common.splits import MIXED, links_of, split_of
 from landfit.records import Sample
@@ -25,16 +26,8 @@ def may_train(samples: Sequence[Sample]) -> list[bool]:
 
 def per_version(read: Callable[[Path], Result]) -> Callable[[Path], Result]:
     """Remember what `read` says of a file until the file changes, since each retraining asks again."""
-    cached = lru_cache(maxsize=1 << 14)(lambda path, *_: read(path))
-
-    def current(path: Path) -> Result:
-        try:
-            status = path.stat()
-        except OSError:
-            return read(path)  # This says what is wrong.
-        return cached(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-    return current
+    cached = lru_cache(maxsize=1 << 14)(lambda path, _: read(path))
+    return lambda path: cached(path, identity) if (identity := file_identity(path)) else read(path)
 
 
 @per_version

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Protocol, Self
 
 from landfit.fitting.pixels.pyramid import Pyramid
-from landfit.fitting.threads import Progress
 from landfit.fitting.training_set import TrainingSet
 from landfit.records import Box, Fit, Shape
 
@@ -14,9 +13,6 @@ class Fitter(Hashable, Protocol):
 
     Its shapes have only the training set's points. `Model` checks arguments and puts pins in place.
     """
-
-    @classmethod
-    def train(cls, training: TrainingSet, method: str, progress: Progress) -> Self: ...
 
     def updated(self, training: TrainingSet) -> Self:
         """Trained again on the whole current set, keeping what is slow to learn."""

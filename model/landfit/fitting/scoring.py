@@ -1,16 +1,27 @@
 """How good a fit is likely to be, from measurements that need no truth.
 
-The log of the mean point error is modelled as linear in the evidence, with logistic noise.
+The log of each point's error is modelled as linear in the evidence, with logistic noise. All weights come from
+regressions over held-out training rows of faces, X-rays, animals, fossils and athletes together.
 """
 
 import math
 import operator
 from typing import NamedTuple, Self
 
+import numpy as np
+
+from landfit.fitting.geometry import corners, extent
+from landfit.metrics import confidence
+from landfit.records import Box, Doubles, Fit, Shape
+
 TYPICAL_ERROR = 0.0225  # The mean point error of a fit whose evidence is ordinary, as a share of the extent.
-ACCEPTABLE = 0.024  # The mean error up to which a fit is taken to be accepted: 4% of the usual normaliser.
+ACCEPTABLE = (
+    0.04  # The mean error up to which a fit is taken to be accepted, as a share of the object's size.
+)
 USUAL_NORMALISER = 0.6  # The normaliser's length as a share of the extent, where a scheme has none.
-SCATTER = 0.14  # The logistic scale of the true log error round its estimate.
+SCATTER = 0.14  # The logistic scale of the true log mean error round its estimate.
+INDEPENDENCE = 0.5  # Points go wrong together: N points are as many chances as N to this power.
+DEBUG = {}
 
 
 class Evidence(NamedTuple):
@@ -50,14 +61,59 @@ class Evidence(NamedTuple):
         """The median estimate of the mean error, as a share of the extent."""
         return TYPICAL_ERROR * math.exp(sum(map(operator.mul, self, WEIGHTS)))
 
-    @property
-    def score(self) -> float:
-        """The chance that the error is acceptable. Where nothing matches, it is low whatever else is seen."""
-        excess = math.log(self.expected_error / ACCEPTABLE) + self.narrowness
-        return 1 / (1 + math.exp(excess / SCATTER + 3 * max(0, self.mismatch - 0.5)))
-
 
 ORDINARY = Evidence(0.2, 0.02, 0.017, 0.008, 1, 0.7, 1 / 150, 1 / USUAL_NORMALISER, 0.1, 0.62, 0.35)
 """Each measurement on a typical good fit."""
 WEIGHTS = Evidence(0.0, 0.51, 0.12, 0.19, 0.09, 0.19, 0.2, 0.0, 0.16, 0.69, 0.41)
 """From a regression of the log error on the evidence, over held-out photos and X-rays."""
+
+
+class Agreement(NamedTuple):
+    """What follows `Evidence` in a fit's evidence. All are 0 where the deformable model fitted alone."""
+
+    sighted: float = 0
+    """1 if the pretrained detector took part."""
+    disagreement: float = 0
+    """The log of the mean gap between the two fitters, against an ordinary one."""
+    unlikeness: float = 0
+    """How much less than usual the backbone's features look like the object's."""
+
+
+def deformable_errors(
+    evidence: Evidence, spread: Doubles, misfit: Doubles, steps: Doubles, variability: Doubles
+) -> Doubles:
+    """Each point's expected error, as a share of the extent.
+
+    A point does worse than its fit's others where its posterior is wide, its patch is unusual, its expert would
+    still move it, or it strays far from its mean place.
+    """
+    own = (spread / spread.mean()) ** 0.83 * (misfit / misfit.mean()) ** 0.36
+    own *= ((steps + 0.1) / 0.45) ** 0.11 * (variability / 0.04) ** 0.23
+    return np.asarray(1.05 * evidence.expected_error * math.exp(0.18 * evidence.mismatch) * own)
+
+
+def fused_errors(own: Doubles, gaps: Doubles, spread: Doubles, tested: Doubles, unlikeness: float) -> Doubles:
+    """The same for fused points, from the deformable model's own estimate, the gap between the fitters, the
+    spread of the detector's votes, and the errors on held-out labels."""
+    logs = np.log([own, gaps + 0.01, spread + 0.005, tested])
+    DEBUG["f"] = np.c_[logs.T, np.full(len(own), unlikeness)]
+    weighted = (0.35, 0.29, 0.27, 0.41) @ logs - 0.25 * np.log(spread.mean() + 0.005)
+    return np.asarray(np.exp(0.3 + weighted + 0.7 * unlikeness))
+
+
+def evidence_of(fit: Fit) -> Evidence:
+    return Evidence(*fit.evidence[: len(Evidence._fields)])
+
+
+def expected_error(fit: Fit) -> float:
+    """Of a fitter's fit: the mean, as a share of its box's extent."""
+    return float(np.nanmean(np.asarray(fit.uncertainty))) / extent(corners(fit.box or Box.around(fit.shape)))
+
+
+def score(shape: Shape, uncertainty: Doubles, normaliser: tuple[int, ...], box: Box) -> float:
+    """The chance that the mean error is acceptable and that no point is misplaced. `box` is the object's."""
+    size = math.dist(*shape[list(normaliser)]) if normaliser else math.nan
+    known = uncertainty[np.isfinite(uncertainty)]
+    excess = math.log(known.mean() / (ACCEPTABLE * (size if size > 0 else extent(corners(box)))) + 1e-9)
+    placed = np.prod(confidence(shape, known) ** (len(known) ** (INDEPENDENCE - 1)))
+    return float(placed / (1 + math.exp(min(excess / SCATTER, 50))))

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from landfit.errors import LandfitError
+from landfit.fitting.hands import Hands
 from landfit.fitting.held_out import per_version
 from landfit.fitting.outliers import misplaced, off_the_object, outside
 from landfit.fitting.storage import stored
 from landfit.fitting.threads import Progress, silent
 from landfit.fitting.training_set import TrainingSet, can_align, in_scheme, reading_images
 from landfit.images import image_size
-from landfit.records import Dataset, Floats, Indices, Instance, Mask, Sample, Scheme, Shape
+from landfit.records import Dataset, Floats, Indices, Instance, Mask, PointState, Sample, Scheme, Shape
 
 MARGIN = 0.5  # A true point of a cut-off object may lie outside its image by this share of the longer side.
 
@@ -93,7 +94,9 @@ def screened(
             shape = np.full_like(label.shape, np.nan)
             shape[own] = shapes[row]
             kept = Instance.from_shape(shape, id=str(row), box=label.box)
-            kept = kept.replace(placed=label.placed & kept.known)
+            unknown = ~kept.known & (label.states != PointState.ABSENT)
+            states = np.where(unknown, PointState.UNLABELLED, kept.states).astype(np.uint8)
+            kept = kept.replace(states=states, placed=label.placed & kept.known)
             samples[sample] = replace(samples[sample], instances=(*samples[sample].instances, kept))
         return replace(
             TrainingSet.of(dataset.with_samples(samples), scheme, points, cache), progress=progress
@@ -107,7 +110,8 @@ def screened(
         np.zeros_like(far),
         shapes[usable] if examples is None else np.vstack([shapes[usable], examples]),
     )
-    wild[usable] = misplaced(shapes[usable], peers)
+    hands = Hands() if scheme.mirror_pairs else Hands.of(peers)
+    wild[usable] = misplaced(hands.learned_shapes(shapes[usable]), hands.learned_shapes(peers))
     leave_out(
         wild, "it is far from its place in the other shapes", "it is unlike the others, perhaps mirrored"
     )
@@ -115,7 +119,10 @@ def screened(
     training = training_set()
     wild[:] = np.c_[[not can_align(shape[np.searchsorted(own, training.points)]) for shape in shapes]]
     leave_out(wild, "", "it has no two points apart")
-    if len(training.points) > 2 and (unlike := off_the_object(training.crops)).any():
+    if (
+        len(training.points) > 2
+        and (unlike := off_the_object(training.hands.learned_crops(training.crops))).any()
+    ):
         wild[[int(each.instance.id) for each in compress(training.objects, unlike)]] = True
         leave_out(wild, "", "the image does not show the object there")
         training = replace(training_set(), progress=silent)

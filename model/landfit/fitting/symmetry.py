@@ -1,6 +1,7 @@
 """What a scheme's mirror pairs add to training: mirrored copies, shared networks and the label bias."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,14 +58,8 @@ class Symmetry(NamedTuple):
         return [each for crop in crops for each in (crop, self._mirrored(crop))]
 
     def _mirrored(self, crop: Crop) -> Crop:
-        return Crop(
-            crop.pyramid.transformed(np.diag([-1.0, 1.0])),
-            self.reflected(crop.shape),
-            crop.known[self.order] & ~self.one_sided,
-            crop.placed[self.order],
-            crop.scene,
-            crop.box and crop.box._replace(x=-crop.box.x - crop.box.width),
-        )
+        known, placed = crop.known[self.order] & ~self.one_sided, crop.placed[self.order]
+        return replace(crop.mirrored(), shape=self.reflected(crop.shape), known=known, placed=placed)
 
     def one_side(self, mean: Shape) -> Indices:
         """The unpaired points, and the left one of each pair."""

@@ -69,6 +69,11 @@ def silent(step: str, done: float) -> None:
     """The `Progress` that shows nothing."""
 
 
+def scaled(progress: Progress, share: float) -> Progress:
+    """The progress of the first `share` of the work."""
+    return lambda step, done: progress(step, share * done)
+
+
 def portion(progress: Progress, name: str, index: int, count: int) -> Progress:
     """The progress of one of `count` equal pieces of work."""
     return lambda _, done: progress(name, (index + done) / count)

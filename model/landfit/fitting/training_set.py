@@ -11,6 +11,7 @@ import numpy as np
 
 from landfit.errors import ImageError, LandfitError
 from landfit.fitting.geometry import extent
+from landfit.fitting.hands import Hands
 from landfit.fitting.linear import subsample
 from landfit.fitting.pixels.crops import Crop, cut_crop
 from landfit.fitting.symmetry import Symmetry
@@ -56,6 +57,10 @@ class TrainingSet:
         """The scheme's normaliser pair among our points, or nothing."""
         pair = self.scheme.normaliser or ()
         return tuple(np.searchsorted(self.points, pair).tolist()) if set(pair) <= set(self.points) else ()
+
+    @cached_property
+    def hands(self) -> Hands:
+        return Hands() if self.scheme.mirror_pairs else Hands.of(shapes_of(self.objects))
 
     @cached_property
     def crops(self) -> list[Crop]:

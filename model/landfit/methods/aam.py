@@ -15,6 +15,7 @@ from scipy import linalg
 
 from landfit.errors import LandfitError
 from landfit.fitting.geometry import Pose
+from landfit.fitting.hands import Hands
 from landfit.fitting.linear import principal_axes, subsample
 from landfit.fitting.pixels.crops import Crop, completed
 from landfit.fitting.pixels.pyramid import Pyramid, Window
@@ -211,7 +212,7 @@ def appearance_parameters(train: Dataset, other: Dataset) -> tuple[Doubles, Doub
     """
     training, size = TrainingSet.of(train, train.scheme), SIZES[-1]
     anchors, (shape_modes, texture_modes) = Anchors.train(training, fewer_than=2), MODES[size]
-    crops = anchors.added_to(replace(training, objects=bounded(training.objects, MAX_CROPS))).crops
+    crops = anchors.added_to(replace(training, objects=bounded(training.objects, MAX_CROPS)), Hands()).crops
     shapes = ShapeModel.train(np.array([crop.shape for crop in crops]))
     deformation = Deformation.of(shapes, size, shape_modes)
     model = Appearance.train(completed(crops, shapes), deformation, size, texture_modes)
@@ -223,7 +224,7 @@ def appearance_parameters(train: Dataset, other: Dataset) -> tuple[Doubles, Doub
                 own = TrainingSet.of(dataset.with_samples([sample]), train.scheme, training.points)
                 if len(own.objects) != len(sample.instances):
                     raise LandfitError(f"A shape in {sample.image} has too few points to describe.")
-                rows.append(model.describe(completed(anchors.added_to(own).crops, shapes)))
+                rows.append(model.describe(completed(anchors.added_to(own, Hands()).crops, shapes)))
         return np.vstack(rows)
 
     return described(train), described(other)

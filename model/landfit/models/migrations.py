@@ -41,4 +41,10 @@ def _from_2(document: Document) -> None:
     document |= {"points": layout["points"], "fitter": typed(fitter, "deformable")}
 
 
-MIGRATIONS = {1: _from_1, 2: _from_2}
+def _from_3(document: Document) -> None:
+    """Version 4 knows of hands, and may hold a pretrained detector."""
+    if document["format"] == "landfit-model":
+        document["fitter"]["hands"] = {"type": "hands", "reference": None, "either": False}
+
+
+MIGRATIONS = {1: _from_1, 2: _from_2, 3: _from_3}

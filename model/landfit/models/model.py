@@ -5,22 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.errors import LandfitError, NoObjectError
+from landfit.errors import LandfitError, NoObjectError, WeightsError
 from landfit.fitting.deformable import DeformableFitter
+from landfit.fitting.fused import FusedFitter
 from landfit.fitting.geometry import extent, middle
 from landfit.fitting.held_out import digest, may_train
 from landfit.fitting.linear import subsample
 from landfit.fitting.pixels.pyramid import Pyramid
+from landfit.fitting.pretrained import weights
+from landfit.fitting.pretrained.weights import can_pretrain
 from landfit.fitting.protocol import Fitter
 from landfit.fitting.screening import LeftOut, screened
 from landfit.fitting.shapes.pins import drawn_to
 from landfit.fitting.storage import compact, unpack
-from landfit.fitting.threads import Progress, silent, single_threaded_blas
+from landfit.fitting.threads import Progress, scaled, silent, single_threaded_blas
 from landfit.fitting.training_set import TrainingSet
 from landfit.methods import load_method
 from landfit.models import archive
@@ -123,13 +126,60 @@ class Model:
         return [self._in_scheme(fit, None) for fit in self._fitter_for(adaptation).fit_all(Pyramid.of(image))]
 
     @single_threaded_blas()
-    def updated(self, dataset: Dataset, *, cache: Path | None = None, every_split: bool = False) -> "Model":
-        """A quick `train` on the whole current dataset; a full one if that has other points."""
+    def updated(
+        self,
+        dataset: Dataset,
+        *,
+        cache: Path | None = None,
+        every_split: bool = False,
+        pretrained: bool = True,
+    ) -> "Model":
+        """A quick `train` on the whole current dataset; a full one if that has other points.
+
+        A pretrained detector learns the new labels too, unless `pretrained` is false.
+        """
         training, left_out = screened(_training_rows(dataset, every_split), self.scheme, cache=cache)
+        pretrained = pretrained and self.backbone is not None
         if not np.array_equal(training.points, self.points):
-            return train(dataset, self.method, scheme=self.scheme, cache=cache, every_split=every_split)
-        record = _record(dataset, training, left_out, self.seen)
-        return Model(self.scheme, self.method, self.points, self.fitter.updated(training), *record)
+            options = {"cache": cache, "every_split": every_split, "pretrained": pretrained}
+            return train(dataset, self.method, scheme=self.scheme, **options)  # type: ignore[arg-type]
+        fitter = self.fitter.updated(training)
+        if pretrained and isinstance(fitter, FusedFitter):
+            fitter = fitter.taught(training)
+        return Model(
+            self.scheme, self.method, self.points, fitter, *_record(dataset, training, left_out, self.seen)
+        )
+
+    @property
+    def backbone(self) -> str | None:
+        """The pretrained weights that it needs, as `repository@revision`; None if it has no detector."""
+        return self.fitter.detector.backbone if isinstance(self.fitter, FusedFitter) else None
+
+    def without_detector(self) -> "Model":
+        """The deformable model alone, which needs no pretrained weights."""
+        return replace(self, fitter=self._deformable)
+
+    @single_threaded_blas()
+    def with_detector(
+        self, dataset: Dataset, *, cache: Path | None = None, every_split: bool = False
+    ) -> "Model":
+        """With a pretrained detector, trained anew on this model's dataset."""
+        training, _ = screened(_training_rows(dataset, every_split), self.scheme, self.points, cache)
+        return replace(self, fitter=FusedFitter.train(self._deformable, training, silent))
+
+    def with_detector_of(self, other: "Model") -> "Model":
+        """With another model's detector, if that has one for the same points."""
+        suits = self.scheme.points == other.scheme.points and np.array_equal(self.points, other.points)
+        if not (suits and isinstance(other.fitter, FusedFitter)):
+            return self
+        seen = None if self.seen is None or other.seen is None else np.union1d(self.seen, other.seen)
+        return replace(self, fitter=replace(other.fitter, deformable=self._deformable), seen=seen)
+
+    @property
+    def _deformable(self) -> DeformableFitter:
+        return cast(
+            DeformableFitter, self.fitter.deformable if isinstance(self.fitter, FusedFitter) else self.fitter
+        )
 
     @single_threaded_blas()
     def with_method(self, method: str, dataset: Dataset, *, every_split: bool = False) -> "Model":
@@ -178,7 +228,8 @@ class Model:
         placed = np.zeros(len(shape), bool) if pins is None else np.isfinite(pins[:, 0])
         if pins is not None:
             shape, uncertainty[placed] = drawn_to(shape, pins, self.scheme.contours), 0
-        states = np.where(np.isnan(shape[:, 0]), PointState.UNLABELLED, PointState.VISIBLE).astype(np.uint8)
+        states = np.full(len(shape), PointState.UNLABELLED, np.uint8)
+        states[self.points], states[placed] = fit.states, PointState.VISIBLE
         box = fit.box if len(self.points) == 1 else Box.around(shape)
         return fit.replace(shape=shape, states=states, placed=placed, box=box, uncertainty=uncertainty)
 
@@ -195,12 +246,6 @@ def _checked_box(box: Box) -> Box:
     return box
 
 
-def _load_fitter(method: str) -> type[Fitter]:
-    """The fitter that has a method, with everything imported that its file may hold."""
-    load_method(method)
-    return DeformableFitter
-
-
 @single_threaded_blas()
 def train(
     dataset: Dataset,
@@ -210,21 +255,25 @@ def train(
     cache: Path | None = None,
     progress: Progress | None = None,
     every_split: bool = False,
+    pretrained: bool = True,
 ) -> Model:
     """Train on the instances that have points, but not on wild ones, which are logged and kept in `left_out`.
 
     Test and validation rows train only with `every_split`, or if the dataset is one such split alone.
-    `cache` is a folder that makes the next training quicker.
+    `cache` is a folder that makes the next training quicker. With `pretrained`, a detector on a pretrained
+    backbone trains too, if the backbone's weights can be had.
     """
-    kind, progress = _load_fitter(method), progress or silent
+    load_method(method)
+    progress, pretrained = progress or silent, pretrained and can_pretrain("Training goes on without them.")
+    early = scaled(progress, 0.15) if pretrained else progress
     scheme = load_scheme(scheme) if isinstance(scheme, str) else scheme or dataset.scheme
-    training, left_out = screened(
-        _training_rows(dataset, every_split), scheme, cache=cache, progress=progress
-    )
+    training, left_out = screened(_training_rows(dataset, every_split), scheme, cache=cache, progress=early)
     for each in left_out:
         log.warning("%s", each.sentence(dataset))
     record = _record(dataset, training, left_out, np.empty(0, np.uint64))
-    return Model(scheme, method, training.points, kind.train(training, method, progress), *record)
+    deformable = DeformableFitter.train(training, method, early)
+    fitter = FusedFitter.train(deformable, training, progress) if pretrained else deformable
+    return Model(scheme, method, training.points, fitter, *record)
 
 
 def _training_rows(dataset: Dataset, every_split: bool) -> Dataset:
@@ -253,8 +302,11 @@ def _record(
     return len(training.objects), left_out, seen, compact(examples)
 
 
-def load_model(source: Path | str) -> Model:
-    """Read a model file, or the starter of that name."""
+def load_model(source: Path | str, *, pretrained: bool = True) -> Model:
+    """Read a model file, or the starter of that name. Without `pretrained`, any detector is left out.
+
+    Where a detector's weights can't be had, a starter serves without it, and any other model is refused.
+    """
     starters = {path.stem: path for path in STARTERS.glob("*.landmodel")}
     path = Path(source)
     if not path.is_file() and str(source) in starters:
@@ -264,16 +316,35 @@ def load_model(source: Path | str) -> Model:
             f"The model {source} is neither a file nor a starter ({', '.join(sorted(starters))})."
         )
     with archive.reading(path, "model") as (document, arrays):
-        _load_fitter(document["method"])
+        load_method(document["method"])
         parts = (
             unpack(document[key], arrays)
             for key in ("method", "points", "fitter", "labels", "left_out", "seen", "examples")
         )
-        return Model(Scheme.from_json(document["scheme"]), *parts)
+        model = Model(Scheme.from_json(document["scheme"]), *parts)
+    if not (model.backbone and pretrained and weights.wanted()):
+        return model.without_detector()
+    if model.backbone != weights.BACKBONE:
+        raise LandfitError(
+            f"{path} needs the weights of {model.backbone}; upgrade Landloop, or train it again."
+        )
+    if path in starters.values():
+        return (
+            model
+            if can_pretrain("The starter fits hard images less well without them.")
+            else model.without_detector()
+        )
+    try:
+        weights.graph_file()
+    except WeightsError as error:
+        raise WeightsError(
+            f"{path} has a pretrained detector. {error} --no-pretrained fits without it."
+        ) from error
+    return model
 
 
 def load_adaptation(path: Path | str) -> Adaptation:
     with archive.reading(Path(path), "adaptation") as (document, arrays):
-        _load_fitter(document["method"])
+        load_method(document["method"])
         keys = "method", "names", "points", "summary", "labels", "left_out"
         return Adaptation(*(unpack(document[key], arrays) for key in keys))

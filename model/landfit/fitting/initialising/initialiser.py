@@ -26,7 +26,7 @@ from landfit.fitting.initialising.patches import Stage, TrainingPatches
 from landfit.fitting.pixels.crops import Crop
 from landfit.fitting.pixels.features import CENTRE, OrientationMap, crowding, map_around, mirrored
 from landfit.fitting.pixels.pyramid import Pyramid
-from landfit.fitting.shapes.pins import Pins
+from landfit.fitting.shapes.guides import Held, held_terms
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.fitting.shapes.solver import Gaussian, map_estimate
 from landfit.fitting.storage import compact, stored
@@ -144,12 +144,12 @@ class Experts:
             self.second,
         )
 
-    def spread_and_step(self, terms: Doubles) -> tuple[float, float]:
-        """The experts' mean standard deviation and mean step, in strides, from their information terms."""
+    def spread_and_step(self, terms: Doubles) -> tuple[Doubles, Doubles]:
+        """Each expert's standard deviation and step, in strides, from their information terms."""
         xx, xy, yy, x, y = (terms[self.points] / self.layers.scales + (1, 0, 1, 0, 0)).T
         determinant = xx * yy - xy * xy
         moves = np.hypot(yy * x - xy * y, xx * y - xy * x) / determinant
-        return float(np.sqrt((xx + yy) / determinant).mean()), float(moves.mean())
+        return np.sqrt((xx + yy) / determinant), moves
 
     def _with_other_side(self, symmetry: Symmetry) -> Self:
         """A point's partner answers as the point itself would of the image in a mirror."""
@@ -192,14 +192,14 @@ class Initialiser:
         )
         return cls(tuple(stages))
 
-    def rough(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel, pins: Pins | None = None) -> Shape:
+    def rough(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel, held: Held = ()) -> Shape:
         for stage in self.stages[:ROUGH]:
-            shape = _advance(stage, pyramid, shape, shapes, pins, local=False)
+            shape = _advance(stage, pyramid, shape, shapes, held, local=False)
         return shape
 
-    def fine(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel, pins: Pins | None = None) -> Shape:
+    def fine(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel, held: Held = ()) -> Shape:
         for stage in self.stages[ROUGH:]:
-            shape = _advance(stage, pyramid, shape, shapes, pins, local=True)
+            shape = _advance(stage, pyramid, shape, shapes, held, local=True)
         return shape
 
     def information(self, pyramid: Pyramid, shape: Shape, shapes: ShapeModel) -> Doubles:
@@ -211,14 +211,14 @@ class Initialiser:
 
 
 def _advance(
-    stage: Experts, pyramid: Pyramid, shape: Shape, shapes: ShapeModel, pins: Pins | None, local: bool
+    stage: Experts, pyramid: Pyramid, shape: Shape, shapes: ShapeModel, held: Held, local: bool
 ) -> Shape:
     pose = shapes.pose_of(shape)
     points = pose.undo(shape)
     hog = map_around(pyramid.frame(pose.zoomed(stage.size)), points * stage.size, GRID, SLACK)
     prior = shapes.prior.near(points) if local else shapes.prior.overall
-    held = pins.terms(points, pose) if pins else np.zeros((len(points), 5))
-    return pose.apply(_step(stage.layers, hog, prior, points, held, FINE_STEPS if local else ROUGH_STEPS))
+    terms = held_terms(held, points, pose)
+    return pose.apply(_step(stage.layers, hog, prior, points, terms, FINE_STEPS if local else ROUGH_STEPS))
 
 
 @kernel
@@ -230,7 +230,7 @@ def _step(
     held: Doubles,
     steps: tuple[Shape, ...],
 ) -> Shape:
-    """`held` is the pins' information terms at `start`."""
+    """`held` is the pins' and guides' information terms at `start`."""
     points = start
     for offsets in steps:
         terms = information_terms(layers, hog, points, offsets)

@@ -11,6 +11,7 @@ from landfit.fitting.initialising.initialiser import Initialiser
 from landfit.fitting.locating.locator import Locator, alike
 from landfit.fitting.locating.template import Region
 from landfit.fitting.pixels.pyramid import Pyramid
+from landfit.fitting.shapes.guides import Guide, Held
 from landfit.fitting.shapes.pins import Pins
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Box, Shape
@@ -42,12 +43,23 @@ class Search:
     locator: Locator
     initialiser: Initialiser
     pins: Pins | None = None
+    guide: Guide | None = None
     detections: list[Detection] = field(default_factory=list)  # Best first.
     _boxed: Sequence[Pose] = ()
 
     @property
     def match(self) -> float:
         return self.detections[0].match if self.detections else -np.inf
+
+    @property
+    def held(self) -> Held:
+        return tuple(each for each in (self.pins, self.guide) if each)
+
+    @property
+    def found(self) -> Detection | None:
+        """The best detection, if it may be an object. With pins or a box there always is one."""
+        enough = self.pins or self._boxed or self.match >= self.locator.floor
+        return self.detections[0] if enough and self.detections else None
 
     def within(self, box: Box) -> Detection:
         """The object in or near a box."""
@@ -74,7 +86,7 @@ class Search:
             self._try(Pose(size, complex(*np.nanmean(self.pins.shape - size * self.shapes.mean, axis=0))), 0)
         if self.match >= self.locator.floor:
             self._look_around(self.detections[0].pose)
-        return self.detections[0] if self.pins or self.match >= self.locator.floor else None
+        return self.found
 
     def everything(self) -> list[Detection]:
         """Every object, best first. Each after the first must pass a stricter test."""
@@ -126,7 +138,7 @@ class Search:
 
     def _try(self, pose: Pose, penalty: float, offset: Shape | float = 0) -> float:
         start = pose.apply(self.shapes.mean + offset)
-        shape = self.initialiser.rough(self.pyramid, start, self.shapes, self.pins)
+        shape = self.initialiser.rough(self.pyramid, start, self.shapes, self.held)
         pose = self.shapes.pose_of(shape)
         match = self.locator.match(self.pyramid, shape, self.shapes) - penalty - self._straying(pose)
         self.detections.append(Detection(match, shape, pose))

@@ -1,25 +1,22 @@
-"""The part of each image that training needs, and its cache on disk."""
+"""The part of each image that training needs."""
 
-import contextlib
-import hashlib
 import math
 import struct
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from landfit.files import atomic_write
 from landfit.fitting.geometry import Pose, detail, extent, middle
+from landfit.fitting.pixels.cache import cached
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.records import Box, Floats, Labelled, Mask, Pixels, Shape
 
 CACHE_VERSION = 2
 SCENE_HEADER = struct.Struct("<dI")
-"""An entry is a checksum, the scene's step and width, then the crop's pixels and the scene's."""
+"""An entry in the cache is the scene's step and width, then the crop's pixels and the scene's."""
 CROP_SIZE = 200
 """A crop is the finest octave in which the object's extent is at most this many pixels, times root two."""
 MARGIN = 0.6  # The surroundings kept on each side, as a share of the extent.
@@ -53,8 +50,18 @@ class Crop:
 
     @property
     def weights(self) -> Floats:
-        """Each label's weight in training. An accepted fit mostly repeats what a model already knew."""
-        return np.asarray(self.known * np.where(self.placed, 1, ACCEPTED_WEIGHT), np.float32)
+        return label_weights(self.known, self.placed)
+
+    def mirrored(self) -> "Crop":
+        """With x reversed, and each point under its own name."""
+        box = self.box and self.box._replace(x=-self.box.x - self.box.width)
+        pyramid = self.pyramid.transformed(np.diag([-1.0, 1.0]))
+        return replace(self, pyramid=pyramid, shape=self.shape * (-1, 1), box=box)
+
+
+def label_weights(known: Mask, placed: Mask) -> Floats:
+    """Each point's weight in training. An accepted fit mostly repeats what a model already knew."""
+    return np.asarray(known * np.where(placed, 1, ACCEPTED_WEIGHT), np.float32)
 
 
 def completed(crops: Sequence[Crop], shapes: ShapeModel) -> list[Crop]:
@@ -70,7 +77,10 @@ def cut_crop(labelled: Labelled, cache: Path | None) -> Crop:
     left, top = np.floor((middle(shape) - half) / step).astype(int).tolist()
     width, height = np.ceil(2 * half / step + 2).astype(int).tolist()
     region = (step, left, top, width, height)
-    pixels, scene, scene_step = _cached(image, region, Path(cache)) if cache else _cut(image, region)
+    content = bytearray(cached(cache, image, (CACHE_VERSION, region), lambda: _cut(image, region)))
+    scene_step, scene_width = SCENE_HEADER.unpack_from(content)
+    pixels, scene = np.split(np.frombuffer(content, np.uint8, offset=SCENE_HEADER.size), [width * height])
+    pixels, scene = pixels.reshape(height, width), scene.reshape(-1, scene_width)
     frame = _reduction(step).moved(1, complex(left, top))
     box = label.box and Box(*frame.undo(np.array([label.box[:2]]))[0], *np.divide(label.box[2:], step))
     return Crop(
@@ -87,35 +97,11 @@ def _reduction(step: float) -> Pose:
     return Pose(step, (step - 1) / 2 * (1 + 1j))
 
 
-def _cut(image: Path, region: tuple[int, int, int, int, int]) -> tuple[Pixels, Pixels, float]:
+def _cut(image: Path, region: tuple[int, int, int, int, int]) -> bytes:
     pyramid = Pyramid.of(image)
     step, *window = region
     scene_step = max(pyramid.width, pyramid.height) / SCENE_SIDE
     scene_size = (math.ceil(side / scene_step) for side in (pyramid.width, pyramid.height))
     scene = pyramid.warp(_reduction(scene_step), 0, 0, *scene_size)
-    return pyramid.warp(_reduction(step), *window), scene, scene_step
-
-
-def _cached(image: Path, region: tuple[int, int, int, int, int], cache: Path) -> tuple[Pixels, Pixels, float]:
-    """Entries are named by the file's identity and the region, so a changed image or shape misses."""
-    try:
-        status = image.stat()
-    except OSError:
-        return _cut(image, region)  # This says what is wrong with the image.
-    key = repr((CACHE_VERSION, str(image), status.st_size, status.st_mtime_ns, status.st_ctime_ns, region))
-    entry, (width, height) = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.crop", region[3:]
-    with contextlib.suppress(OSError):
-        stored = bytearray(entry.read_bytes())
-        if len(stored) > 4 and stored[:4] == _checksum(stored[4:]):
-            scene_step, scene_width = SCENE_HEADER.unpack_from(stored, 4)
-            both, size = np.frombuffer(stored, np.uint8, offset=4 + SCENE_HEADER.size), width * height
-            return both[:size].reshape(height, width), both[size:].reshape(-1, scene_width), scene_step
-    pixels, scene, scene_step = _cut(image, region)
-    content = SCENE_HEADER.pack(scene_step, scene.shape[1]) + pixels.tobytes() + scene.tobytes()
-    with atomic_write(entry) as stream:
-        stream.write(_checksum(content) + content)
-    return pixels, scene, scene_step
-
-
-def _checksum(content: bytes | bytearray) -> bytes:
-    return zlib.crc32(content).to_bytes(4)
+    header = SCENE_HEADER.pack(scene_step, scene.shape[1])
+    return header + pyramid.warp(_reduction(step), *window).tobytes() + scene.tobytes()

@@ -1,8 +1,8 @@
-"""Sampling a grey image at any pose and scale: its pyramid, and affine warps of that."""
+"""Sampling an image at any pose and scale: its pyramid, and affine warps of that."""
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ import numpy as np
 from landfit.errors import ImageError
 from landfit.fitting.compiled import inlined, kernel
 from landfit.fitting.geometry import Pose, as_complex
+from landfit.fitting.pixels.cache import file_identity
 from landfit.images import image_size, load_image
 from landfit.records import Doubles, Floats, Pixels, Shape
 
@@ -74,55 +75,69 @@ def warp(frame: Frame, left: float, top: float, count: int, rows: int) -> Pixels
 
 
 class Pyramid:
-    """A grey image whose octave k is the image reduced 2**k times, made when first needed."""
+    """An image whose octave k is the image reduced 2**k times, made when first needed."""
 
-    def __init__(self, width: int, height: int, decode: Callable[[int], Pixels], first_octave: int = 0):
+    def __init__(self, width: int, height: int, decode: Callable[[int, bool], Pixels], first_octave: int = 0):
+        """`decode` gives an octave up to the first, in grey or, if its second argument is true, in colour."""
         if max(width, height) > MAX_SIDE:
             raise ImageError(
                 f"An image to fit has at most {MAX_SIDE:,} pixels a side, not {width} x {height}."
             )
         self.width, self.height = width, height
+        self.identity: Hashable = None
+        """Changes with the file; None for pixels that came from none."""
         self._decode = decode
         self._first_octave = first_octave
-        self._octaves: dict[int, Pixels] = {}
-        self._axes = (1 + 0j, 1j)
+        self._octaves: dict[tuple[int, bool], Pixels] = {}
+        self._origin, self._axes = 0j, (1 + 0j, 1j)
 
     @classmethod
     def of(cls, image: Path | str | Pixels) -> Self:
         """Of an image file, or of 8-bit grey, RGB or RGBA pixels."""
         if isinstance(image, np.ndarray):
             grey = _grey(image)
-            return cls(grey.shape[1], grey.shape[0], lambda _: grey)
+            return cls(grey.shape[1], grey.shape[0], lambda _, colour: _rgb(image) if colour else grey)
         path = Path(image)
         width, height = image_size(path)
         first = min(max(int(math.log2(max(width, height) / FIRST_DECODE)), 0), 3)
-        return cls(width, height, lambda octave: load_image(path, reduce=1 << octave), first)
+        pyramid = cls(
+            width, height, lambda at, colour: load_image(path, colour=colour, reduce=1 << at), first
+        )
+        pyramid.identity = file_identity(path)
+        return pyramid
 
     def transformed(self, matrix: Doubles) -> Self:
         """A copy in which what lay at p lies at `p @ matrix`. The matrix should keep areas about the same."""
         (a, b), (c, d) = matrix.tolist()
         determinant = a * d - b * c
         view = copy.copy(self)
+        view.identity = None
         view._axes = (self._source(complex(d, -b) / determinant), self._source(complex(-c, a) / determinant))
+        return view
+
+    def mirrored(self) -> Self:
+        """A copy in which what lay at x lies at `width - 1 - x`."""
+        view = self.transformed(np.diag([-1.0, 1.0]))
+        view._origin += self._source(self.width - 1)
         return view
 
     def _source(self, point: complex) -> complex:
         return self._axes[0] * float(point.real) + self._axes[1] * float(point.imag)
 
-    def octave(self, index: int) -> Pixels:
-        if index not in self._octaves:
-            self._octaves[index] = (
-                self._decode(index) if index <= self._first_octave else _halved(self.octave(index - 1))
-            )
-        return self._octaves[index]
+    def octave(self, index: int, colour: bool = False) -> Pixels:
+        if (index, colour) not in self._octaves:
+            decoded = index <= self._first_octave
+            pixels = self._decode(index, colour) if decoded else _halved(self.octave(index - 1, colour))
+            self._octaves[index, colour] = pixels
+        return self._octaves[index, colour]
 
-    def frame(self, pose: Pose) -> Frame:
+    def frame(self, pose: Pose, colour: bool = False) -> Frame:
         """The image as seen from `pose`, in the octave that suits its scale."""
         octave = min(max(0, math.ceil(math.log2(pose.scale / MAX_STEP))), 16)
         shrink = 0.5**octave
         return Frame(
-            self.octave(octave),
-            self._source(pose.shift * shrink) + (shrink - 1) / 2 * (1 + 1j),
+            self.octave(octave, colour),
+            (self._origin + self._source(pose.shift)) * shrink + (shrink - 1) / 2 * (1 + 1j),
             self._source(pose.turn * shrink),
             self._source(pose.turn * shrink * 1j),
         )
@@ -140,8 +155,13 @@ def _grey(pixels: Pixels) -> Pixels:
     return np.ascontiguousarray(pixels.reshape(pixels.shape[:2]))
 
 
+def _rgb(pixels: Pixels) -> Pixels:
+    channels = np.atleast_3d(pixels)[..., :3]
+    return np.ascontiguousarray(np.broadcast_to(channels, (*pixels.shape[:2], 3)))
+
+
 def _halved(pixels: Pixels) -> Pixels:
-    height, width = pixels.shape
+    height, width = pixels.shape[:2]
     odd = height % 2 or width % 2
     even = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE) if odd else pixels
     return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from landfit.fitting.geometry import Pose, as_points, extent
+from landfit.fitting.hands import Hands, reflected
 from landfit.fitting.shapes.shape_model import ShapeModel
 from landfit.fitting.storage import stored
 from landfit.fitting.symmetry import Symmetry
@@ -34,7 +35,7 @@ class Anchors:
             return cls(np.empty((0, 2)))
         if len(training.points) == 1:
             return cls(np.vstack([[0, 0], RING_IN_BOX * RING]))
-        shapes, symmetry = shapes_of(training.objects), training.symmetry
+        shapes, symmetry = training.hands.learned_shapes(shapes_of(training.objects)), training.symmetry
         mean = ShapeModel.train(np.vstack([shapes, symmetry.reflected(shapes)]) if symmetry else shapes).mean
         side = np.ptp(mean, axis=0).max()
         boxes = [each.box.size / extent(each.shape) for _, each in training.objects if each.box]
@@ -49,12 +50,13 @@ class Anchors:
         """The shape with NaN for the anchors."""
         return np.vstack([shape, np.full((self.count, 2), np.nan)])
 
-    def added_to(self, training: TrainingSet) -> TrainingSet:
+    def added_to(self, training: TrainingSet, hands: Hands) -> TrainingSet:
         count, symmetry = len(training.points), training.symmetry
 
         @cache
         def anchored(image: Path, instance: Instance) -> Instance:
             whole, box, reference = self.padded(instance.shape), instance.box, self.reference
+            reference = reflected(reference) if hands.are_other(instance.shape) else reference
             if count == 1:  # Without a box, the object is taken to be half the image across.
                 reference = reference * (box.size if box else max(min(image_size(image)) / 2, 8))
             whole[count:] = Pose.between(reference, whole).apply(reference[count:])

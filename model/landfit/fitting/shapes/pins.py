@@ -52,7 +52,8 @@ def drawn_to(shape: Shape, pins: Shape, contours: Iterable[Contour]) -> Shape:
             together[np.ix_(contour.points, contour.points)] += 1
         np.fill_diagonal(together, counts := together.diagonal().clip(1))
         together /= np.sqrt(np.outer(counts, counts))  # A correlation, also where contours share points.
-        kernel = closeness(shape, shape[pulled], CONTOUR_REACH * extent(shape) + 1e-9) * together[:, pulled]
+        near = np.nan_to_num(closeness(shape, shape[pulled], CONTOUR_REACH * extent(shape) + 1e-9))
+        kernel = near * together[:, pulled]
         gram = kernel[pulled] + CONTOUR_NOISE * np.eye(pulled.sum())
         shape = shape + kernel @ np.linalg.solve(gram, moves[pulled])
     return np.where(np.isfinite(pins), pins, shape)

@@ -8,6 +8,7 @@ from landfit.fitting.geometry import (
     Pose,
     aligned_to,
     closeness,
+    corners,
     detail,
     extent,
     middle,
@@ -78,6 +79,13 @@ class ShapeModel:
         modes = np.vstack([self.modes, _generic_modes(self.mean, self.count)])
         return np.asarray(modes.T @ modes + POINT_SPREAD**2 * np.eye(self.mean.size))
 
+    @cached_property
+    def variability(self) -> Doubles:
+        """How far each point strays from the mean, as a root mean square: little for a nose, much for a paw."""
+        return np.asarray(
+            np.sqrt((self.modes**2).sum(axis=0).reshape(-1, 2).sum(axis=1) + 2 * self.prior.noise)
+        )
+
     def projection(self, count: int) -> Floats:
         """Rows that measure an offset from the mean along the largest modes, in standard deviations."""
         largest = self.modes[:count]
@@ -109,9 +117,8 @@ class ShapeModel:
 
     def pose_in(self, box: Box) -> Pose:
         """The upright pose whose mean shape has the centre and extent of a box."""
-        corners = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])
-        size = extent(corners)
-        return Pose(size, complex(*(middle(corners) - size * middle(self.mean))))
+        size = extent(corners(box))
+        return Pose(size, complex(*(middle(corners(box)) - size * middle(self.mean))))
 
     def completed(self, shape: Shape) -> Shape:
         """The shape with each missing point at its conditional mean. It needs two points that are apart."""
