@@ -6,10 +6,11 @@ import re
 from collections import defaultdict
 from datetime import timedelta
 
-from flask import Blueprint, Flask, Response, abort, redirect, render_template, request, session, url_for
+from flask import Blueprint, Flask, Response, abort, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from landloop.web.limits import RateLimiter
+from landloop.web.sessions import Account, Sessions
 from landloop.workspace import BACKEND_USER, Workspace
 
 SESSION_DAYS = 14
@@ -24,9 +25,15 @@ _HEADERS = {
 }
 
 
+def signed_in() -> Account:
+    """The Label Studio account behind this request. A script has none, and is refused."""
+    return g.get("account") or abort(403, "This needs a person's Label Studio account; sign in with one.")
+
+
 def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
     """Pages always need the login. Label Studio's routes need it when `public`."""
     password, access = workspace.password.encode(), workspace.access
+    sessions = Sessions(workspace)
     app.config.update(
         # The random part keeps a cookie from betraying a weak password. A new password ends all sessions.
         SECRET_KEY=hashlib.sha256(access.backend_password.encode() + b"\0" + password).digest(),
@@ -55,7 +62,8 @@ def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
             abort(403, "This request came from another site.")
         if request.endpoint in _OPEN or not (is_page or public):
             return None
-        if is_page and session.get("logged_in"):
+        g.account = sessions.find(request.cookies.get(sessions.cookie, ""))
+        if is_page and (g.account or session.get("logged_in")):
             return None
         if request.authorization and is_password(request.authorization.password):
             return None
