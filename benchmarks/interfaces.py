@@ -22,6 +22,8 @@ from landfit.formats import FORMATS, read_images
 from landfit.models import fit_samples
 from landfit.schemes import restrict
 from landfit.synthetic import draw_faces, draw_group
+from landloop.studio.accounts import members
+from landloop.web.sessions import Sessions
 from landloop.workspace import BACKEND_USER
 from support.projects import LiveProject
 from support.servers import Landloop, free_port
@@ -172,14 +174,17 @@ def _project(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> It
     annotator.open(next(tasks)).submit()
     project.wait_for(trained_on=len(seeds) + 1)
     workspace, page, named = project.workspace, f"/projects/{project.id}", {"project": project.id}
-    reviewer = project.studio.call("GET", "/api/current-user/whoami")["id"]
-    with httpx.Client(base_url=workspace.access.backend_url, auth=(BACKEND_USER, workspace.password)) as web:
+    sessions = Sessions(workspace)
+    cookies = {sessions.cookie: sessions.start(min(members(project.studio)))}
+    with httpx.Client(
+        base_url=workspace.access.backend_url, auth=(BACKEND_USER, workspace.password), cookies=cookies
+    ) as web:
 
         def ask(path: str, **body: object) -> str:
             return web.request("POST" if body else "GET", path, timeout=60, **body).raise_for_status().text
 
         def assign() -> str:
-            return ask(f"{page}/sheets", json={"reviewer": reviewer, "tab_id": "timing", "first": True})
+            return ask(f"{page}/sheets", json={"tab_id": "timing", "replaces": "timing"})
 
         def sheet() -> None:
             for crop in re.findall(r'"(/projects/[^"]+/crop[^"]+)"', assign()):

@@ -1,18 +1,18 @@
 """The review sheet in Chromium."""
 
+from support.accounts import sign_in
+
 
 class SheetPage:
     """One person's browser, logged in and on the sheet. `errors` collects what its console complains of."""
 
-    def __init__(self, browser, address, password, reviewer, size=(1440, 900)):
-        self.page = page = browser.new_context(viewport={"width": size[0], "height": size[1]}).new_page()
+    def __init__(self, browser, address, workspace, account, size=(1440, 900), **options):
+        context = browser.new_context(viewport={"width": size[0], "height": size[1]}, **options)
+        self.page = page = sign_in(context, workspace, account, address).new_page()
         self.errors = []
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.goto(address)
-        page.get_by_label("Password").fill(password)
-        page.keyboard.press("Enter")
-        page.get_by_role("button", name=reviewer).click()
         self.cells = page.locator("#desk .cell")
         self.wait()
 

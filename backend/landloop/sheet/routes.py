@@ -1,15 +1,14 @@
 """The review sheet's page, and the requests that its script makes."""
 
 import zlib
-from contextlib import suppress
 from typing import Annotated, Any
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, session, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field
 
 from landfit.errors import LandfitError
-from landloop.errors import StudioError
+from landloop.ledger import ProjectLedger
 from landloop.loop.records import Task
 from landloop.loop.states import SetAside
 from landloop.reports.status import report
@@ -21,7 +20,7 @@ from landloop.sheet.storage import Mark, Sheets
 from landloop.sheet.writing import UNDO_SECONDS, prepare_opening
 from landloop.studio.config import read_layout
 from landloop.studio.names import name_of
-from landloop.web.login import next_page
+from landloop.web.login import next_page, signed_in
 from landloop.web.protocol import Id
 from landloop.web.site import ledger_of
 
@@ -40,7 +39,6 @@ class Choices(BaseModel):
 
 
 class Assignment(Choices):
-    reviewer: Id
     tab_id: Token
     first: bool = False
     """The tab has just loaded, so it no longer shows what it held."""
@@ -63,38 +61,23 @@ class CropRequest(BaseModel):
 
 def sheet_pages(service: Service) -> Blueprint:
     routes = Blueprint("sheet", __name__, "static", "/sheet/static", "templates")
-    assigner, everyone = Assigner(service.engine.predictor, service.sync.images), service.workspace.ledger
+    assigner = Assigner(service.engine.predictor, service.sync.images)
 
-    def known(reviewer: int | None) -> int:
-        if reviewer is None or reviewer not in everyone.people():
-            raise LandfitError("Choose one of Label Studio's users as the reviewer.")
-        return reviewer
-
-    @routes.get(f"{_PROJECT}/reviewer")
-    def reviewers(project: int) -> str:
-        ledger, people = ledger_of(service, project), everyone.people()
-        with suppress(StudioError):  # Those that we know can go on while Label Studio is away.
-            people = {user["id"]: user["email"] for user in service.studio.call("GET", "/api/users/")}
-            everyone.name_people(people)
-        return render_template("reviewer.html", project=ledger.project, people=people)
-
-    @routes.post(f"{_PROJECT}/reviewer")
-    def choose_reviewer(project: int) -> ResponseReturnValue:
-        session["reviewer"] = known(request.form.get("reviewer", type=int))
-        return redirect(next_page() if "next" in request.args else url_for(".page", project=project), 303)
+    def own(project: int, sheet: str) -> ProjectLedger:
+        """Someone else may have logged in since a tab was given its sheet."""
+        ledger = ledger_of(service, project)
+        if Sheets(ledger).reviewer(sheet) not in (None, signed_in().id):
+            raise LandfitError("This sheet was given to someone else than is logged in now; reload the page.")
+        return ledger
 
     @routes.get(f"{_PROJECT}/sheet")
     def page(project: int) -> ResponseReturnValue:
         ledger, choices = ledger_of(service, project), Choices.model_validate(request.args.to_dict())
-        change_reviewer = url_for(".reviewers", project=project, next=request.full_path)
-        if (name := everyone.people().get(session.get("reviewer", 0))) is None:
-            return redirect(change_reviewer, 303)
         return render_template(
             "sheet.html",
             project=ledger.project,
             choices=choices,
-            reviewer=name,
-            change_reviewer=change_reviewer,
+            memory=f"landloop {service.workspace.store.id} {project} {signed_in().id}",
             subsets=ledger.tasks.subsets(),
             people=ledger.statistics.people(PEOPLE_SUGGESTED),
             can_reject=read_layout(ledger.project.config).can_reject,
@@ -105,7 +88,7 @@ def sheet_pages(service: Service) -> Blueprint:
     @routes.post(f"{_PROJECT}/sheets")
     def assign(project: int) -> str:
         ledger, body = ledger_of(service, project), Assignment.model_validate(request.json)
-        wanted = Wanted(body.queue, known(body.reviewer), body.subset, body.person)
+        wanted = Wanted(body.queue, signed_in().id, body.subset, body.person)
         if body.first:
             Sheets(ledger).vacate(body.tab_id)
         sheet, queues = assigner.assign(ledger, wanted, body.size, body.tab_id), SheetQueues(ledger)
@@ -134,12 +117,12 @@ def sheet_pages(service: Service) -> Blueprint:
     @routes.post(f"{_PROJECT}/sheets/<sheet>")
     def mark(project: int, sheet: str) -> ResponseReturnValue:
         body = Marks.model_validate(request.json)
-        decide(ledger_of(service, project), sheet, body.marks, body.seconds)
+        decide(own(project, sheet), sheet, body.marks, body.seconds)
         return "", 204
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>/undo")
     def undo(project: int, sheet: str) -> ResponseReturnValue:
-        if not Sheets(ledger_of(service, project)).undo(sheet):
+        if not Sheets(own(project, sheet)).undo(sheet):
             raise LandfitError("That sheet has been saved, so it can only be changed in Label Studio.")
         return "", 204
 

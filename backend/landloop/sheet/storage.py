@@ -71,6 +71,10 @@ class Sheets:
             self.hold([sheet])
         return sheet
 
+    def reviewer(self, sheet: str) -> int | None:
+        found: int | None = self.db.value("SELECT reviewer FROM sheets WHERE id = ?", sheet)
+        return found
+
     def predictions(self, sheet: str) -> dict[int, str]:
         """A sheet's tasks, each with its tile's prediction."""
         sql = "SELECT task, prediction FROM tiles WHERE sheet = ? AND +project = ?"

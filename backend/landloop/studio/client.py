@@ -77,14 +77,18 @@ class Studio:
         self._access, self._access_until = "", 0.0
         self._refreshing = threading.Lock()
         try:
-            host = httpx.URL(self.url).host
+            self._host = httpx.URL(self.url).host
         except httpx.InvalidURL as error:
             raise StudioError(f"LABEL_STUDIO_URL is not an address ({error}).") from None
-        self._http = httpx.Client(
+        self._http = self.connect(300)
+
+    def connect(self, seconds: float) -> httpx.Client:
+        """A new client, without the token, that waits this long for an answer."""
+        return httpx.Client(
             base_url=self.url,
-            timeout=httpx.Timeout(300, connect=5),
+            timeout=httpx.Timeout(seconds, connect=5),
             verify=self.url.startswith("https"),  # Loading the certificates is slow.
-            trust_env=not is_loopback(host),
+            trust_env=not is_loopback(self._host),
             # With no idle connections, none can be closed under a request that is not safe to repeat.
             limits=httpx.Limits(max_keepalive_connections=0),
         )
@@ -138,8 +142,17 @@ class Studio:
                     f"{self.url} does not answer like Label Studio.", reply.status_code
                 ) from None
 
-    def call(self, method: str, path: str, body: Any = None, *, files: Any = None, **params: Any) -> Any:
-        return self._exchange(method, path, json=body, files=files, params=params)[0]
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        files: Any = None,
+        timeout: Any = httpx.USE_CLIENT_DEFAULT,
+        **params: Any,
+    ) -> Any:
+        return self._exchange(method, path, json=body, files=files, params=params, timeout=timeout)[0]
 
     def post_all(self, path: str, items: Iterable[Json]) -> Any:
         """A long list, encoded an item at a time: one call would keep every other thread waiting."""

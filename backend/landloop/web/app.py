@@ -19,8 +19,9 @@ from landloop.service import Service
 from landloop.sheet.routes import sheet_pages
 from landloop.sheet.writing import write_due
 from landloop.studio.client import is_loopback
+from landloop.web.guard import guard
 from landloop.web.limits import PROTOCOL_BYTES, LimitedChannel
-from landloop.web.login import guard
+from landloop.web.login import Login
 from landloop.web.progress import progress_pages
 from landloop.web.protocol import protocol
 from landloop.web.site import furnish
@@ -34,7 +35,10 @@ def create_app(service: Service, *, public: bool = False) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = PROTOCOL_BYTES
     furnish(app, service)
-    guard(app, service.workspace, public=public)
+    login = Login(service)
+    guard(app, service.workspace, login, public=public)
+    app.register_blueprint(login.routes())
+    service.add_periodic({"checking who is a member": login.review_members})
     for routes in (protocol, progress_pages, sheet_pages):
         app.register_blueprint(routes(service))
 

@@ -1,4 +1,4 @@
-"""How large a request may be, and how quickly one address can try passwords."""
+"""How large a request may be, and how quickly anyone can try passwords."""
 
 import threading
 import time

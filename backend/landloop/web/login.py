@@ -1,114 +1,167 @@
-"""Who may ask for what: the login, and the guards against other sites."""
+"""One login: people are who they are in Label Studio.
 
-import hashlib
-import hmac
+Browsers send a host's cookies to all its ports. Where we share a host with Label Studio its session tells us
+who is there, and elsewhere our form passes their credentials on to it. Either way they get a session of
+ours, which asks nothing more of Label Studio.
+"""
+
 import re
-from collections import defaultdict
-from datetime import timedelta
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
 
-from flask import Blueprint, Flask, Response, abort, g, redirect, render_template, request, session, url_for
+from flask import (
+    Blueprint,
+    Response,
+    abort,
+    after_this_request,
+    g,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 
+from landfit.errors import LandfitError
+from landloop.errors import StudioError
+from landloop.service import Service
+from landloop.studio.accounts import SESSION_COOKIE, Account, StudioSession, log_in, members, owner_of
 from landloop.web.limits import RateLimiter
-from landloop.web.sessions import Account, Sessions
-from landloop.workspace import BACKEND_USER, Workspace
+from landloop.web.sessions import SESSION_SECONDS, Sessions
+from landloop.workspace import BACKEND_USER
 
-SESSION_DAYS = 14
-_OPEN = ("protocol.health", "login.form", "login.enter", "static", "sheet.static")
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "X-Frame-Options": "DENY",
-}
+REVIEW_SECONDS = 60.0
+"""Someone who is removed in Label Studio keeps their session for up to this long."""
 
 
 def signed_in() -> Account:
     """The Label Studio account behind this request. A script has none, and is refused."""
-    return g.get("account") or abort(403, "This needs a person's Label Studio account; sign in with one.")
-
-
-def guard(app: Flask, workspace: Workspace, *, public: bool) -> None:
-    """Pages always need the login. Label Studio's routes need it when `public`."""
-    password, access = workspace.password.encode(), workspace.access
-    sessions = Sessions(workspace)
-    app.config.update(
-        # The random part keeps a cookie from betraying a weak password. A new password ends all sessions.
-        SECRET_KEY=hashlib.sha256(access.backend_password.encode() + b"\0" + password).digest(),
-        # Browsers share cookies between a host's ports, with Label Studio and with other workspaces.
-        SESSION_COOKIE_NAME=f"landloop_{workspace.store.id}",
-        SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_REFRESH_EACH_REQUEST=False,
-        PERMANENT_SESSION_LIFETIME=timedelta(days=SESSION_DAYS),
-    )
-
-    # Label Studio may share an address with visitors, who must not use up its tries.
-    guesses: dict[bool, RateLimiter] = defaultdict(RateLimiter)
-    guessable = workspace.password != access.backend_password  # A random one needs no limit.
-
-    def is_password(given: str | None) -> bool:
-        right = hmac.compare_digest((given or "").encode(), password)
-        tries = guesses[request.blueprint == "protocol"]
-        if guessable and not tries.admit(request.remote_addr or "", given or "", right):
-            abort(429, "Too many wrong passwords came from this address; try again in a minute.")
-        return right
-
-    @app.before_request
-    def admit() -> ResponseReturnValue | None:
-        is_page = request.blueprint != "protocol"
-        if is_page and request.method not in ("GET", "HEAD") and _is_from_elsewhere():
-            abort(403, "This request came from another site.")
-        if request.endpoint in _OPEN or not (is_page or public):
-            return None
-        g.account = sessions.find(request.cookies.get(sessions.cookie, ""))
-        if is_page and (g.account or session.get("logged_in")):
-            return None
-        if request.authorization and is_password(request.authorization.password):
-            return None
-        if is_page and "text/html" in request.headers.get("Accept", ""):
-            wanted = request.full_path.rstrip("?") if request.method == "GET" else None
-            return redirect(url_for("login.form", next=wanted), 303)
-        # Our own pages' requests get no challenge, at which the browser would open a dialog.
-        challenge = {} if request.referrer else {"WWW-Authenticate": 'Basic realm="Landloop"'}
-        return Response("Log in first.", 401, challenge)
-
-    @app.after_request
-    def add_headers(response: Response) -> Response:
-        response.headers.update(_HEADERS)
-        response.headers.setdefault("Cache-Control", "no-store")
-        return response
-
-    routes = Blueprint("login", __name__)
-
-    @routes.get("/login")
-    def form() -> str:
-        return render_template("login.html", user=BACKEND_USER)
-
-    @routes.post("/login")
-    def enter() -> ResponseReturnValue:
-        if not is_password(request.form.get("password")) or request.form.get("user") != BACKEND_USER:
-            return render_template("login.html", user=BACKEND_USER, refused=True), 401
-        session.permanent = session["logged_in"] = True
-        return redirect(next_page(), 303)
-
-    @routes.post("/logout")
-    def leave() -> ResponseReturnValue:
-        session.clear()
-        return redirect(url_for("login.form"), 303)
-
-    app.register_blueprint(routes)
+    return g.get("account") or abort(403, "This needs a person's Label Studio account; log in with one.")
 
 
 def next_page() -> str:
     """Where a form leads afterwards, which can only be one of a project's pages or the list of projects."""
     wanted = request.args.get("next", "")
-    return wanted if re.fullmatch(r"/projects/\d+(/sheet)?(\?[^\s\x00-\x1f]*)?", wanted) else "/"
+    return wanted if re.fullmatch(r"/projects/\d+(/sheet|/edit)?(\?[^\s\x00-\x1f]*)?", wanted) else "/"
 
 
-def _is_from_elsewhere() -> bool:
-    """Browsers say where a request comes from, and a page can't forge that. Another port is elsewhere too."""
-    if site := request.headers.get("Sec-Fetch-Site"):
-        return site not in ("same-origin", "none")
-    return request.origin is not None and request.origin.partition("://")[2] != request.host
+class Login:
+    def __init__(self, service: Service) -> None:
+        self._workspace, self._studio = service.workspace, service.studio
+        self._sessions = Sessions(service.workspace)
+        self._guesses = RateLimiter()
+        self._review_at = time.monotonic() + REVIEW_SECONDS
+
+    def routes(self) -> Blueprint:
+        routes = Blueprint("login", __name__)
+        routes.get("/login")(self.form)
+        routes.post("/login")(self.enter)
+        routes.post("/logout")(self.leave)
+        return routes
+
+    def recognise(self) -> bool:
+        """Whether a member has sent this request. If so, `signed_in` names them."""
+        with suppress(LandfitError):  # The form says why not.
+            self._recognise()
+        return "account" in g
+
+    def review_members(self, _: object) -> bool:
+        """A periodic task. While Label Studio does not say who its members are, everyone goes on."""
+        if time.monotonic() >= self._review_at:
+            self._review_at = time.monotonic() + REVIEW_SECONDS
+            with suppress(StudioError):
+                self._sessions.prune(lambda: members(self._studio))
+        return False
+
+    def form(self) -> ResponseReturnValue:
+        try:
+            self._recognise()
+        except LandfitError as error:
+            return self._form(str(error))
+        return redirect(next_page(), 303) if "account" in g else self._form()
+
+    def enter(self) -> ResponseReturnValue:
+        email, password = request.form.get("email", "").strip(), request.form.get("password", "")
+        if email == BACKEND_USER:
+            return self._form("That login is for scripts. Use your own Label Studio account."), 401
+        try:
+            theirs = log_in(self._studio, email, password)
+            # By account too: behind a proxy everyone has one address.
+            if not self._guesses.admit(f"{request.remote_addr} {email.lower()}", password, bool(theirs)):
+                return self._form("Too many wrong passwords were tried; try again in a minute."), 429
+            if not (theirs and (account := self._member(theirs))):
+                return self._form("Label Studio has no account with that email and password."), 401
+        except LandfitError as error:
+            return self._form(str(error)), 502 if isinstance(error, StudioError) else 403
+        self._sessions.end(self._token)
+        shared = _host_of(self._studio_page) == _host_of(request.url)
+        if shared:  # Then Label Studio need not ask either.
+            self._set_cookie(SESSION_COOKIE, theirs.cookie, SESSION_SECONDS)
+        self._start(account, theirs.login if shared else "", lasting=True)
+        return redirect(next_page(), 303)
+
+    def leave(self) -> ResponseReturnValue:
+        """Out of Label Studio too, or its session would let the next person in."""
+        session, theirs = self._sessions.find(self._token), _studio_session()
+        self._sessions.end(self._token)
+        self._set_cookie(self._sessions.cookie, "", 0)
+        if theirs and theirs.user:
+            self._sessions.bar(theirs.login)
+            if session is None or session.account.id == theirs.user:
+                self._set_cookie(SESSION_COOKIE, "", 0)
+        return redirect(url_for("login.form"), 303)
+
+    def _recognise(self) -> None:
+        session, theirs = self._sessions.find(self._token), _studio_session()
+        if session and session.login and theirs and theirs.user != session.account.id:
+            self._sessions.end(self._token)  # They logged out there, and someone else may have logged in.
+        elif session:
+            g.account = session.account
+            return
+        if not theirs or not theirs.user or self._sessions.is_barred(theirs.login):
+            return
+        if account := self._member(theirs):
+            self._start(account, theirs.login, lasting=theirs.lasting)
+
+    def _member(self, theirs: StudioSession) -> Account | None:
+        account = owner_of(self._studio, theirs)
+        if account and account not in members(self._studio):
+            raise LandfitError("That account is not a member of the organisation whose projects these are.")
+        return account
+
+    def _start(self, account: Account, login: str, *, lasting: bool) -> None:
+        g.account = account
+        token = self._sessions.start(account, login)
+        self._set_cookie(self._sessions.cookie, token, SESSION_SECONDS if lasting else None)
+
+    def _set_cookie(self, name: str, value: str, seconds: int | None) -> None:
+        """With no `seconds`, it lasts until the browser is closed."""
+        secure = f"{self._workspace.access.backend_page}/".startswith(f"https://{request.host}/")
+        secure &= name != SESSION_COOKIE or self._studio_page.startswith("https:")
+
+        @after_this_request
+        def add(response: Response) -> Response:
+            response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="Lax")
+            return response
+
+    def _form(self, problem: str = "") -> str:
+        email = request.form.get("email", "")
+        return render_template("login.html", problem=problem, email=email, studio=self._studio_page)
+
+    @property
+    def _token(self) -> str:
+        return request.cookies.get(self._sessions.cookie, "")
+
+    @property
+    def _studio_page(self) -> str:
+        access = self._workspace.access
+        return access.studio_page or access.studio_url
+
+
+def _studio_session() -> StudioSession | None:
+    return StudioSession.read(request.cookies.get(SESSION_COOKIE, ""))
+
+
+def _host_of(address: str) -> str | None:
+    return urlsplit(address).hostname

@@ -17,7 +17,7 @@ from support.annotator import verdict
 from support.servers import wait_for
 from support.websites import website
 
-OPEN = {"/health", "/login", "/static/1", "/sheet/static/1"}
+OPEN = {"/health", "/login", "/logout", "/static/1", "/sheet/static/1"}
 
 
 @pytest.fixture

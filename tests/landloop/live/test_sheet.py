@@ -13,6 +13,7 @@ from landloop.sheet.assigning import Assigner, decide
 from landloop.sheet.queues import SheetQueue, Wanted
 from landloop.sheet.storage import Delivery, Mark, Sheets
 from landloop.sheet.writing import prepare_opening, write_verdicts
+from landloop.studio.accounts import Account
 from landloop.studio.sync import Sync
 from landloop.workspace import STUDIO_USER
 from support.annotator import sign_up
@@ -48,7 +49,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
     workspace, ledger = project.workspace, project.ledger
     address = f"{workspace.access.backend_url}/projects/{project.id}"
     with chromium() as browser:
-        sheet = SheetPage(browser, f"{address}/sheet", workspace.password, REVIEWER)
+        sheet = SheetPage(browser, f"{address}/sheet", workspace, Account(reviewer.id, REVIEWER))
         page = sheet.page
         rejected, _, *accepted = sheet.marks
         shown = {task: ledger.predictions.current(task).instances[0].shape for task in accepted}

@@ -14,18 +14,16 @@ from landloop.sheet.storage import Mark
 from landloop.sheet.writing import write_verdicts
 from landloop.web.app import create_app
 from landloop.web.charts import HEIGHT, WIDTH, line_chart
+from support.accounts import sign_in
 from support.desk import FIRST, SECOND, text_of, with_desk
 
 MARKUP = "\"'><script>x</script>"
-ASSIGN = {"reviewer": FIRST, "tab_id": "a"}
+ASSIGN = {"tab_id": "a"}
 
 
 @pytest.fixture
 def client(desk):
-    client = create_app(desk.service).test_client()
-    client.post("/login", data={"user": "landloop", "password": desk.workspace.password})
-    client.post("/projects/1/reviewer", data={"reviewer": FIRST})
-    return client
+    return sign_in(create_app(desk.service).test_client(), desk.workspace, FIRST)
 
 
 def test_the_progress_page_says_what_is_wrong_and_when_all_is_done(desk, client):
@@ -73,11 +71,12 @@ def test_the_pages_say_what_is_on_its_way_and_call_skipped_tasks_back(desk, clie
 @with_desk(title=MARKUP)
 def test_users_text_stays_text(desk, client):
     desk.workspace.ledger.name_people({FIRST: MARKUP})
+    sign_in(client, desk.workspace, FIRST)
     fields = {"person": MARKUP, "subset": MARKUP, "address": "<img src=x>.jpg"}
     desk.review(desk.add(**fields))
     desk.add(**fields)
     desk.ledger.tasks.apply(desk.add(**fields), Fitted(None, MARKUP))
-    pages = [client.get(path) for path in ("/", "/projects/1", "/projects/1/reviewer")]
+    pages = [client.get(path) for path in ("/", "/projects/1")]
     pages.append(client.get("/projects/1/sheet", query_string={"person": MARKUP}))
     pages.append(client.post("/projects/1/sheets", json=ASSIGN))
     for page in pages:
@@ -94,7 +93,6 @@ def test_users_text_stays_text(desk, client):
         ("/projects/1/sheet?queue=other", None, 400),
         ("/projects/1/tasks/9/crop?x=0&y=0&side=50", None, 404),
         ("/projects/1/tasks/1/crop?x=0&y=0&side=0", None, 400),
-        ("/projects/1/sheets", ASSIGN | {"reviewer": 9}, 400),
         ("/projects/1/sheets", ASSIGN | {"person": "\ud800"}, 400),
         ("/projects/1/sheets/none", {"marks": {"1": "good"}, "seconds": 1}, 400),
         ("/projects/1/sheets/none/undo", {}, 400),

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from landloop.web.app import serving
-from support.desk import with_desk
+from support.desk import FIRST, with_desk
 from support.editor import chromium
 from support.servers import wait_for
 from support.sheet import SheetPage
@@ -28,7 +28,7 @@ def sit_down(desk, browser):
             for number in range(tasks):
                 desk.add(1 - number / 100, objects=objects, subset="ab"[number % 2])
             address = f"http://127.0.0.1:{listener.getsockname()[1]}/projects/1/sheet?{query}"
-            sheet = SheetPage(browser, address, desk.workspace.password, "first@example.com", **options)
+            sheet = SheetPage(browser, address, desk.workspace, FIRST, **options)
             stack.callback(sheet.page.context.close)
             return sheet
 

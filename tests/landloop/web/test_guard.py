@@ -5,12 +5,8 @@ import pytest
 
 from landloop.web.app import create_app, serving
 from landloop.web.limits import MOST_GUESSES
-
-PAGE = {"Accept": "text/html"}
-
-
-def log_in(client, desk, address="/login", **changes):
-    return client.post(address, data={"user": "landloop", "password": desk.workspace.password} | changes)
+from support.accounts import sign_in
+from support.desk import FIRST
 
 
 @pytest.mark.parametrize("public", [False, True])
@@ -23,28 +19,8 @@ def test_every_route_needs_the_login_but_the_few_that_cannot(desk, public):
         if app.test_client().open(re.sub("<.*?>", "1", rule.rule), method=method).status_code != 401
     }
     protocol = set() if public else {"/setup", "/predict", "/webhook"}
-    assert (
-        answered
-        == {"/health", "/login", "/static/<path:filename>", "/sheet/static/<path:filename>"} | protocol
-    )
-
-
-def test_the_form_leads_back_to_the_page_that_was_wanted(desk):
-    client = create_app(desk.service).test_client()
-    form = client.get("/projects/1?every=person", headers=PAGE).location
-    assert log_in(client, desk, form, password="wröng").status_code == 401
-    assert log_in(client, desk, form, user="other").status_code == 401
-    entered = log_in(client, desk, form)
-    assert entered.location == "/projects/1?every=person"
-    assert re.match(r"landloop_\w+=.*HttpOnly.*SameSite=Lax", entered.headers["Set-Cookie"])
-    assert client.get("/").status_code == 200
-    client.post("/logout")
-    assert client.get("/").status_code == 401
-
-
-@pytest.mark.parametrize("wanted", ["//example.invalid", "https://example.invalid/projects/1", "/%5Cexample"])
-def test_the_form_never_leads_to_another_site(desk, wanted):
-    assert log_in(create_app(desk.service).test_client(), desk, f"/login?next={wanted}").location == "/"
+    files = {rule.rule for rule in app.url_map.iter_rules() if rule.rule.endswith("/static/<path:filename>")}
+    assert answered == {"/health", "/login", "/logout"} | files | protocol
 
 
 def test_basic_auth_opens_everything_and_a_session_only_the_pages(desk):
@@ -53,16 +29,17 @@ def test_basic_auth_opens_everything_and_a_session_only_the_pages(desk):
     assert client.get("/", auth=("landloop", "wrong")).headers["WWW-Authenticate"].startswith("Basic")
     assert client.get("/", auth=basic).status_code == 200
     assert client.post("/setup", json=setup, auth=basic).status_code == 200
-    log_in(client, desk)
+    sign_in(client, desk.workspace, FIRST)
     assert client.post("/setup", json=setup).status_code == 401
 
 
-def test_a_new_password_ends_the_sessions(desk, monkeypatch):
-    client = create_app(desk.service).test_client()
-    log_in(client, desk)
-    monkeypatch.setenv("LANDLOOP_PASSWORD", "another")
-    client.application = create_app(desk.service)
-    assert client.get("/").status_code == 401
+def test_a_script_can_read_and_export_but_gives_no_verdict(desk):
+    desk.finish(1)
+    client, basic = create_app(desk.service).test_client(), ("landloop", desk.workspace.password)
+    with client.post("/projects/1/export", data={"format": "csv"}, auth=basic) as reply:
+        assert reply.status_code == 200
+    reply = client.post("/projects/1/sheets", json={"tab_id": "a", "reviewer": FIRST}, auth=basic)
+    assert reply.status_code == 403 and "Label Studio account" in reply.json["error"]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +56,7 @@ def test_a_new_password_ends_the_sessions(desk, monkeypatch):
 def test_only_our_own_pages_can_act(desk, headers, status):
     desk.finish(1)
     client = create_app(desk.service).test_client()
-    log_in(client, desk)
+    sign_in(client, desk.workspace, FIRST)
     reply = client.post("/projects/1/reviewers/1/reopen", headers=headers)
     assert (reply.status_code, bool(desk.checks.count_reopened())) == (status, status == 303)
     assert "frame-ancestors 'none'" in reply.headers["Content-Security-Policy"]
@@ -100,26 +77,26 @@ def test_an_oversized_body_is_refused_before_it_is_sent(desk):
 def test_guessing_stops_one_address_for_a_minute_but_an_old_password_stops_nobody(desk, monkeypatch):
     monkeypatch.setenv("LANDLOOP_PASSWORD", "a chosen one")
     app, right = create_app(desk.service), ("landloop", desk.workspace.password)
-    guesser, colleague = app.test_client(), app.test_client()
+    guesser, colleague = app.test_client(), sign_in(app.test_client(), desk.workspace, FIRST)
     for _ in range(2 * MOST_GUESSES):
         assert guesser.get("/", auth=("landloop", "old")).status_code == 401
-    assert log_in(colleague, desk).status_code == 303
+    assert guesser.get("/", auth=right).status_code == 200
 
     for guess in range(MOST_GUESSES - 1):
-        assert log_in(guesser, desk, password=guess).status_code == 401
-    assert log_in(guesser, desk).status_code == guesser.get("/", auth=right).status_code == 429
+        assert guesser.get("/", auth=("landloop", str(guess))).status_code == 401
+    assert guesser.get("/", auth=right).status_code == 429
     assert colleague.get("/").status_code == 200
     assert guesser.get("/", auth=right, environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 200
     monkeypatch.setattr("landloop.web.limits.WINDOW_SECONDS", 0)
-    assert log_in(guesser, desk).status_code == 303
+    assert guesser.get("/", auth=right).status_code == 200
 
 
-@pytest.mark.parametrize(("chosen", "route"), [("", "/setup"), ("a chosen one", "/login")])
+@pytest.mark.parametrize(("chosen", "route"), [("", "/setup"), ("a chosen one", "/projects/1/export")])
 def test_guesses_do_not_lock_out_label_studio(desk, monkeypatch, chosen, route):
     monkeypatch.setenv("LANDLOOP_PASSWORD", chosen)
     client = create_app(desk.service, public=True).test_client()
     for guess in map(str, range(2 * MOST_GUESSES)):
-        client.post(route, auth=("landloop", guess), data={"user": "landloop", "password": guess})
+        client.post(route, auth=("landloop", guess))
     reply = client.post(
         "/setup", auth=("landloop", desk.workspace.password), json={"project": desk.ledger.id}
     )
