@@ -187,14 +187,14 @@ def _project(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> It
             return ask(f"{page}/sheets", json={"tab_id": "timing", "replaces": "timing"})
 
         def sheet() -> None:
-            for crop in re.findall(r'"(/projects/[^"]+/crop[^"]+)"', assign()):
+            for crop in re.findall(r'"(/projects/[^"]+/(?:crop|thumbnail)[^"]+)"', assign()):
                 ask(crop.replace("&amp;", "&"))
 
         def accept_and_undo(cards: str) -> None:
             address = f"{page}/sheets/" + re.findall(r'data-id="([^"]+)"', cards)[0]
             marks = dict.fromkeys(re.findall(r'data-task="(\d+)"', cards), "good")
             ask(address, json={"marks": marks, "seconds": 20})
-            ask(f"{address}/undo", json={})
+            ask(f"{address}/undo", json={"tab_id": "timing"})
 
         yield "HTTP", "`/health`", lambda: ask("/health")
         yield "HTTP", "`/setup`", lambda: ask("/setup", json=named)

@@ -91,14 +91,17 @@ def quality_card(ledger: ProjectLedger, *, with_flagged: bool = False) -> dict[s
     """The dataset card's section on quality control: its heading and its Markdown."""
     checks, counts = ledger.checks, ledger.tasks.counts()
     sample = Disagreement(*checks.of_sample())
+    checked, by_author = checks.count_checked()
     lines = [
         f"A second reviewer looked at {sample.checked:,} finished images, from an evenly spread sample of "
         f"{ledger.project.settings.second_look * 100:g}%, and flagged {sample.flagged:,}. "
         f"The disagreement is {sample}, by Wilson's method, before any correction that followed."
         if sample.checked
         else "No sampled image has had a second reviewer's look, so the disagreement is not known.",
-        f"Finished images that were checked in their final form: {checks.count_checked():,} of "
-        f"{counts.having(*SETTLED, Status.ACCEPTED, Status.CORRECTED):,}.",
+        f"Finished images that someone other than their author checked in their final form: {checked:,} of "
+        f"{counts.having(*SETTLED, Status.ACCEPTED, Status.CORRECTED):,}."
+        + f" Looked over by their author alone: {by_author:,}."
+        * bool(by_author),
     ]
     if flagged := ledger.tasks.with_reason(*FLAGS):
         named = ", ".join(map(str, flagged[:NAMED])) + " and more" * (len(flagged) > NAMED)

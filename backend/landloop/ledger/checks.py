@@ -4,9 +4,11 @@ from landloop.ledger.project import ProjectTable
 
 FINISHED = "status IN ('accepted', 'corrected') AND reason = ''"
 """The row of `tasks` has finished shapes that are not flagged."""
-CHECKED = """EXISTS (SELECT 1 FROM checks
-    WHERE (checks.project, task, checks.version) = (tasks.project, tasks.id, tasks.version))"""
-"""Its shapes have been checked as they are now."""
+_CHECKS = "checks WHERE (checks.project, task, checks.version) = (tasks.project, tasks.id, tasks.version)"
+CHECKED = f"EXISTS (SELECT 1 FROM {_CHECKS} AND checker != checks.author)"
+"""Someone other than their author has checked its shapes as they are now."""
+LOOKED_OVER = f"EXISTS (SELECT 1 FROM {_CHECKS})"
+"""Anyone has, if only their author."""
 
 
 def sampled(column: str, share: float) -> str:
@@ -57,8 +59,12 @@ class Checks(ProjectTable):
         )
         return int(flagged), checked
 
-    def count_checked(self) -> int:
-        """The finished tasks that have been checked as they are now."""
-        sql = f"""SELECT count(DISTINCT task) FROM checks CROSS JOIN tasks USING (project, version)
-            WHERE project = ? AND id = task AND {FINISHED}"""
-        return int(self.db.value(sql, self.id))
+    def count_checked(self) -> tuple[int, int]:
+        """The finished tasks that were checked as they are now: by others, and by their author alone."""
+        ((by_others, by_anyone),) = self.db.rows(
+            f"""SELECT total(by_other), count(*) FROM (SELECT max(checker != checks.author) AS by_other
+            FROM checks CROSS JOIN tasks USING (project, version)
+            WHERE project = ? AND id = task AND {FINISHED} GROUP BY task)""",
+            self.id,
+        )
+        return int(by_others), by_anyone - int(by_others)

@@ -62,6 +62,8 @@ class Progress:
     reviewers: list[Reviewer]
     sample: Disagreement
     checked: int
+    """By someone other than their author."""
+    self_checked: int
     models: list[tuple[str, ModelEntry]]
     """Each with its version, newest first."""
 
@@ -72,6 +74,7 @@ def progress(ledger: ProjectLedger, in_full: str = "") -> Progress:
     statistics = ledger.statistics
     people, found = Ledger(ledger.db).people(), report(ledger)
     disagreements, reopened = checks.by_author(), checks.count_reopened()
+    checked, self_checked = checks.count_checked()
 
     def name(user: int) -> str:
         return people.get(user, f"user {user}")
@@ -108,7 +111,8 @@ def progress(ledger: ProjectLedger, in_full: str = "") -> Progress:
             for habits in statistics.habits(LONGEST_REVIEW_SECONDS)
         ],
         sample=Disagreement(*checks.of_sample()),
-        checked=checks.count_checked(),
+        checked=checked,
+        self_checked=self_checked,
         models=[
             (ledger.models.version(each.generation), each) for each in ledger.models.history(MODELS_SHOWN)
         ],

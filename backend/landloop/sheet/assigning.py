@@ -53,7 +53,7 @@ class Assigner:
                 owed = queues.top(wanted._replace(queue=SheetQueue.SECOND), max(1, size // SECOND_LOOK_EVERY))
                 line[:0] = [(task, SheetQueue.SECOND) for task in owed]
             for task, queue in line:
-                card = self._card(ledger, task, queue)
+                card = self._card(ledger, task, wanted._replace(queue=queue))
                 if card and (len(card.views) <= room or not cards):
                     cards.append(card)
                     room -= len(card.views)
@@ -64,11 +64,13 @@ class Assigner:
             tiles = [card.tile for card in cards]
             return Sheet(Sheets(ledger).add(tab_id, wanted.reviewer, tiles) if tiles else "", cards)
 
-    def _card(self, ledger: ProjectLedger, task_id: int, queue: SheetQueue) -> Card | None:
+    def _card(self, ledger: ProjectLedger, task_id: int, wanted: Wanted) -> Card | None:
         task = ledger.tasks.get(task_id)
         if task is None:
             return None
-        return self._fit(ledger, task) if queue is SheetQueue.REVIEW else self._work(ledger, task, queue)
+        return (
+            self._fit(ledger, task) if wanted.queue is SheetQueue.REVIEW else self._work(ledger, task, wanted)
+        )
 
     def _fit(self, ledger: ProjectLedger, task: Task) -> Card | None:
         task, prediction = self._predictor.current(ledger, task)
@@ -79,7 +81,7 @@ class Assigner:
         tile = Tile(task.id, prediction.id, state.revision)
         return _drawn(ledger, tile, task, prediction.instances, "refit" if returned else "")
 
-    def _work(self, ledger: ProjectLedger, task: Task, queue: SheetQueue) -> Card | None:
+    def _work(self, ledger: ProjectLedger, task: Task, wanted: Wanted) -> Card | None:
         try:
             task = self._images.ensure(ledger, task)
         except ImageError:
@@ -87,7 +89,8 @@ class Assigner:
         state, history = ledger.tasks.state(task.id), ledger.history(task.id)
         if state.state not in SETTLED:
             return None
-        badge = "second look" if queue is SheetQueue.SECOND else state.status.value
+        badge = "your own" if state.author == wanted.reviewer else state.status.value
+        badge = "second look" if wanted.queue is SheetQueue.SECOND else badge
         return _drawn(ledger, Tile(task.id, "", history.version, state.author), task, history.result, badge)
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -26,6 +27,14 @@ DENSE = 100
 LARGEST_SIDE = 900
 """Enough for the magnifier."""
 BEYOND_THE_EDGE = (24, 28, 36)
+LONG_CONTOUR, LONG_STEP = 0.5, 0.14
+"""Lines would hide an eyelid, so a close-up has them only for a contour that spans this share of it, or whose
+points are that far apart."""
+INSET_SIDE = 640
+INSET_SHARE = 0.3
+"""Of a cell's side; see sheet.css."""
+LEAST_LIGHTNESS, LEAST_GAMMA = 0.5, 0.35
+"""A darker crop's median is lifted towards this lightness, by a gamma no stronger than that."""
 
 
 class Window(NamedTuple):
@@ -41,6 +50,8 @@ class View(NamedTuple):
 
     window: Window
     caption: str
+    inset: str
+    """The corner for a small copy of the whole image, as in "bottom left"; empty if the cell shows it all."""
     lines: str
     dots: str
     loose: str
@@ -54,10 +65,11 @@ def views(instances: Sequence[Instance], scheme: Scheme, size: tuple[int, int], 
     """A close-up of each object. Where there may be several, the whole image first, to show any missed."""
     shown = [instance for instance in instances if instance.known.any()]
     if len(shown) == 1 and not several:
-        return [_view(shown, scheme, close_up(shown[0].shape, size), "")]
+        window = close_up(shown[0].shape, size)
+        return [_view(shown, scheme, window, inset=_inset_corner(shown[0].shape, window, size))]
     whole = Window((size[0] - max(size)) // 2, (size[1] - max(size)) // 2, max(size))
     return [
-        _view(shown, scheme, whole, "whole image"),
+        _view(shown, scheme, whole, "whole image", every_line=True),
         *(
             _view([instance], scheme, close_up(instance.shape, size), f"{number} of {len(shown)}")
             for number, instance in enumerate(shown, 1)
@@ -77,15 +89,47 @@ def close_up(shape: Shape, size: tuple[int, int]) -> Window:
 
 def crop(image: Path, window: Window) -> bytes:
     x, y, side = window
-    reduce = max(each for each in (1, 2, 4, 8) if each == 1 or side / each >= LARGEST_SIDE * 0.6)
+    reduce = _reduction(side, LARGEST_SIDE)
     pixels = Image.fromarray(load_image(image, colour=True, reduce=reduce))
     extent = [edge / reduce for edge in (x, y, x + side, y + side)]
     out = min(LARGEST_SIDE, side // reduce)
-    cropped = pixels.transform(
-        (out, out), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR, fillcolor=BEYOND_THE_EDGE
+    cropped = np.array(
+        pixels.transform(
+            (out, out), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR, fillcolor=BEYOND_THE_EDGE
+        )
     )
+    edges = (np.array([(0, 0), pixels.size]) * reduce - (x, y)) * out / side
+    (left, top), (right, bottom) = np.clip(edges, 0, out).round().astype(int)
+    if left < right and top < bottom:
+        cropped[top:bottom, left:right] = _with_shadows_lifted(cropped[top:bottom, left:right])
+    return _jpeg(cropped)
+
+
+def thumbnail(image: Path, size: tuple[int, int]) -> bytes:
+    pixels = Image.fromarray(load_image(image, colour=True, reduce=_reduction(max(size), INSET_SIDE)))
+    pixels.thumbnail((INSET_SIDE, INSET_SIDE), Image.Resampling.BILINEAR)
+    return _jpeg(_with_shadows_lifted(np.asarray(pixels)))
+
+
+def _reduction(side: int, wanted: int) -> int:
+    """How many times the decoder may shrink an image, which is far quicker than doing so afterwards."""
+    return max(each for each in (1, 2, 4, 8) if each == 1 or side / each >= wanted * 0.6)
+
+
+def _with_shadows_lifted(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A gamma for dark photos, then mild local equalisation (CLAHE) for the dark side of a bright one."""
+    colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)
+    median = np.clip(np.median(colours[::4, ::4, 0]) / 255, 0.01, LEAST_LIGHTNESS)
+    gamma = max(LEAST_GAMMA, math.log(LEAST_LIGHTNESS) / math.log(median))
+    lifted = cv2.LUT(pixels, np.round(np.linspace(0, 1, 256) ** gamma * 255).astype(np.uint8))
+    colours = cv2.cvtColor(lifted, cv2.COLOR_RGB2YCrCb)
+    colours[..., 0] = cv2.createCLAHE(clipLimit=1.5, tileGridSize=(3, 3)).apply(colours[..., 0])
+    return np.asarray(cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB), np.uint8)
+
+
+def _jpeg(pixels: NDArray[np.uint8]) -> bytes:
     stream = io.BytesIO()
-    cropped.save(stream, "JPEG", quality=90)
+    Image.fromarray(pixels).save(stream, "JPEG", quality=90)
     return stream.getvalue()
 
 
@@ -98,16 +142,45 @@ def doubtful_points(instance: Instance, scheme: Scheme) -> NDArray[np.intp]:
     return worst[errors[worst] > DOUBTFUL_ERROR * object_size(instance.shape, scheme)]
 
 
-def _view(instances: Sequence[Instance], scheme: Scheme, window: Window, caption: str) -> View:
+def _inset_corner(shape: Shape, window: Window, size: tuple[int, int]) -> str:
+    """Where the inset covers the fewest points."""
+    start = np.array(window[:2])
+    seen = np.minimum(start + window.side, size) - np.maximum(start, 0)
+    if (seen > np.multiply(size, 0.8)).all():
+        return ""
+    x, y = ((shape - start) / window.side).T
+    width, height = np.multiply(size, INSET_SHARE / max(size))
+    rows, columns = {"bottom": y > 1 - height, "top": y < height}, {"right": x > 1 - width, "left": x < width}
+    covered = {f"{row} {column}": (rows[row] & columns[column]).sum() for row in rows for column in columns}
+    return min(covered, key=covered.__getitem__)
+
+
+def _is_coarse(steps: NDArray[np.float64]) -> bool:
+    """`steps` is (N, 2, 2): the ends of each piece of a contour, in shares of the window."""
+    span, lengths = np.ptp(steps, axis=(0, 1)).max(), np.linalg.norm(steps[:, 1] - steps[:, 0], axis=1)
+    return bool(span >= LONG_CONTOUR or lengths.mean() >= LONG_STEP)
+
+
+def _view(
+    instances: Sequence[Instance],
+    scheme: Scheme,
+    window: Window,
+    caption: str = "",
+    *,
+    inset: str = "",
+    every_line: bool = False,
+) -> View:
     joined = np.zeros(len(scheme), bool)
     joined[[point for contour in scheme.contours for point in contour.points]] = True
-    paths = dict.fromkeys(View._fields[2:], "")
+    paths = dict.fromkeys(View._fields[3:], "")
     for instance in instances:
         places = [f"{x:.1f} {y:.1f}" for x, y in (instance.shape + 0.5 - window[:2]).tolist()]
         known = instance.known
         for contour in scheme.contours:
-            for start, end in pairwise(contour.points + contour.points[:1] * contour.closed):
-                paths["lines"] += f"M{places[start]}L{places[end]}" if known[start] and known[end] else ""
+            pairs = pairwise(contour.points + contour.points[:1] * contour.closed)
+            steps = [(start, end) for start, end in pairs if known[start] and known[end]]
+            if steps and (every_line or _is_coarse(instance.shape[np.array(steps)] / window.side)):
+                paths["lines"] += "".join(f"M{places[start]}L{places[end]}" for start, end in steps)
         occluded = instance.states == PointState.OCCLUDED
         plain = known & ~occluded & ~instance.placed
         for name, points in {
@@ -118,4 +191,4 @@ def _view(instances: Sequence[Instance], scheme: Scheme, window: Window, caption
             "doubtful": doubtful_points(instance, scheme),
         }.items():
             paths[name] += "".join(f"M{places[point]}h0" for point in points)
-    return View(window, caption, **paths)
+    return View(window, caption, inset, **paths)

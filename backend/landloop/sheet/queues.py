@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from landloop.ledger import ProjectLedger
-from landloop.ledger.checks import CHECKED, FINISHED, sampled
+from landloop.ledger.checks import CHECKED, FINISHED, LOOKED_OVER, sampled
 from landloop.loop.states import REFITTED
 
 VIA_SHEET = "sheet"
@@ -18,7 +18,7 @@ class SheetQueue(StrEnum):
     SECOND = "second"
     """Other people's finished work that was sampled or reopened."""
     FINAL = "final"
-    """Finished work that nobody has checked as it is now."""
+    """Finished work that nobody but its author has checked as it is now. One's own comes last."""
 
 
 class Wanted(NamedTuple):
@@ -38,7 +38,9 @@ class _Layer(NamedTuple):
 _UNRANKED = _Layer("score IS NOT NULL AND rank IS NULL", "score DESC", "tasks_unranked")
 _RETURNED = _Layer(f"state = 'returned' AND reason IN {tuple(map(str, REFITTED))}", "id", "tasks_by_state")
 _RANKED = _Layer("score IS NOT NULL AND rank IS NOT NULL", "rank DESC", "tasks_ranked")
-_UNCHECKED = _Layer(f"{FINISHED} AND NOT {CHECKED}")
+_FREE = "max(held_until, aside_until) <= ?4"
+_ON_A_SHEET = "held_until > ?4 AND held_until < 1e999"
+"""A task whose verdict is being saved is held for ever."""
 
 
 class SheetQueues:
@@ -56,13 +58,26 @@ class SheetQueues:
     def count(self, wanted: Wanted) -> int:
         return sum(self._select("count(*)", wanted, layer)[0] for layer in self._layers(wanted))
 
+    def count_held(self, wanted: Wanted) -> int:
+        """Those that would come if they were not open on some page."""
+        return sum(
+            self._select("count(*)", wanted, layer, among=_ON_A_SHEET)[0] for layer in self._layers(wanted)
+        )
+
+    def count_left_to_studio(self, wanted: Wanted) -> int:
+        layers = (_RETURNED, _RANKED) if self.studio_is_busy() else ()
+        return sum(self._select("count(*)", wanted, layer)[0] for layer in layers)
+
     def studio_is_busy(self) -> bool:
         recent = self._ledger.reviews.submitted_since(self._ledger.db.now() - ACTIVE_SECONDS, 500)
         return any(not submission.via for submission in recent)
 
     def _layers(self, wanted: Wanted) -> list[_Layer]:
         if wanted.queue is SheetQueue.FINAL:
-            return [_UNCHECKED]
+            return [
+                _Layer(f"{FINISHED} AND author != {wanted.reviewer:d} AND NOT {CHECKED}"),
+                _Layer(f"{FINISHED} AND author = {wanted.reviewer:d} AND NOT {LOOKED_OVER}"),
+            ]
         if wanted.queue is SheetQueue.SECOND:
             return [self._second_looks(wanted.reviewer)]
         # Returned refits and the ranked are what Label Studio opens next, so one of them may be on a screen.
@@ -80,10 +95,12 @@ class SheetQueues:
             THEN NOT EXISTS ({finishing} AND reviewer = {reviewer:d}) END"""
         )
 
-    def _select(self, what: str, wanted: Wanted, layer: _Layer, ending: str = "") -> list[int]:
+    def _select(
+        self, what: str, wanted: Wanted, layer: _Layer, ending: str = "", among: str = _FREE
+    ) -> list[int]:
         return self._ledger.db.column(
             f"""SELECT {what} FROM tasks INDEXED BY {layer.indexed_by} WHERE project = ?1
             AND {layer.condition} AND ?2 IN ('', subset) AND ?3 IN ('', person)
-            AND max(held_until, aside_until) <= ?4 {ending}""",
+            AND {among} {ending}""",
             *(self._ledger.id, wanted.subset, wanted.person, self._ledger.db.now()),
         )

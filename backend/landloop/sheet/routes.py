@@ -1,6 +1,7 @@
 """The review sheet's page, and the requests that its script makes."""
 
 import zlib
+from pathlib import Path
 from typing import Annotated, Any
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
@@ -9,12 +10,13 @@ from pydantic import BaseModel, Field
 
 from landfit.errors import LandfitError
 from landloop.ledger import ProjectLedger
-from landloop.loop.records import Task
-from landloop.loop.states import SetAside
+from landloop.loop.records import Size, Task
+from landloop.loop.states import SetAside, State
 from landloop.reports.status import report
 from landloop.service import Service
 from landloop.sheet.assigning import LARGEST_SIZE, USUAL_SIZE, Assigner, decide
-from landloop.sheet.drawing import DENSE, Window, crop
+from landloop.sheet.drawing import DENSE, Window, crop, thumbnail
+from landloop.sheet.notices import dropped, held_up
 from landloop.sheet.queues import SheetQueue, SheetQueues, Wanted
 from landloop.sheet.storage import Mark, Sheets
 from landloop.sheet.writing import UNDO_SECONDS, prepare_opening
@@ -38,10 +40,18 @@ class Choices(BaseModel):
     size: int = Field(USUAL_SIZE, ge=1, le=LARGEST_SIZE)
 
 
-class Assignment(Choices):
+class Tab(BaseModel):
     tab_id: Token
-    first: bool = False
-    """The tab has just loaded, so it no longer shows what it held."""
+    """New with every load of the page."""
+
+
+class Assignment(Choices, Tab):
+    replaces: Token | None = None
+    """The page that was in the tab before, which no longer shows what it held."""
+
+
+class Heard(BaseModel):
+    since: float = Field(0, allow_inf_nan=False)
 
 
 class Marks(BaseModel):
@@ -89,28 +99,27 @@ def sheet_pages(service: Service) -> Blueprint:
     def assign(project: int) -> str:
         ledger, body = ledger_of(service, project), Assignment.model_validate(request.json)
         wanted = Wanted(body.queue, signed_in().id, body.subset, body.person)
-        if body.first:
-            Sheets(ledger).vacate(body.tab_id)
+        if body.replaces:
+            Sheets(ledger).vacate(body.replaces)
         sheet, queues = assigner.assign(ledger, wanted, body.size, body.tab_id), SheetQueues(ledger)
+        shown: dict[str, Any] = {
+            "project": ledger.project,
+            "wanted": wanted,
+            "second_looks": queues.count(wanted._replace(queue=SheetQueue.SECOND)),
+        }
+        if not sheet.cards:
+            return render_template("empty.html", **shown, **_remaining(ledger, wanted))
 
-        def crop_address(task: Task, window: Window) -> str:
+        def image_address(endpoint: str, task: Task, **place: Any) -> str:
             image = zlib.crc32(task.image.encode())  # A task that gets another image gets other addresses.
-            place: dict[str, Any] = window._asdict()
-            return url_for(".cropped", project=project, task=task.id, image=image, **place)
+            return url_for(endpoint, project=project, task=task.id, image=image, **place)
 
         return render_template(
             "cards.html",
-            project=ledger.project,
+            **shown,
             sheet=sheet,
-            wanted=wanted,
             left=queues.count(wanted),
-            second_looks=queues.count(wanted._replace(queue=SheetQueue.SECOND)),
-            studio_is_busy=queues.studio_is_busy(),
-            has_model=ledger.models.generation() > 0,
-            report=None if sheet.cards else report(ledger),
-            skipped=len(ledger.tasks.set_aside()),
-            pending=Sheets(ledger).count_pending(),
-            crop_address=crop_address,
+            image_address=image_address,
             name_of=name_of,
         )
 
@@ -122,9 +131,19 @@ def sheet_pages(service: Service) -> Blueprint:
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>/undo")
     def undo(project: int, sheet: str) -> ResponseReturnValue:
-        if not Sheets(own(project, sheet)).undo(sheet):
-            raise LandfitError("That sheet has been saved, so it can only be changed in Label Studio.")
+        if not Sheets(own(project, sheet)).undo(sheet, Tab.model_validate(request.json).tab_id):
+            raise LandfitError("That sheet has been saved, so its tasks can only be changed one by one.")
         return "", 204
+
+    @routes.post(f"{_PROJECT}/sheets/notices")
+    def notices(project: int) -> str:
+        ledger, reviewer = ledger_of(service, project), signed_in().id
+        return render_template(
+            "notices.html",
+            project=ledger.project,
+            dropped=dropped(ledger, reviewer, Heard.model_validate(request.json).since),
+            held_up=held_up(ledger, reviewer),
+        )
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>/tasks/<id:task>/publish")
     def publish(project: int, sheet: str, task: int) -> ResponseReturnValue:
@@ -147,13 +166,40 @@ def sheet_pages(service: Service) -> Blueprint:
         Sheets(ledger_of(service, project)).hold(Holding.model_validate(request.json).sheets, 0)
         return "", 204
 
-    @routes.get(f"{_PROJECT}/tasks/<id:task>/crop")
-    def cropped(project: int, task: int) -> Response:
-        ledger, window = ledger_of(service, project), CropRequest.model_validate(request.args.to_dict())
+    def image_of(project: int, task: int) -> tuple[Path, Size]:
+        ledger = ledger_of(service, project)
         found = service.sync.images.ensure(
             ledger, ledger.tasks.get(task) or abort(404, f"No task is {task}.")
         )
-        jpeg = crop(service.workspace.store.path(found.image), Window(window.x, window.y, window.side))
-        return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+        assert found.size
+        return service.workspace.store.path(found.image), found.size
+
+    @routes.get(f"{_PROJECT}/tasks/<id:task>/crop")
+    def cropped(project: int, task: int) -> Response:
+        window = CropRequest.model_validate(request.args.to_dict())
+        return _picture(crop(image_of(project, task)[0], Window(window.x, window.y, window.side)))
+
+    @routes.get(f"{_PROJECT}/tasks/<id:task>/thumbnail")
+    def whole(project: int, task: int) -> Response:
+        return _picture(thumbnail(*image_of(project, task)))
 
     return routes
+
+
+def _picture(jpeg: bytes) -> Response:
+    return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+def _remaining(ledger: ProjectLedger, wanted: Wanted) -> dict[str, Any]:
+    """Where the work is that an empty sheet does not show."""
+    queues, unfiltered = SheetQueues(ledger), Wanted(wanted.queue, wanted.reviewer)
+    return {
+        "report": report(ledger),
+        "filtered_out": queues.count(unfiltered) - queues.count(wanted),
+        "held": queues.count_held(wanted),
+        "left_to_studio": queues.count_left_to_studio(wanted),
+        "unfitted": ledger.tasks.counts().having(State.UNFITTED),
+        "skipped": len(ledger.tasks.set_aside()),
+        "pending": Sheets(ledger).count_pending(),
+        "waiting": {queue: queues.count(unfiltered._replace(queue=queue)) for queue in SheetQueue},
+    }

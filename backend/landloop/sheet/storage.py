@@ -111,11 +111,12 @@ class Sheets:
             self._tasks.apply_all(marks, Held(sheet, float("inf")))
         return True
 
-    def undo(self, sheet: str) -> bool:
-        """False if it is too late."""
-        sql = "UPDATE sheets SET decided_at = NULL WHERE id = ? AND project = ? AND NOT sealed"
+    def undo(self, sheet: str, tab_id: str) -> bool:
+        """Give a sheet back to a tab. False if it is too late, or another tab has it back already."""
+        sql = """UPDATE sheets SET decided_at = NULL, tab_id = ?1 WHERE id = ?2 AND project = ?3
+            AND NOT sealed AND (decided_at IS NOT NULL OR tab_id = ?1)"""
         with self.db.transaction():
-            if not self.db.run(sql, sheet, self.id).rowcount:
+            if not self.db.run(sql, tab_id, sheet, self.id).rowcount:
                 return False
             self.db.run("UPDATE tiles SET mark = NULL WHERE sheet = ?", sheet)
             self.hold([sheet])

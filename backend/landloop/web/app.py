@@ -16,6 +16,7 @@ from werkzeug.exceptions import HTTPException
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
 from landloop.service import Service
+from landloop.sheet.notices import SAVING
 from landloop.sheet.routes import sheet_pages
 from landloop.sheet.writing import write_due
 from landloop.studio.client import is_loopback
@@ -71,7 +72,7 @@ def _problem(message: str, status: int) -> ResponseReturnValue:
 def serving(service: Service, listener: socket.socket) -> Iterator[None]:
     """Run the service, and answer on a bound socket, until the block ends."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    service.add_periodic({"saving the sheet's verdicts": partial(write_due, service.sync)})
+    service.add_periodic({SAVING: partial(write_due, service.sync)})
     app = create_app(service, public=not is_loopback(listener.getsockname()[0]))
     server = create_server(app, sockets=[listener], threads=THREADS, ident="Landloop")
     server.channel_class = LimitedChannel  # type: ignore[union-attr]

@@ -79,14 +79,15 @@ def test_a_sheet_can_be_undone_until_its_writing_starts_and_outlasts_an_absent_l
     task = desk.add()
     sheet = desk.assign()
     decide(desk.ledger, sheet.id, marks_of(sheet), 1)
-    assert desk.sheets.undo(sheet.id)
+    assert desk.sheets.undo(sheet.id, "a")
+    assert not desk.sheets.undo(sheet.id, "b")
     assert desk.sheets.count_pending() == 0 and not desk.assign().cards
 
     decide(desk.ledger, sheet.id, marks_of(sheet, [task]), 1)
     assert desk.sheets.take_due(desk.now - 1, 9) == []
     with pytest.raises(StudioError):
         write_verdicts(desk.service.sync, desk.ledger)
-    assert not desk.sheets.undo(sheet.id)
+    assert not desk.sheets.undo(sheet.id, "a")
     decide(desk.ledger, sheet.id, marks_of(sheet, [task]), 1)  # The same request, sent again.
     with pytest.raises(LandfitError, match="already been saved"):
         decide(desk.ledger, sheet.id, marks_of(sheet), 1)

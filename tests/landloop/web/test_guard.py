@@ -65,8 +65,8 @@ def test_only_our_own_pages_can_act(desk, headers, status):
 def test_an_oversized_body_is_refused_before_it_is_sent(desk):
     def status(path, length, body=b""):
         with socket.create_connection(listener.getsockname(), timeout=30) as connection:
-            head = f"POST {path} HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: {length}"
-            connection.sendall(f"{head}\r\n\r\n".encode() + body)
+            head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
+            connection.sendall(f"{head}\r\nContent-Length: {length}\r\n\r\n".encode() + body)
             return int(connection.recv(100).split()[1])
 
     with socket.create_server(("127.0.0.1", 0)) as listener, serving(desk.service, listener):

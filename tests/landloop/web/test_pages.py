@@ -95,7 +95,7 @@ def test_users_text_stays_text(desk, client):
         ("/projects/1/tasks/1/crop?x=0&y=0&side=0", None, 400),
         ("/projects/1/sheets", ASSIGN | {"person": "\ud800"}, 400),
         ("/projects/1/sheets/none", {"marks": {"1": "good"}, "seconds": 1}, 400),
-        ("/projects/1/sheets/none/undo", {}, 400),
+        ("/projects/1/sheets/none/undo", ASSIGN, 400),
         ("/projects/1/export", {}, 400),
     ],
 )

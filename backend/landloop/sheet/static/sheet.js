@@ -1,6 +1,10 @@
 // The review sheet's flow: one sheet on the desk, the next fetched behind it, and the last ones undoable.
 
-import { arrange, cells, current, desk, enlarge, hideLens, isEnlarged, marks, move, setMark, toggleMark } from "./cells.js";
+import { arrange, cells, choose, current, desk, enlarge, marks, move, restoreMarks, setMark, toggleMark } from "./cells.js";
+import { hideLens, isEnlarged } from "./magnifiers.js";
+import { handOver, rememberMark, takeOver } from "./memory.js";
+import "./notices.js";
+import { post } from "./server.js";
 
 const HOLD_MS = 45_000, RETRY_MS = 3000;
 const AWAY_MS = 600_000; // A page that nobody has touched for this long stops holding its tasks.
@@ -9,35 +13,28 @@ const LONGEST_PAUSE_MS = 30_000; // The time spent on a sheet leaves out the res
 
 const element = (id) => document.getElementById(id);
 const wanted = JSON.parse(desk.dataset.wanted);
-const tabId = (sessionStorage.landloopTabId ??= crypto.getRandomValues(new Uint32Array(3)).join(""));
+const tabId = crypto.getRandomValues(new Uint32Array(3)).join("");
+const earlier = takeOver(); // From the page that was in this tab before a reload, or a change of filter.
 
 let shown = null; // The sheet on the desk.
 let shownAt = 0, activeAt = 0;
 let busy = null; // The exchange that is under way.
 const ahead = []; // Promises of the sheets to come.
-const behind = []; // Decided sheets, each with the time until which it can be undone.
+// Decided sheets, each with the time until which it can be undone.
+const behind = (earlier.behind ?? []).map(({ html, spentMs, until }) => ({ sheet: parse(html, spentMs), until }));
 const held = new Set();
 
-async function post(path, body = {}, options = {}) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(desk.dataset.sheets + path, { ...request, ...options }).catch(() => {
-    throw new Error("The server is not answering. Your marks are still here; try again when it is back.");
-  });
-  if (reply.status === 401) throw new Error("You have been logged out. Log in again in another tab, then go on here.");
-  if (!reply.ok) throw new Error((await reply.json().catch(() => ({}))).error ?? `The server answered ${reply.status}.`);
-  return reply.text();
+function parse(html, spentMs = 0) {
+  const holder = Object.assign(document.createElement("div"), { innerHTML: html });
+  return Object.assign(holder.firstElementChild, { spentMs });
 }
 
 /** A new sheet, with its images loaded. */
 async function fetchSheet() {
-  const holder = document.createElement("div");
-  holder.innerHTML = await post("", { ...wanted, tab_id: tabId, first: !shown });
-  const sheet = Object.assign(holder.firstElementChild, { spentMs: 0 });
+  const sheet = parse(await post("", { ...wanted, tab_id: tabId, replaces: shown ? null : earlier.tabId }));
   if (sheet.dataset.id) held.add(sheet.dataset.id);
-  await Promise.all(cells(sheet).map((cell) => cell.querySelector("img").decode().catch(() => {
-    cell.classList.add("broken");
-    setMark(cell, "left");
-  })));
+  await Promise.all(cells(sheet).map((cell) =>
+    Promise.all([...cell.querySelectorAll("img")].map((image) => image.decode())).catch(() => cell.classList.add("broken"))));
   return sheet;
 }
 
@@ -46,6 +43,7 @@ function show(sheet) {
   shownAt = activeAt = performance.now();
   enlarge(false);
   desk.replaceChildren(sheet);
+  restoreMarks();
   arrange();
   desk.scrollTop = 0;
   if (!document.activeElement.matches("input, select")) desk.focus();
@@ -69,9 +67,10 @@ async function accept() {
   if (desk.scrollTop + desk.clientHeight < desk.scrollHeight - 20) {
     return desk.scrollBy(0, desk.clientHeight * 0.8); // Nothing is accepted unseen.
   }
-  const until = performance.now() + 1000 * desk.dataset.undoSeconds;
+  const until = Date.now() + 1000 * desk.dataset.undoSeconds;
   await post(`/${id}`, { marks: marks(), seconds: shown.spentMs / 1000 });
   held.delete(id);
+  for (const cell of cells()) rememberMark(cell, "good");
   behind.push({ sheet: shown, until });
   shown = Object.assign(document.createElement("div"), { className: "empty quiet", textContent: "Fitting…" });
   desk.replaceChildren(shown);
@@ -81,10 +80,11 @@ async function accept() {
 async function undo() {
   const last = behind.at(-1)?.sheet;
   if (!last) return;
-  await post(`/${last.dataset.id}/undo`);
+  await post(`/${last.dataset.id}/undo`, { tab_id: tabId });
   behind.pop();
+  for (const cell of cells(last)) if (!cell.classList.contains("broken")) rememberMark(cell, cell.dataset.mark);
   held.add(last.dataset.id);
-  if (shown.dataset.id) ahead.unshift(shown);
+  if (shown?.dataset.id) ahead.unshift(shown);
   show(last);
 }
 
@@ -107,9 +107,10 @@ function updateButtons() {
   const good = Object.values(marks()).filter((mark) => mark === "good").length;
   const verb = desk.querySelector(".fit") ? "Accept" : "Pass";
   element("accept").disabled = !shown?.dataset.id;
+  element("all").disabled = !shown?.dataset.id;
   element("accept").firstChild.textContent = good ? `${verb} ${good}` : "Next sheet";
-  while (behind[0]?.until < performance.now()) behind.shift();
-  const seconds = Math.ceil((behind.at(-1)?.until - performance.now()) / 1000);
+  while (behind[0]?.until < Date.now()) behind.shift();
+  const seconds = Math.ceil((behind.at(-1)?.until - Date.now()) / 1000);
   element("undo").disabled = !behind.length;
   element("undo").textContent = behind.length ? `Undo (${seconds})` : "Undo";
 }
@@ -129,19 +130,41 @@ function toggleAll() {
   for (const cell of good.length ? good : bad) setMark(cell, good.length ? "bad" : "good");
 }
 
+function hidePoints(hide = !document.body.classList.contains("bare")) {
+  document.body.classList.toggle("bare", hide);
+  for (const button of document.querySelectorAll("[data-action=hide]")) button.ariaPressed = hide;
+}
+
+// Each has a key, and a button with its name as `data-action`.
+const ACTIONS = {
+  accept: () => exchange(accept),
+  undo: undoSoon,
+  bad: () => toggleMark(current(), "bad"),
+  unusable: () => toggleMark(current(), "unusable"),
+  skip: () => toggleMark(current(), "left"),
+  all: toggleAll,
+  edit: () => current() && location.assign(current().dataset.editor),
+  studio: () => openInStudio(current()),
+  enlarge: () => enlarge(),
+  close: () => enlarge(false),
+  hide: () => hidePoints(),
+  previous: () => move(-1, 0),
+  next: () => move(1, 0),
+};
 const KEYS = {
-  enter: () => exchange(accept),
-  backspace: undoSoon,
-  " ": () => toggleMark(current(), "bad"),
-  u: () => toggleMark(current(), "unusable"),
-  s: () => toggleMark(current(), "left"),
-  a: toggleAll,
-  o: () => openInStudio(current()),
-  z: () => enlarge(),
-  h: () => document.body.classList.add("bare"),
-  escape: () => enlarge(false),
-  arrowleft: () => move(-1, 0),
-  arrowright: () => move(1, 0),
+  enter: ACTIONS.accept,
+  backspace: ACTIONS.undo,
+  " ": ACTIONS.bad,
+  u: ACTIONS.unusable,
+  s: ACTIONS.skip,
+  a: ACTIONS.all,
+  o: ACTIONS.edit,
+  l: ACTIONS.studio,
+  z: ACTIONS.enlarge,
+  escape: ACTIONS.close,
+  h: () => hidePoints(true),
+  arrowleft: ACTIONS.previous,
+  arrowright: ACTIONS.next,
   arrowup: () => move(0, -1),
   arrowdown: () => move(0, 1),
 };
@@ -150,9 +173,16 @@ function actionOf(event) {
   const key = event.key.toLowerCase();
   if (event.target.matches("input, select") || event.altKey) return null;
   if (event.target.matches("a, button") && [" ", "enter"].includes(key)) return null;
-  if (event.ctrlKey || event.metaKey) return { z: KEYS.backspace, enter: KEYS.enter }[key];
+  if (event.ctrlKey || event.metaKey) return { z: ACTIONS.undo, enter: ACTIONS.accept }[key];
   const keyed = cells().find((cell) => cell.dataset.key === key);
-  return keyed ? () => { keyed.focus(); toggleMark(keyed, "bad"); } : KEYS[key];
+  return keyed ? () => { choose(keyed); ACTIONS.bad(); } : KEYS[key];
+}
+
+function perform(action) {
+  if (busy && action !== ACTIONS.undo) return;
+  if (action !== KEYS.h) hideLens();
+  action();
+  updateButtons();
 }
 
 function noteActivity() {
@@ -165,22 +195,22 @@ addEventListener("keydown", (event) => {
   const action = actionOf(event);
   if (!action) return;
   event.preventDefault();
-  if ((busy && action !== undoSoon) || (event.repeat && !event.key.startsWith("Arrow"))) return;
-  if (action !== KEYS.h) hideLens();
-  action();
-  updateButtons();
+  if (!event.repeat || event.key.startsWith("Arrow")) perform(action);
 });
-for (const type of ["keyup", "blur"]) addEventListener(type, () => document.body.classList.remove("bare"));
-desk.addEventListener("click", ({ target }) => {
-  if (!busy) toggleMark(target.closest(".cell"), "bad");
-  updateButtons();
+addEventListener("keyup", ({ key }) => key?.toLowerCase() === "h" && hidePoints(false));
+addEventListener("blur", () => hidePoints(false));
+addEventListener("click", ({ target }) => {
+  const action = ACTIONS[target.closest("[data-action]")?.dataset.action];
+  if (!action) return;
+  desk.focus({ preventScroll: true }); // Or Enter would press that button again.
+  perform(action);
 });
-for (const [id, action] of Object.entries({ accept: KEYS.enter, undo: undoSoon })) {
-  element(id).addEventListener("click", () => { desk.focus(); action(); });
-}
 element("filters").addEventListener("change", ({ currentTarget }) => currentTarget.submit());
 
-addEventListener("pagehide", () => post("/release", { sheets: [...held] }, { keepalive: true }).catch(() => {}));
+addEventListener("pagehide", () => {
+  handOver({ tabId, behind: behind.map(({ sheet, until }) => ({ html: sheet.outerHTML, spentMs: sheet.spentMs, until })) });
+  post("/release", { sheets: [...held] }, { keepalive: true }).catch(() => {});
+});
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 setInterval(() => {
   if (held.size && performance.now() - activeAt < AWAY_MS) post("/hold", { sheets: [...held] }).catch(() => {});
