@@ -1,4 +1,8 @@
 <View style="display:flex; gap:16px; align-items:flex-start">
+  <Style>
+    .lsf-outliner-item__title, .lsf-labels-list { color: var(--color-neutral-content) !important; }
+    .lsf-outliner-item__index { color: transparent !important; }
+  </Style>
   <View style="flex:1; min-width:0">
     <Header value="$landloop_note" size="5" style="color:#c2410c; margin:0" />
     <Image name="image" value="$image" zoom="true" zoomControl="true" brightnessControl="true" contrastControl="true" rotateControl="false" />

@@ -1,4 +1,8 @@
 <View style="display:flex; gap:16px; align-items:flex-start">
+  <Style>
+    .lsf-outliner-item__title, .lsf-labels-list { color: var(--color-neutral-content) !important; }
+    .lsf-outliner-item__index { color: transparent !important; }
+  </Style>
   <View style="flex:1; min-width:0">
     <Header value="$landloop_note" size="5" style="color:#c2410c; margin:0" />
     <Image name="image" value="$image" zoom="true" zoomControl="true" brightnessControl="true" contrastControl="true" rotateControl="false" />
@@ -11,6 +15,9 @@
     <Choices name="occluded" toName="image" perRegion="true" choice="multiple">
       <Choice value="occluded" hotkey="o" />
     </Choices>
+    <KeyPointLabels name="landloop_hidden" toName="image" strokeWidth="3" opacity="0">
+      <Label value="hidden point" background="#b0b0b0" hotkey="4" />
+    </KeyPointLabels>
     <View style="max-height:55vh; overflow-y:auto">
       <VectorLabels name="jaw" toName="image" minPoints="15" maxPoints="15" closable="false" strokeWidth="1" opacity="0" pointSize="small">
         <Label value="jaw" background="#26ff8a" maxUsages="1" />

@@ -3,7 +3,6 @@
 import logging
 import os
 from contextlib import suppress
-from xml.etree.ElementTree import canonicalize
 
 from landfit.errors import LandfitError
 from landfit.models import Model, load_model
@@ -14,7 +13,7 @@ from landloop.intake.options import ProjectOptions
 from landloop.intake.starting import add_annotated, set_start_model
 from landloop.ledger import ProjectLedger, ProjectSettings
 from landloop.studio.client import Json
-from landloop.studio.config import image_field, label_config, read_layout
+from landloop.studio.config import image_field, is_generated, label_config, read_layout
 from landloop.studio.setup import attach, check_config, create_project
 from landloop.studio.sync import Sync
 from landloop.workspace import Workspace
@@ -56,7 +55,7 @@ def open_project(
     ):
         set_start_model(workspace, ledger, starter)
     page = workspace.access.backend_page if backend_url == workspace.access.backend_url else backend_url
-    attach(sync.studio, found, backend_url, workspace.password, f"{page}/projects/{project}")
+    attach(sync.studio, found, backend_url, workspace.password, page and f"{page}/projects/{project}")
     return sync.read_project(ledger)
 
 
@@ -102,10 +101,7 @@ def _configured(
     )
     if known and scheme and not replace:
         layout = read_layout(config)
-        generated = label_config(
-            known.project.scheme, several=layout.several, vectors=layout.tags.vectors, field=layout.field
-        )
-        untouched = canonicalize(config, strip_text=True) == canonicalize(generated, strip_text=True)
+        untouched = is_generated(config, known.project.scheme)
         replace = untouched and set(known.project.scheme.points) <= set(scheme.points)
         several, vectors = several or layout.several, vectors or layout.tags.vectors
     if replace:

@@ -6,7 +6,6 @@ from enum import StrEnum
 from itertools import pairwise
 
 from landfit.errors import LandfitError
-from landfit.formats.regions import to_regions
 from landfit.images import image_size
 from landfit.records import Sample
 from landfit.text import printable
@@ -18,6 +17,7 @@ from landloop.loop.states import State
 from landloop.studio.client import Json
 from landloop.studio.config import read_layout
 from landloop.studio.names import BOXES, FILE, KEY
+from landloop.studio.presentation import present
 from landloop.studio.sync import Sync
 
 FIRST_TASKS, TASKS_AT_ONCE = 300, 2000
@@ -135,5 +135,5 @@ def _task(ledger: ProjectLedger, sample: Sample, file: KeptFile, address: str, a
     if not annotated:
         return {"data": data}
     size = image_size(sample.image)
-    result = to_regions(sample.instances, ledger.project.scheme, size, tags=layout.tags, boxes=layout.several)
+    result = present(sample.instances, ledger.project.scheme, size, layout)
     return {"data": data, "annotations": [{"result": result}]}

@@ -15,6 +15,7 @@ from PIL import Image
 from landfit.images import load_image
 from landfit.metrics import object_size
 from landfit.records import Fit, Instance, PointState, Scheme, Shape
+from landloop.studio.config import point_colours
 
 MARGIN = 0.1
 """On each side of an object, as a share of its longer side."""
@@ -33,6 +34,7 @@ points are that far apart."""
 INSET_SIDE = 640
 INSET_SHARE = 0.3
 """Of a cell's side; see sheet.css."""
+_CORNERS = {"bottom right": (1, 1), "bottom left": (0, 1), "top right": (1, 0), "top left": (0, 0)}
 LEAST_LIGHTNESS, LEAST_GAMMA = 0.5, 0.35
 """A darker crop's median is lifted towards this lightness, by a gamma no stronger than that."""
 
@@ -52,6 +54,8 @@ class View(NamedTuple):
     caption: str
     inset: str
     """The corner for a small copy of the whole image, as in "bottom left"; empty if the cell shows it all."""
+    coloured: list[tuple[str, str]]
+    """The plain points of a scheme without contours, each in its colour, so that a swap shows."""
     lines: str
     dots: str
     loose: str
@@ -123,7 +127,8 @@ def _with_shadows_lifted(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     gamma = max(LEAST_GAMMA, math.log(LEAST_LIGHTNESS) / math.log(median))
     lifted = cv2.LUT(pixels, np.round(np.linspace(0, 1, 256) ** gamma * 255).astype(np.uint8))
     colours = cv2.cvtColor(lifted, cv2.COLOR_RGB2YCrCb)
-    colours[..., 0] = cv2.createCLAHE(clipLimit=1.5, tileGridSize=(3, 3)).apply(colours[..., 0])
+    equalised = cv2.createCLAHE(clipLimit=1.5, tileGridSize=(3, 3)).apply(colours[..., 0])
+    colours[..., 0] = np.maximum(colours[..., 0], equalised)
     return np.asarray(cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB), np.uint8)
 
 
@@ -143,16 +148,18 @@ def doubtful_points(instance: Instance, scheme: Scheme) -> NDArray[np.intp]:
 
 
 def _inset_corner(shape: Shape, window: Window, size: tuple[int, int]) -> str:
-    """Where the inset covers the fewest points."""
+    """The first corner that is clear of the points, or else the clearest."""
     start = np.array(window[:2])
     seen = np.minimum(start + window.side, size) - np.maximum(start, 0)
     if (seen > np.multiply(size, 0.8)).all():
         return ""
-    x, y = ((shape - start) / window.side).T
-    width, height = np.multiply(size, INSET_SHARE / max(size))
-    rows, columns = {"bottom": y > 1 - height, "top": y < height}, {"right": x > 1 - width, "left": x < width}
-    covered = {f"{row} {column}": (rows[row] & columns[column]).sum() for row in rows for column in columns}
-    return min(covered, key=covered.__getitem__)
+    places = (shape - start) / window.side
+    inset = np.multiply(size, INSET_SHARE / max(size))
+
+    def clearance(corner: str) -> float:
+        return float(np.nanmin((np.abs(places - _CORNERS[corner]) - inset).max(axis=1)))
+
+    return max(_CORNERS, key=lambda corner: min(clearance(corner), MARGIN))
 
 
 def _is_coarse(steps: NDArray[np.float64]) -> bool:
@@ -172,7 +179,8 @@ def _view(
 ) -> View:
     joined = np.zeros(len(scheme), bool)
     joined[[point for contour in scheme.contours for point in contour.points]] = True
-    paths = dict.fromkeys(View._fields[3:], "")
+    paths = dict.fromkeys(View._fields[4:], "")
+    colours, coloured = point_colours(scheme), []
     for instance in instances:
         places = [f"{x:.1f} {y:.1f}" for x, y in (instance.shape + 0.5 - window[:2]).tolist()]
         known = instance.known
@@ -183,6 +191,8 @@ def _view(
                 paths["lines"] += "".join(f"M{places[start]}L{places[end]}" for start, end in steps)
         occluded = instance.states == PointState.OCCLUDED
         plain = known & ~occluded & ~instance.placed
+        if not scheme.contours:
+            coloured += [(colours[point], f"M{places[point]}h0") for point in np.flatnonzero(plain)]
         for name, points in {
             "dots": np.flatnonzero(plain & joined),
             "loose": np.flatnonzero(plain & ~joined),
@@ -191,4 +201,4 @@ def _view(
             "doubtful": doubtful_points(instance, scheme),
         }.items():
             paths[name] += "".join(f"M{places[point]}h0" for point in points)
-    return View(window, caption, inset, **paths)
+    return View(window, caption, inset, coloured, **paths)

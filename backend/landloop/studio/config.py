@@ -1,9 +1,10 @@
 """Labelling configs: the one that we generate from a scheme, and what we need to know of any."""
 
 import colorsys
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
-from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, ParseError, SubElement, canonicalize, indent, tostring
 
 from defusedxml.ElementTree import fromstring
 
@@ -14,6 +15,16 @@ from landloop.errors import ConfigError
 
 NOTE = "landloop_note"
 VERDICT, REJECT, UNUSABLE = "verdict", "reject", "unusable"
+RING, RING_LABEL = "landloop_hidden", "hidden point"
+"""In the vector layout, a keypoint of this tag marks the vertex under it as occluded."""
+SPARSE = 45
+"""A scheme of up to this many points gets outlines. They cost a filter for every 15 points."""
+
+_READABLE_NAMES = (
+    ".lsf-outliner-item__title, .lsf-labels-list { color: var(--color-neutral-content) !important; }",
+    ".lsf-outliner-item__index { color: transparent !important; }",  # It would be taken for a point's number.
+)
+_OUTLINES = ".konvajs-content canvas + canvas { filter: drop-shadow(0 0 1px black) drop-shadow(0 0 black) }"
 
 
 def label_config(
@@ -26,12 +37,14 @@ def label_config(
         raise ConfigError(f"The vector layout needs contours, and the scheme {scheme.name} has none.")
     tags = Tags()
     once = {} if several else {"maxUsages": "1"}
-    colours = _colours(scheme)
+    colours = point_colours(scheme)
 
     def control(parent: Element, tag: str, name: str, **attributes: str) -> Element:
         return SubElement(parent, tag, {"name": name, "toName": tags.image, **attributes})
 
     root = Element("View", style="display:flex; gap:16px; align-items:flex-start")
+    rules = [*_READABLE_NAMES, *[_OUTLINES] * (len(scheme) <= SPARSE)]
+    SubElement(root, "Style").text = "".join(f"\n    {rule}" for rule in rules) + "\n  "
     main = SubElement(root, "View", style="flex:1; min-width:0")
     SubElement(main, "Header", value=f"${NOTE}", size="5", style="color:#c2410c; margin:0")
     switches = dict.fromkeys(("zoom", "zoomControl", "brightnessControl", "contrastControl"), "true")
@@ -50,6 +63,10 @@ def label_config(
             control(side, "RectangleLabels", tags.box, opacity="0"), "Label", value=BOX_LABEL, hotkey="3"
         )
 
+    if vectors:
+        rings = control(side, "KeyPointLabels", RING, strokeWidth="3", opacity="0")
+        SubElement(rings, "Label", value=RING_LABEL, background="#b0b0b0", hotkey="4")
+
     labels = SubElement(side, "View", style="max-height:55vh; overflow-y:auto")
     for tag, (points, closed) in vector_contours(scheme).items() if vectors else ():
         count, closable = str(len(points)), str(closed).lower()
@@ -65,18 +82,44 @@ def label_config(
     return tostring(root, encoding="unicode") + "\n"
 
 
+def is_generated(config: str, scheme: Scheme) -> bool:
+    """Whether a config is as we wrote it for the scheme, now or in an earlier release, and unedited."""
+    layout = read_layout(config)
+    ours = _parse(
+        label_config(scheme, several=layout.several, vectors=layout.tags.vectors, field=layout.field)
+    )
+    given = canonicalize(config, strip_text=True)
+    return any(
+        given == canonicalize(tostring(each), strip_text=True) for each in (ours, _as_before(ours, scheme))
+    )
+
+
+def _as_before(root: Element, scheme: Scheme) -> Element:
+    """Release 0.2.0 wrote no style and no rings, and gave one colour to the points of no contour or part."""
+    root = deepcopy(root)
+    for parent in root.iter("View"):
+        parent[:] = [tag for tag in parent if tag.tag != "Style" and tag.get("name") != RING]
+    grouped = {point for points in _groups(scheme) for point in points}
+    for label in root.iterfind(".//Label[@model_index]"):
+        if int(label.attrib["model_index"]) not in grouped:
+            label.set("background", "#26ffff")
+    return root
+
+
+def _groups(scheme: Scheme) -> list[tuple[int, ...]]:
+    return [*scheme.parts.values(), *(contour.points for contour in scheme.contours)]
+
+
 def _loose_points(scheme: Scheme, vectors: bool) -> list[int]:
     """The points that are keypoints, and not vertices."""
     vertices = {point for points in vector_groups(scheme).values() for point in points} if vectors else set()
     return [point for point in range(len(scheme)) if point not in vertices]
 
 
-def _colours(scheme: Scheme) -> list[str]:
-    """A bright hue for each contour or part, far from its neighbours'."""
-    hues = [0.5] * len(scheme)
-    for index, points in enumerate(
-        [*scheme.parts.values(), *(contour.points for contour in scheme.contours)]
-    ):
+def point_colours(scheme: Scheme) -> list[str]:
+    """A bright hue for each contour, part and point that is in neither, far from its neighbours'."""
+    hues = [(0.5 + 0.382 * point) % 1 for point in range(len(scheme))]
+    for index, points in enumerate(_groups(scheme)):
         for point in points:
             hues[point] = (0.5 + 0.382 * index) % 1
     return [
@@ -95,11 +138,12 @@ class EditorLayout:
     contours: tuple[str, ...]
     several: bool
     can_reject: bool
+    has_rings: bool
 
     @property
     def controls(self) -> set[str]:
         """The tags whose results are ours to read and write."""
-        return {self.tags.keypoints, self.tags.occluded, self.tags.box, VERDICT, *self.contours} - {""}
+        return {self.tags.keypoints, self.tags.occluded, self.tags.box, VERDICT, RING, *self.contours} - {""}
 
     def mismatch(self, scheme: Scheme) -> str:
         """Why the config can't carry the scheme; empty if it can."""
@@ -150,7 +194,8 @@ def image_field(config: str) -> str:
 @lru_cache(maxsize=64)
 def read_layout(config: str) -> EditorLayout:
     root = _parse(config)
-    keypoints, contours = root.findall(".//KeyPointLabels"), root.findall(".//VectorLabels")
+    keypoints = [tag for tag in root.iter("KeyPointLabels") if tag.get("name") != RING]
+    contours = root.findall(".//VectorLabels")
     target = next((tag.get("toName") for tag in keypoints + contours), None)
     image = next((tag for tag in root.iter("Image") if tag.get("name") == target), None)
     if target is None or image is None or not image.get("value", "").startswith("$"):
@@ -174,4 +219,5 @@ def read_layout(config: str) -> EditorLayout:
         tuple(tag.get("name", "") for tag in contours),
         several=bool(box),
         can_reject=named("Choices", REJECT) == VERDICT,
+        has_rings=named("KeyPointLabels", RING_LABEL) == RING,
     )

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from landfit.errors import LandfitError
-from landfit.formats.regions import from_regions, read_regions, to_regions
 from landfit.records import Box
 from landloop.ledger import Project, ProjectLedger
 from landloop.loop.records import IMPORTED, Prediction, Review, Scope, Size, Task, Verdict
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
 from landloop.studio.names import BOXES
+from landloop.studio.presentation import present, read_presented
 
 BOX_FIELDS = ("box_x", "box_y", "box_w", "box_h")
 PINS = "pins"
@@ -91,7 +91,7 @@ def read_submission(annotation: Json, task: Task, project: Project) -> Review:
     if annotation.get("was_cancelled"):
         return review
     try:
-        read = read_regions(regions, project.scheme, task.size, tags=read_layout(project.config).tags)
+        read = read_presented(regions, project.scheme, task.size, read_layout(project.config))
         chosen = {
             choice
             for each in regions
@@ -113,7 +113,9 @@ def recover_prediction(
     for regions in map(result_of, predictions):
         if _commonest_meta(regions, "fit") == prediction:
             with suppress(LandfitError):
-                read = from_regions(regions, project.scheme, task.size, tags=read_layout(project.config).tags)
+                read = read_presented(
+                    regions, project.scheme, task.size, read_layout(project.config)
+                ).instances
                 pins = regions[0].get("meta", {}).get(PINS, {})
                 instances = tuple(
                     each.replace(placed=np.isin(project.scheme.points, pins.get(each.id, [])))
@@ -134,14 +136,7 @@ def regions_of(ledger: ProjectLedger, task: Task, prediction: Prediction, **meta
     regions: list[Any] = []
     if task.size:
         meta = {"fit": prediction.id, **meta}
-        regions += to_regions(
-            prediction.instances,
-            ledger.project.scheme,
-            task.size,
-            tags=layout.tags,
-            meta=meta,
-            boxes=layout.several,
-        )
+        regions += present(prediction.instances, ledger.project.scheme, task.size, layout, meta)
     names = ledger.project.scheme.points
     pins = {each.id: list(compress(names, each.placed)) for each in prediction.instances if each.placed.any()}
     if regions and pins:

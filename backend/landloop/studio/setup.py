@@ -1,7 +1,8 @@
 """Creating a project, and attaching the backend to one."""
 
 import base64
-from html import escape
+
+from jinja2 import Template
 
 from landfit.records import Scheme
 from landloop.errors import ConfigError, StudioError
@@ -12,21 +13,61 @@ from landloop.workspace import BACKEND_USER
 TITLE = "Landloop"
 """The backend's title. Label Studio's live mode and the queue's order both rest on its never changing."""
 
-_INSTRUCTIONS = """<div class="landloop">
-<p>Press <b>Label All Tasks</b>. Each image opens with a fit on it. If a new project's first one has no
-points, pick each point's label and click its place.</p>
+_INSTRUCTIONS = Template(
+    """<div class="landloop">
+{% if page %}
+<p>The quickest way to work is <a href="{{ page }}/edit" target="_blank">Landloop's editor</a>, where the fit
+follows each drag. There is also a <a href="{{ page }}/sheet" target="_blank">review sheet</a> and a
+<a href="{{ page }}" target="_blank">progress page</a>. They all take your login from here.</p>
+{% endif %}
+<p>To work here, press <b>Label All Tasks</b>. Each image opens with a fit on it. If a new project's first one
+has no points, pick each point's label and click its place.</p>
 <ul>
 <li><b>Accept</b> a good fit: Ctrl+Enter.</li>
-<li><b>Correct</b> it: drag points, then Ctrl+Enter. Delete a point that is not there;
-select a hidden one and press O.</li>
+<li><b>Correct</b> it: drag points, then Ctrl+Enter.</li>
 <li><b>Reject</b> it: 1, then Ctrl+Enter. It comes back once the models have learned a better fit, or at
 the end for you to correct. Drag two or three of its worst points first, and it is back in seconds, refitted
 round them.</li>
+<li><b>Nothing to annotate:</b> 2, then Ctrl+Enter.</li>
 </ul>
+<p><b>Zoom</b> with Ctrl and the wheel, or pinch. The wheel alone then pans, and Shift+1 shows the whole image.
+Brightness and contrast are beside the image. Zoom in where points crowd, or a press may take a neighbour. To
+reach one that lies under another, click its name in the Regions list first.</p>
+{% if vectors %}
+<p><b>Lines.</b> Dragging a line moves its whole contour, so lines are left out where they would be in the way.
+Backspace and O act on a whole contour too. To delete one point of it, click the point and then Alt+click it.
+To put one back, click the contour and then Shift+click its line.
+{% if rings %}
+To mark one point as hidden, press 4 and click it: it gets a ring, which you can delete in the Regions list.
+{% else %}
+One point of it can be marked as hidden only in Landloop's editor.
+{% endif %}
+</p>
+{% endif %}
+<p><b>A {{ "single " if vectors }}point that is not there:</b> select it and press Backspace.
+{% if can_hide %}
+<b>One that is hidden:</b> place it, select it and press O, which ticks <i>occluded</i>. Its look does not
+change then; points that come to you as hidden are drawn large.
+{% endif %}
+</p>
+{% if several %}
+<p><b>Boxes.</b> Each object has one. For a missed object, press 3, draw a box round it and submit: the task
+returns with a fit in it. To drop an object, delete its box and its points. Inside a box, add a point with
+Ctrl+click.</p>
+{% endif %}
 <p>If Label Studio says that all tasks are completed, rejected ones may still be on their way: wait
 20 seconds, and press <b>Label All Tasks</b> again. The progress page says when all is finished.</p>
-<p>Press 2 when there is nothing to annotate.{link}</p>
-</div>"""
+</div>""",
+    autoescape=True,
+    trim_blocks=True,
+)
+
+
+def instructions(config: str, page: str) -> str:
+    """What Label Studio shows annotators, for this config. `page` is the project's, if we serve pages."""
+    layout = read_layout(config)
+    offered = {"vectors": layout.tags.vectors, "rings": layout.has_rings, "several": layout.several}
+    return _INSTRUCTIONS.render(page=page, can_hide=layout.tags.occluded, **offered)
 
 
 def create_project(studio: Studio, title: str, config: str) -> Json:
@@ -67,8 +108,7 @@ def attach(studio: Studio, project: Json, backend_url: str, password: str, page:
 
     settings = {"sampling": "Uncertainty sampling", "show_collab_predictions": True, "model_version": title}
     if not project["expert_instruction"] or 'class="landloop"' in project["expert_instruction"]:
-        link = f' <a href="{escape(page)}" target="_blank">Progress and review sheet</a>' if page else ""
-        settings["expert_instruction"] = _INSTRUCTIONS.format(link=link)
+        settings["expert_instruction"] = instructions(project["label_config"], page)
     studio.call("PATCH", f"/api/projects/{project['id']}/", settings)
 
 

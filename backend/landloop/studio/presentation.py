@@ -1,0 +1,157 @@
+"""Regions, made fit for the habits of Label Studio's editor that no config can change.
+
+- A press within 10 pixels of a line, or anywhere inside a closed one, drags that whole contour.
+- Chromium stacks the first region on top.
+- A region has its label's colour whatever is ticked for it, and a vertex can't be ticked at all.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from landfit.formats.common.text import reading
+from landfit.formats.regions import OCCLUDED, owner_of, read_regions, to_regions, vector_groups
+from landfit.formats.regions.reading import Result
+from landfit.formats.regions.tags import vertex_name
+from landfit.records import Instance, PointState, Scheme
+from landloop.loop.records import Size
+from landloop.studio.client import Json
+from landloop.studio.config import RING, RING_LABEL, EditorLayout
+
+REACH = 0.014
+"""Those 10 pixels, as a share of the longer side of an image that is shown whole."""
+LARGEST_RADIUS, HIDDEN_GROWTH, RING_RADIUS = 0.5, 2.2, 1.0
+"""Radii are percentages of the image's width."""
+_NO_LINE = "gap"
+"""As `prevPointId`. An empty one would be filled in."""
+_RINGED = "ringed"
+"""In a contour's `meta`: its rings say which vertices are hidden, whatever the list there says."""
+
+
+def present(
+    instances: Sequence[Instance], scheme: Scheme, size: Size, layout: EditorLayout, meta: Json | None = None
+) -> list[Json]:
+    """The `result` of a prediction or an annotation."""
+    regions = to_regions(instances, scheme, size, tags=layout.tags, meta=meta, boxes=layout.several)
+    ticked = {each["id"] for each in regions if each["type"] == "choices"}
+    keypoints = [each for each in regions if each["type"] == "keypointlabels"]
+    contours = [each for each in regions if each["type"] == "vectorlabels"]
+    rest = [each for each in regions if each["type"] not in ("keypointlabels", "vectorlabels")]
+    _resize(keypoints, ticked, min((_room(each) for each in instances), default=0) / size[0] * 100)
+    _cut_lines(contours, keypoints, scheme, size)
+    keypoints.sort(key=lambda each: each["id"] in ticked)
+    contours.sort(key=lambda each: np.ptp(_places(each, size), axis=0).prod())
+    if layout.has_rings:
+        rest = [each for each in rest if "vertices" not in each["value"]]
+        rest[:0] = [ring for each in contours for ring in _rings(each, each["id"] in ticked)]
+    return keypoints + contours + rest
+
+
+def read_presented(
+    regions: Sequence[Json], scheme: Scheme, size: Size | None, layout: EditorLayout
+) -> Result:
+    """What `present` made, with whatever an annotator did to it."""
+    with reading("A region"):
+        plain = [
+            each | {"meta": each["meta"] | {OCCLUDED: []}} if _RINGED in (each.get("meta") or ()) else each
+            for each in regions
+            if each.get("from_name") != RING
+        ]
+    read = read_regions(plain, scheme, size, tags=layout.tags)
+    with reading("A ring"):
+        for ring in (each for each in regions if each.get("from_name") == RING):
+            _hide(read.instances, ring, scheme, size or (ring["original_width"], ring["original_height"]))
+    return read
+
+
+def _hide(instances: Sequence[Instance], ring: Json, scheme: Scheme, size: Size) -> None:
+    """A ring that we drew stands for its point until it is moved. Any other hides the point that it is on."""
+    (place,), drawn = _places(ring, size) - 0.5, (ring.get("meta") or {}).get("for")
+    ours = drawn and math.dist(_places({"value": drawn}, size)[0] - 0.5, place) < 0.01
+    nearby = [
+        (math.dist(instance.shape[point], place), number, point)
+        for number, instance in enumerate(instances)
+        for point in np.flatnonzero(instance.known)
+        if not ours or (instance.id, scheme.points[point]) == (owner_of(ring), drawn["name"])
+    ]
+    if nearby and (ours or min(nearby)[0] < REACH * max(size)):
+        _, number, point = min(nearby)
+        instances[number].states[point] = PointState.OCCLUDED
+
+
+def _room(instance: Instance) -> float:
+    """The usual distance from a point to its nearest neighbour."""
+    places = instance.shape[instance.known]
+    return float(np.median(KDTree(places).query(places, 2)[0][:, 1])) if len(places) else math.inf
+
+
+def _resize(keypoints: Sequence[Json], hidden: set[str], room: float) -> None:
+    """Points that have room get larger, and hidden ones much larger."""
+    for region in keypoints:
+        radius = max(region["value"]["width"], min(LARGEST_RADIUS, room / 6))
+        region["value"]["width"] = round(
+            HIDDEN_GROWTH * max(radius, 0.3) if region["id"] in hidden else radius, 2
+        )
+
+
+def _cut_lines(contours: Sequence[Json], keypoints: Sequence[Json], scheme: Scheme, size: Size) -> None:
+    """Close a contour by a line alone, and leave out the lines that pass the points of other regions.
+
+    A line that bridges an absent point stays, since only on a line can it be put back.
+    """
+    places = [_places(each, size) for each in (*contours, *keypoints)] if contours else []
+    groups = vector_groups(scheme)
+    for index, contour in enumerate(contours):
+        vertices, own = contour["value"]["vertices"], places[index]
+        others = np.concatenate([np.empty((0, 2)), *places[:index], *places[index + 1 :]])
+        if contour["value"]["closed"]:
+            contour["value"]["closed"], vertices[0]["prevPointId"] = False, vertices[-1]["id"]
+        names = [scheme.points[point] for point in groups[contour["from_name"]]]
+        for at, vertex in enumerate(vertices):
+            bridges = vertex_name(vertices[at - 1]) != names[names.index(vertex_name(vertex)) - 1]
+            passes = (_distances(others, own[at - 1], own[at]) < REACH * max(size)).any()
+            if vertex["prevPointId"] and passes and not bridges:
+                vertex["prevPointId"] = _NO_LINE
+
+
+def _rings(contour: Json, all_hidden: bool) -> list[Json]:
+    vertices, meta = contour["value"]["vertices"], contour.get("meta", {})
+    hidden = {
+        name: each for each in vertices if (name := vertex_name(each)) in meta.get(OCCLUDED, ()) or all_hidden
+    }
+    if hidden:
+        contour["meta"] = meta | {OCCLUDED: list(hidden), _RINGED: True}
+    shared = {key: contour[key] for key in ("to_name", "original_width", "original_height", "image_rotation")}
+    return [
+        {
+            "id": f"{vertex['id']}:ring",
+            "type": "keypointlabels",
+            "from_name": RING,
+            **shared,
+            "value": {
+                "x": vertex["x"],
+                "y": vertex["y"],
+                "width": RING_RADIUS,
+                "keypointlabels": [RING_LABEL],
+            },
+            "meta": {"for": {"x": vertex["x"], "y": vertex["y"], "name": name}},
+        }
+        for name, vertex in hidden.items()
+    ]
+
+
+def _places(region: Json, size: Size) -> NDArray[np.float64]:
+    """Of a keypoint or of a contour's vertices: (N, 2), in pixels from the image's corner."""
+    points = region["value"].get("vertices", [region["value"]])
+    return np.array([(each["x"], each["y"]) for each in points], np.float64) * size / 100
+
+
+def _distances(points: NDArray[np.float64], start: Any, end: Any) -> NDArray[np.float64]:
+    """From each point to the line between two others."""
+    step = end - start
+    along = np.clip((points - start) @ step / max(step @ step, 1e-9), 0, 1)
+    return np.asarray(np.linalg.norm(points - start - along[:, None] * step, axis=1))
