@@ -12,7 +12,7 @@ from landfit.records import Dataset, Sample
 from landloop.intake.files import own_file
 from landloop.ledger import ProjectLedger
 from landloop.loop.history import History
-from landloop.loop.records import FLAGS, IMPORTED, Instances, Status, Task
+from landloop.loop.records import EDITOR, FLAGS, IMPORTED, Instances, Status, Task
 from landloop.loop.states import OPEN, SETTLED
 from landloop.studio.config import read_layout
 from landloop.studio.names import key_of, name_of
@@ -57,8 +57,9 @@ def _finished(sync: Sync, ledger: ProjectLedger, ids: list[int], with_flagged: b
 
 
 def _made_by(history: History) -> str:
-    """`accepted` or `corrected`, with where it was done if not in Label Studio; or `imported`."""
-    places, status = {review.via for review in history.finishing}, history.status
+    """`accepted` or `corrected`, with where it was done if not in an editor; or `imported`."""
+    places = {"" if review.via == EDITOR else review.via for review in history.finishing}
+    status = history.status
     if places == {IMPORTED}:
         return IMPORTED
     return f"{status}-on-{min(places)}" if min(places) and status is Status.ACCEPTED else status.value

@@ -10,7 +10,7 @@ from landfit.errors import LandfitError
 from landloop.ledger.database import Database
 from landloop.ledger.ledger import Ledger
 
-FORMAT = 2
+FORMAT = 3
 
 
 def open_ledger(
@@ -28,9 +28,9 @@ def open_ledger(
             with database.transaction():  # All or nothing, so an upgrade that is killed starts again.
                 if _format(database) == 0:
                     database.run_script(_script("schema"))
-                elif _format(database) == 1:
+                elif upgrade := _UPGRADES.get(_format(database)):
                     with alone():
-                        _upgrade(database)
+                        upgrade(database)
                 database.run(f"PRAGMA user_version = {FORMAT}")
         if (found := _format(database)) > FORMAT:
             raise LandfitError(f"The ledger {path} has format {found}; upgrade Landloop to open it.")
@@ -49,7 +49,11 @@ def _script(name: str) -> str:
     return Path(__file__).with_name(f"{name}.sql").read_text()
 
 
-def _upgrade(database: Database) -> None:
+def _from_format_2(database: Database) -> None:
+    database.run_script(_script("from_format_2"))
+
+
+def _from_format_1(database: Database) -> None:
     def each(kind: str, statement: str, pattern: str = "*") -> None:
         sql = "SELECT name FROM sqlite_master WHERE type = ? AND name GLOB ? AND name NOT GLOB 'sqlite_*'"
         for name in database.column(sql, kind, pattern):
@@ -66,3 +70,7 @@ def _upgrade(database: Database) -> None:
             ledger.derive(task)
     database.run_script(linking)
     each("table", "DROP TABLE {}", "old_*")
+
+
+_UPGRADES = {1: _from_format_1, 2: _from_format_2}
+"""Each leads straight to today's format."""

@@ -1,4 +1,4 @@
--- Format 2. `predictions` and `reviews` are append-only; `labels`, `counts` and each task's state follow
+-- Format 3. `predictions` and `reviews` are append-only; `labels`, `counts` and each task's state follow
 -- from them. Shapes are stored with the scheme and the image size that they were made under.
 
 CREATE TABLE schemes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
@@ -250,9 +250,17 @@ CREATE TABLE tiles (
     delivery TEXT,  -- NULL while the mark waits to be written
     reason TEXT NOT NULL DEFAULT '',  -- why Label Studio last refused it
     retry_at REAL NOT NULL DEFAULT 0,
+
+    -- A task that is opened in the editor is the one tile of a sheet. On other tiles these are NULL.
+    seen INTEGER,  -- the serial of the task's last entry in `reviews` when it was opened
+    step INTEGER,  -- counts the page's messages, so that a late one changes nothing
+    scheme INTEGER REFERENCES schemes,
+    size TEXT,
+    instances TEXT,  -- the person's work, until Label Studio has it
     PRIMARY KEY (sheet, task)
 );
 CREATE INDEX tiles_by_delivery ON tiles (project, delivery) WHERE mark IS NOT NULL;
+CREATE INDEX tiles_unsaved ON tiles (project, task) WHERE instances IS NOT NULL;
 
 CREATE TABLE checks (
     serial INTEGER PRIMARY KEY,

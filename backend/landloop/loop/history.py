@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from landloop.loop.records import FLAGS, IMPORTED, Instances, Reason, Review, Status, Verdict
+from landloop.loop.records import EDITOR, FLAGS, IMPORTED, Instances, Reason, Review, Status, Verdict
 from landloop.loop.reviews import agree, merge, parks, same_shapes
 
 BLANKS_RETURNED = 2
@@ -92,6 +92,11 @@ class History:
     def missing(self) -> list[Review]:
         """Good work that Label Studio does not hold, and that we must write back."""
         return [] if self.reason else [each for each in self.work if each.annotation not in self.live]
+
+    def superseded(self, request: int) -> list[Review]:
+        """The annotations, up to a serial, that later finished work has overruled or answered."""
+        rest = (each for each in self._obstacles if each.annotation not in self.answers)
+        return [each for each in rest if each.serial <= request] if self.answers else []
 
     @property
     def last_round(self) -> list[Review]:
@@ -183,8 +188,11 @@ class History:
             self.last = review
 
     def _is_second_opinion(self, review: Review) -> bool:
-        """Whether it reviews flagged work as that returned, and not a fit that someone had open all along."""
-        if self.reason not in FLAGS:
+        """Whether it reviews finished work, and not a fit that someone had open all along.
+
+        Label Studio shows such work anew when it returns with a flag, and our editor whenever it is opened.
+        """
+        if self.reason not in FLAGS and review.via != EDITOR:
             return False
         if not review.prediction:
             return self.live.keys().isdisjoint(self.answers)

@@ -11,7 +11,9 @@ Instances: TypeAlias = tuple[Instance, ...]
 Size: TypeAlias = tuple[int, int]
 """An image's width and height."""
 IMPORTED = "imported"
-"""The `Review.via` of an annotation that nobody made in the editor."""
+"""The `Review.via` of an annotation that nobody made in an editor."""
+EDITOR = "editor"
+"""That of one made in our own editor."""
 
 
 class Verdict(StrEnum):

@@ -179,6 +179,12 @@ class Advanced(NamedTuple):
     state: State
 
 
+class Superseded(NamedTuple):
+    """A correction in the editor replaces the annotations up to this serial, which we are about to delete."""
+
+    serial: int
+
+
 class Postponed(NamedTuple):
     until: float
     obstacle: str = ""
@@ -215,6 +221,7 @@ Event: TypeAlias = (
     | Fitted
     | Unimproved
     | Advanced
+    | Superseded
     | Postponed
     | Published
     | Ranked
@@ -248,6 +255,8 @@ def transition(task: TaskState, event: Event) -> TaskState:
             if request != task.request or task.state not in _STEPS[state]:
                 return task
             return replace(task, state=state, intent=request if state is State.CLEARING else task.intent)
+        case Superseded(serial):
+            return replace(task, intent=max(task.intent, serial))
         case Postponed(until, obstacle):
             return replace(task, retry_at=until, obstacle=obstacle)
         case Published():

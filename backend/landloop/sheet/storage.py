@@ -15,6 +15,7 @@ ASIDE_SECONDS = 1800.0
 UNDECIDED_KEPT_SECONDS = 7 * 86400.0
 RETRY_SECONDS = 10.0
 _PENDING = "project = ? AND mark IS NOT NULL AND delivery IS NULL"
+_UNDECIDED = "SELECT id FROM sheets WHERE project = ? AND decided_at IS NULL"
 
 
 class Mark(StrEnum):
@@ -86,14 +87,18 @@ class Sheets:
                 )
 
     def vacate(self, tab_id: str) -> None:
-        """Let go of what a tab holds, and forget the sheets that were abandoned long ago."""
-        undecided = "SELECT id FROM sheets WHERE project = ? AND decided_at IS NULL"
+        """Let go of what a tab holds."""
+        self.hold(self.db.column(f"{_UNDECIDED} AND tab_id = ?", self.id, tab_id), 0)
+        self.forget_abandoned()
+
+    def forget_abandoned(self) -> None:
+        """Drop the sheets that were left undecided long ago, unless they carry work from the editor."""
+        abandoned = f"""{_UNDECIDED} AND assigned_at < ?
+            AND id NOT IN (SELECT sheet FROM tiles INDEXED BY tiles_unsaved WHERE instances IS NOT NULL)"""
         long_ago = self.db.now() - UNDECIDED_KEPT_SECONDS
         with self.db.transaction():
-            self.hold(self.db.column(f"{undecided} AND tab_id = ?", self.id, tab_id), 0)
             for table, column in (("tiles", "sheet"), ("sheets", "id")):
-                sql = f"DELETE FROM {table} WHERE {column} IN ({undecided} AND assigned_at < ?)"
-                self.db.run(sql, self.id, long_ago)
+                self.db.run(f"DELETE FROM {table} WHERE {column} IN ({abandoned})", self.id, long_ago)
 
     def decide(self, sheet: str, marks: Mapping[int, Mark], seconds: float) -> bool:
         """Keep a mark for each of a sheet's tasks. False if it has been sealed with other marks."""
@@ -118,9 +123,12 @@ class Sheets:
         return True
 
     def take_due(self, decided_by: float, limit: int) -> list[Decision]:
-        """The oldest decisions that wait to be written. From here on their sheets can't be undone."""
+        """The oldest decisions that wait to be written. From here on their sheets can't be undone.
+
+        The editor's are due at once: it goes back to a task by opening it again.
+        """
         sql = f"""SELECT * FROM tiles INDEXED BY tiles_by_delivery CROSS JOIN sheets ON sheets.id = sheet
-            WHERE tiles.{_PENDING} AND decided_at <= ? AND retry_at <= ?
+            WHERE tiles.{_PENDING} AND (decided_at <= ? OR seen IS NOT NULL) AND retry_at <= ?
             ORDER BY decided_at, tiles.rowid LIMIT ?"""
         values = self.id, decided_by, self.db.now()
         if not self.db.row(sql, *values, 1):  # Most turns need no write lock.
@@ -165,7 +173,8 @@ class Sheets:
     def refusals(self) -> list[str]:
         """What Label Studio has lately said against verdicts, as sentences."""
         sql = """SELECT DISTINCT reason FROM tiles INDEXED BY tiles_by_delivery WHERE project = ?
-            AND mark IS NOT NULL AND delivery IS ? AND reason != '' AND retry_at > ? LIMIT 3"""
+            AND mark IS NOT NULL AND delivery IS ? AND reason != '' AND retry_at > ?
+            AND seen IS NULL LIMIT 3"""
         return [
             f"A verdict from the sheet {fate}. {reason}"
             for delivery, fate in ((Delivery.REFUSED, "was lost"), (None, "can't be saved yet"))

@@ -1,13 +1,18 @@
-"""Carrying out the sheet's verdicts: on fits as annotations in Label Studio, on finished work as checks."""
+"""Carrying out verdicts from the sheet and the editor: as annotations in Label Studio, or else as checks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
-from landloop.loop.states import Postponed
+from landloop.loop.corrections import baseline, changes_since, with_boxes
+from landloop.loop.records import EDITOR, Prediction, Status, Task
+from landloop.loop.reviews import same_shapes
+from landloop.loop.states import SETTLED, Postponed, State, Superseded
+from landloop.sheet.editor.storage import Edit, Edits
 from landloop.sheet.queues import VIA_SHEET
 from landloop.sheet.storage import Decision, Delivery, Mark, Sheets
-from landloop.studio.annotations import annotate
+from landloop.studio.annotations import annotate, delete_unchanged
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
 from landloop.studio.results import as_json, regions_of
@@ -86,33 +91,84 @@ def _annotate_all(sync: Sync, ledger: ProjectLedger, decisions: Sequence[Decisio
 def _deliver(sync: Sync, ledger: ProjectLedger, decisions: Sequence[Decision]) -> list[Delivery]:
     # Submitting deletes a draft, so drafts are read before annotations: then neither is missed.
     tasks = [decision.tile.task for decision in decisions]
-    taken = {task for task in tasks if sync.studio.find("GET", f"/api/tasks/{task}/drafts")}
+    drafts = {task: sync.studio.find("GET", f"/api/tasks/{task}/drafts") or [] for task in tasks}
     ledger = sync.refresh(ledger, tasks)
-    deliveries = []
+    deliveries, unread = [], set[int]()
     for decision in decisions:
-        deliveries.append(_annotate(sync, ledger, decision, decision.tile.task in taken))
-        taken.add(decision.tile.task)  # A sheet whose hold had lapsed may have a verdict on it too.
-    sync.refresh(ledger, tasks)
+        task = decision.tile.task
+        if edit := Edits(ledger).get(decision.sheet):
+            ledger = sync.refresh(ledger, [task] * (task in unread))
+            deliveries.append(_save(sync, ledger, decision, edit, drafts[task]))
+        else:  # A sheet whose hold had lapsed may have a verdict on a task too.
+            deliveries.append(_annotate(sync, ledger, decision, bool(drafts[task]) or task in unread))
+            unread.add(task)
+    sync.refresh(ledger, sorted(unread))
     return deliveries
 
 
 def _annotate(sync: Sync, ledger: ProjectLedger, decision: Decision, taken: bool) -> Delivery:
-    tile, layout = decision.tile, read_layout(ledger.project.config)
+    """A sheet's verdict on a fit."""
+    tile = decision.tile
     task, prediction = ledger.tasks.get(tile.task), ledger.predictions.get(tile.task, tile.prediction)
     if taken or task is None or prediction is None or ledger.tasks.state(task.id).revision != tile.version:
         made = {(review.via, review.prediction, review.reviewer) for review in ledger.reviews.of(tile.task)}
         by_earlier_try = (VIA_SHEET, tile.prediction, decision.reviewer) in made
         return Delivery.SAVED if by_earlier_try else Delivery.OVERTAKEN
-    result = regions_of(ledger, task, prediction, via=VIA_SHEET)
-    if choice := _CHOICES.get(decision.mark):
-        if not layout.can_reject:
-            return Delivery.LEFT
-        result.append(_verdict(choice, layout.tags.image))
-    annotation = {"result": result, "completed_by": decision.reviewer, "lead_time": decision.seconds}
-    annotate(sync.studio, task.id, annotation, f"{decision.sheet}-{task.id}")
+    if decision.mark in _CHOICES and not read_layout(ledger.project.config).can_reject:
+        return Delivery.LEFT
+    _post(sync, ledger, decision, task, prediction, VIA_SHEET)
     return Delivery.SAVED
 
 
-def _verdict(choice: str, image: str) -> Json:
-    value = {"choices": [choice]}
-    return {"id": VERDICT, "type": "choices", "from_name": VERDICT, "to_name": image, "value": value}
+def _save(sync: Sync, ledger: ProjectLedger, decision: Decision, edit: Edit, drafts: list[Json]) -> Delivery:
+    """Work from the editor, in place of the annotations that its author was shown."""
+    task, shown = ledger.tasks.get(edit.task), ledger.predictions.get(edit.task, edit.prediction)
+    state, entries = ledger.tasks.state(edit.task), ledger.reviews.of(edit.task)
+    if task is None or shown is None or state.state is State.DELETED:
+        return Delivery.OVERTAKEN
+    name = f"{shown.scope}-{edit.id[:12]}"
+    if not any(each.prediction == name for each in entries):  # Otherwise an earlier try got through.
+        if edit.work is None:  # They have saved the task again since.
+            return Delivery.LEFT
+        if changes_since(entries, edit.seen, edit.reviewer):
+            return Delivery.OVERTAKEN
+        work = with_boxes(tuple(each for each in edit.work if each.known.any()), shown.instances)
+        history, unusable = ledger.history(task.id), decision.mark is Mark.UNUSABLE
+        agrees = state.status is Status.UNUSABLE if unusable else same_shapes(work, history.result)
+        with ledger.db.transaction():
+            if state.state in SETTLED and state.author != edit.reviewer:
+                ledger.checks.add(task.id, state.version, state.author, edit.reviewer, not agrees)
+            if state.state in SETTLED and agrees:
+                Edits(ledger).saved(edit)
+                return Delivery.SAVED
+            request = entries[-1].serial if entries else 0
+            judged = replace(shown, id=name, instances=baseline(shown.instances, work), request=request)
+            ledger.predictions.add(judged)
+        _post(sync, ledger, decision, task, replace(judged, instances=work), EDITOR)
+        ledger = sync.refresh(ledger, [task.id])
+    _clear_superseded(sync, ledger, task.id, name, drafts)
+    Edits(ledger).saved(edit)
+    return Delivery.SAVED
+
+
+def _clear_superseded(sync: Sync, ledger: ProjectLedger, task: int, name: str, drafts: list[Json]) -> None:
+    """The ledger keeps them. One that someone has begun to change stays, or their draft would go with it."""
+    judged, drafted = ledger.predictions.get(task, name), {draft.get("annotation") for draft in drafts}
+    old = ledger.history(task).superseded(judged.request if judged else 0)
+    if old := [review for review in old if review.annotation not in drafted]:
+        ledger.tasks.apply(task, Superseded(max(review.serial for review in old)))
+        for review in old:
+            delete_unchanged(sync.studio, review)
+        sync.refresh(ledger, [task])
+
+
+def _post(
+    sync: Sync, ledger: ProjectLedger, decision: Decision, task: Task, shapes: Prediction, via: str
+) -> None:
+    result = regions_of(ledger, task, shapes, via=via)
+    if choice := _CHOICES.get(decision.mark):
+        tags = {"from_name": VERDICT, "to_name": read_layout(ledger.project.config).tags.image}
+        verdict = {"id": VERDICT, "type": "choices", **tags, "value": {"choices": [choice]}}
+        result.append(verdict if result else verdict | {"meta": {"fit": shapes.id, "via": via}})
+    annotation = {"result": result, "completed_by": decision.reviewer, "lead_time": decision.seconds}
+    annotate(sync.studio, task.id, annotation, f"{decision.sheet}-{task.id}")

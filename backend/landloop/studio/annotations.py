@@ -1,4 +1,4 @@
-"""Writing annotations: the sheet's verdicts, and finished work that Label Studio no longer has."""
+"""Writing annotations: verdicts from our pages, and finished work that Label Studio no longer has."""
 
 import uuid
 
@@ -7,6 +7,7 @@ from landloop.ledger import ProjectLedger
 from landloop.loop.records import Review, Verdict
 from landloop.studio.client import Json, Studio
 from landloop.studio.config import VERDICT
+from landloop.studio.results import saved_at
 
 
 def write_back(studio: Studio, ledger: ProjectLedger, review: Review) -> None:
@@ -27,6 +28,13 @@ def annotate(studio: Studio, task: int, annotation: Json, name: str) -> None:
     except StudioError as error:
         if error.status != 409:  # An earlier try got through.
             raise
+
+
+def delete_unchanged(studio: Studio, review: Review) -> None:
+    """Delete a review's annotation, unless someone has saved it again since."""
+    address = f"/api/annotations/{review.annotation}/"
+    if (fresh := studio.find("GET", address)) and saved_at(fresh) == review.made_at:
+        studio.find("DELETE", address)
 
 
 def import_again(studio: Studio, ledger: ProjectLedger) -> None:

@@ -181,9 +181,9 @@ class Sync:
     ) -> Review:
         review = read_submission(annotation, task, ledger.project)
         unknown = review.prediction and not ledger.predictions.get(task.id, review.prediction)
-        if unknown and (
-            prediction := recover_prediction(review.prediction, predictions, task, ledger.project)
-        ):
+        # What our pages wrote is its own fit, and names its pins.
+        carriers = [*predictions, annotation] if review.via else predictions
+        if unknown and (prediction := recover_prediction(review.prediction, carriers, task, ledger.project)):
             ledger.predictions.add(prediction)
         blank = review.verdict is Verdict.ACCEPTED and not review.instances
         if blank and (result_of(annotation) or not ledger.tasks.state(task.id).prediction):

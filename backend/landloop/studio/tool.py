@@ -2,7 +2,7 @@
 
 from landloop.ledger import ProjectLedger
 from landloop.loop.records import Prediction, Review, Task
-from landloop.studio.annotations import write_back
+from landloop.studio.annotations import delete_unchanged, write_back
 from landloop.studio.queue import QueueWriter
 from landloop.studio.results import as_json, saved_at
 from landloop.studio.sync import Sync
@@ -27,9 +27,7 @@ class StudioTool:
         return any(saved_at(draft) > since for draft in drafts)
 
     def delete(self, review: Review) -> None:
-        address = f"/api/annotations/{review.annotation}/"
-        if (fresh := self._studio.find("GET", address)) and saved_at(fresh) == review.made_at:
-            self._studio.find("DELETE", address)
+        delete_unchanged(self._studio, review)
 
     def write_back(self, ledger: ProjectLedger, review: Review) -> None:
         write_back(self._studio, ledger, review)

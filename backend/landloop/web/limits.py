@@ -1,5 +1,6 @@
 """How large a request may be, and how quickly one address can try passwords."""
 
+import re
 import threading
 import time
 from copy import copy
@@ -10,6 +11,9 @@ from waitress.parser import HTTPRequestParser
 PROTOCOL_BYTES = 256 * 2**20
 """Label Studio sends a whole batch, with all its earlier predictions, in one request."""
 PAGE_BYTES = 64 * 2**10
+EDITOR_BYTES = 2 * 2**20
+"""The editor sends all of a task's objects, at some 30 bytes a point."""
+_EDITOR_PATH = re.compile(r"/projects/\d+/edits/")
 _PROTOCOL_PATHS = ("/setup", "/predict", "/webhook")
 MOST_GUESSES, WINDOW_SECONDS = 10, 60
 
@@ -20,7 +24,8 @@ class _Parser(HTTPRequestParser):
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         self.adj = copy(self.adj)
-        self.adj.max_request_body_size = PROTOCOL_BYTES if self.path in _PROTOCOL_PATHS else PAGE_BYTES
+        of_page = EDITOR_BYTES if _EDITOR_PATH.match(self.path) else PAGE_BYTES
+        self.adj.max_request_body_size = PROTOCOL_BYTES if self.path in _PROTOCOL_PATHS else of_page
 
 
 class LimitedChannel(HTTPChannel):

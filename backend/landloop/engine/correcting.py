@@ -1,0 +1,92 @@
+"""The fits that someone waits for in the editor: round their pins, and at their click."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+
+from landfit.errors import NoObjectError
+from landfit.records import Box, Instance, Shape
+from landloop.engine.predictor import model_choices
+from landloop.jobs.fitting import ModelFitter, TemplateFitter
+from landloop.jobs.store import Store
+from landloop.ledger import ProjectLedger
+from landloop.loop.corrections import following, holds, pins_of, search_box
+from landloop.loop.records import Size, Task
+
+TEMPLATE_PINS = 2
+"""So many give a template its size and its angle."""
+CLICK_MARGIN = 0.15
+"""A click this far outside the box of an object's points, as on the forehead, is still on the object."""
+CLICK_SIZES = (0.7, 0.4, 0.22, 0.12, 0.06)
+"""The sides of the boxes that are tried round a click, as shares of the image's shorter side."""
+LEAST_SIDE = 16
+FOUND = 0.5
+"""A fit with this score ends the search round a click."""
+
+
+class Corrector:
+    """For one task, whose image has been fetched. It writes nothing."""
+
+    def __init__(self, store: Store, ledger: ProjectLedger, task: Task) -> None:
+        assert task.size is not None
+        choices, serving = model_choices(ledger, task)
+        self._scheme, self._boxes = ledger.project.scheme, task.boxes
+        self._size: Size = task.size
+        self._model = ModelFitter(store, self._scheme, choices[serving], task.image) if choices else None
+
+    def refit(self, instance: Instance) -> Instance:
+        """With its free points fitted round the placed ones. It is unchanged if nothing can propose them."""
+        pins = pins_of(instance)
+        count = int(np.isfinite(pins[:, 0]).sum())
+        if self._model and instance.known.any():
+            box = search_box(instance, self._boxes)
+            box = box if box and box.touches(*self._size) else None
+            with suppress(NoObjectError):
+                return following(instance, self._model.fit(box, pins if count else None))
+        elif self._scheme.template is not None and count >= TEMPLATE_PINS:
+            return following(instance, _bent(TemplateFitter(self._scheme, self._size).fit(None, pins), pins))
+        return instance
+
+    def within(self, box: Box) -> Instance | None:
+        """The object in a box that someone drew."""
+        with suppress(NoObjectError):
+            return self._model.fit(box) if self._model else None
+        return None
+
+    def at(self, x: float, y: float, *, insist: bool) -> Instance | None:
+        """The object that was clicked. Only if they `insist` is it one that the model would not have found."""
+        if self._model is None:
+            return None
+        click = np.array([x, y])
+
+        def is_clicked(fit: Instance) -> bool:
+            return bool(fit.known.any()) and holds(fit.box or Box.around(fit.shape), click, CLICK_MARGIN)
+
+        def distance(fit: Instance) -> float:
+            return float(np.linalg.norm(np.nanmean(fit.shape, axis=0) - click))
+
+        if found := list(filter(is_clicked, self._model.fit_all())):
+            return min(found, key=distance)
+        tries = []
+        for fit in filter(None, map(self.within, self._boxes_round(click))):
+            if is_clicked(fit) and (fit.score or 0) >= FOUND:
+                return fit
+            tries.append(fit)
+        return max(tries, key=lambda fit: (is_clicked(fit), fit.score or 0), default=None) if insist else None
+
+    def _boxes_round(self, click: Shape) -> Iterator[Box]:
+        yield from [box for box in self._boxes if holds(box, click)][:1]
+        for share in CLICK_SIZES:
+            if (side := share * min(self._size)) >= LEAST_SIDE:
+                yield Box(*(click - side / 2).tolist(), side, side)
+
+
+def _bent(template: Instance, pins: Shape) -> Instance:
+    """A template that lies near the pins, bent smoothly to pass through them."""
+    pinned = np.isfinite(pins[:, 0])
+    sources = template.shape[pinned]
+    # The smoothing is for pins that coincide in the template, such as those of closed lips.
+    bend = RBFInterpolator(sources, pins[pinned] - sources, kernel="linear", smoothing=1e-3)
+    return template.replace(shape=template.shape + bend(template.shape))

@@ -1,0 +1,63 @@
+// Every two seconds: send what is unsent, keep the page's tasks, and act on what has happened meanwhile.
+
+import { isPressed } from "./gestures.js";
+import { flush, refusals, request, unsent } from "./server.js";
+import { held, host, sayWhyNot, switchTo } from "./session.js";
+import { knownPlaces, root, state, update } from "./state.js";
+import { activeAt, isTouched, refit } from "./work.js";
+
+const BEAT_MS = 2000, QUICK_BEAT_MS = 500;
+const AWAY_MS = 600_000; // A page that nobody has touched for this long stops holding its tasks.
+
+const alerts = document.getElementById("editor-alerts");
+let news = { waiting: 1, returned: [] }; // Until the first answer, saves may be waiting.
+let shown = "";
+
+function showAlerts(trouble) {
+  const lines = refusals.map((why) => ({ text: `Some work could not be kept. ${why}` }));
+  if (trouble) lines.push({ text: `${trouble} Your work is kept in this browser, and is sent as soon as it can be.` });
+  else if (news.obstacle) lines.push({ text: `${news.waiting} saved here, and waiting for Label Studio. You can go on. ${news.obstacle}` });
+  for (const { task, why } of news.returned) {
+    if (task !== state.opening?.task) lines.push({ task, text: `Task ${task} was not saved, and your work on it is kept. ${why}` });
+  }
+  if (shown === JSON.stringify(lines)) return;
+  shown = JSON.stringify(lines);
+  alerts.replaceChildren(...lines.slice(0, 3).map(({ task, text }) => {
+    const line = Object.assign(document.createElement("p"), { className: "notice bad", textContent: text });
+    const button = Object.assign(document.createElement("button"), { className: "small", textContent: "Open it" });
+    button.addEventListener("click", () => host.visit(task).catch(sayWhyNot));
+    if (task) line.append(button);
+    return line;
+  }));
+}
+
+/** Someone else's change, and a project's first model, reach the task on the stage at once. */
+async function catchUp() {
+  const isBehind = (opening) => news.hasModel && !opening.hasModel;
+  for (const opening of held) opening.stale ||= news.changed.includes(opening.edit) || isBehind(opening);
+  const { opening } = state;
+  if (!opening?.stale || isPressed()) return;
+  if (news.changed.includes(opening.edit) || !(isTouched() || opening.resumed)) return switchTo(opening.task);
+  Object.assign(opening, { hasModel: true, stale: false });
+  update({ message: "The first model is ready, and proposes the rest." });
+  for (const object of state.objects) if (state.refitting && knownPlaces(object).length) refit(object);
+}
+
+async function beat() {
+  let trouble = "";
+  try {
+    if (!root.hidden || unsent() || news.waiting || news.returned.length || host.expectsNews?.()) {
+      await flush();
+      news = await request("POST", "/watch", { edits: [...held].map(({ edit }) => edit), hold: performance.now() - activeAt < AWAY_MS });
+      await catchUp();
+      await host.heard(news);
+    }
+  } catch (error) {
+    trouble = error.message;
+  }
+  showAlerts(trouble);
+  const expectant = !trouble && !news.obstacle && (state.opening ? news.training && !news.hasModel : news.waiting);
+  setTimeout(beat, expectant ? QUICK_BEAT_MS : BEAT_MS);
+}
+
+setTimeout(beat);
