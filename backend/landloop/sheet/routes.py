@@ -1,27 +1,28 @@
 """The review sheet's page, and the requests that its script makes."""
 
 import zlib
-from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, session, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field
 
 from landfit.errors import LandfitError
-from landloop.errors import StudioError
-from landloop.loop.records import Task
-from landloop.loop.states import SetAside
+from landloop.ledger import ProjectLedger
+from landloop.loop.records import Size, Task
+from landloop.loop.states import SetAside, State
 from landloop.reports.status import report
 from landloop.service import Service
 from landloop.sheet.assigning import LARGEST_SIZE, USUAL_SIZE, Assigner, decide
-from landloop.sheet.drawing import DENSE, Window, crop
+from landloop.sheet.drawing import DENSE, Window, crop, thumbnail
+from landloop.sheet.notices import dropped, held_up
 from landloop.sheet.queues import SheetQueue, SheetQueues, Wanted
 from landloop.sheet.storage import Mark, Sheets
 from landloop.sheet.writing import UNDO_SECONDS, prepare_opening
 from landloop.studio.config import read_layout
 from landloop.studio.names import name_of
-from landloop.web.login import next_page
+from landloop.web.login import next_page, signed_in
 from landloop.web.protocol import Id
 from landloop.web.site import ledger_of
 
@@ -39,11 +40,18 @@ class Choices(BaseModel):
     size: int = Field(USUAL_SIZE, ge=1, le=LARGEST_SIZE)
 
 
-class Assignment(Choices):
-    reviewer: Id
+class Tab(BaseModel):
     tab_id: Token
-    first: bool = False
-    """The tab has just loaded, so it no longer shows what it held."""
+    """New with every load of the page."""
+
+
+class Assignment(Choices, Tab):
+    replaces: Token | None = None
+    """The page that was in the tab before, which no longer shows what it held."""
+
+
+class Heard(BaseModel):
+    since: float = Field(0, allow_inf_nan=False)
 
 
 class Marks(BaseModel):
@@ -63,38 +71,23 @@ class CropRequest(BaseModel):
 
 def sheet_pages(service: Service) -> Blueprint:
     routes = Blueprint("sheet", __name__, "static", "/sheet/static", "templates")
-    assigner, everyone = Assigner(service.engine.predictor, service.sync.images), service.workspace.ledger
+    assigner = Assigner(service.engine.predictor, service.sync.images)
 
-    def known(reviewer: int | None) -> int:
-        if reviewer is None or reviewer not in everyone.people():
-            raise LandfitError("Choose one of Label Studio's users as the reviewer.")
-        return reviewer
-
-    @routes.get(f"{_PROJECT}/reviewer")
-    def reviewers(project: int) -> str:
-        ledger, people = ledger_of(service, project), everyone.people()
-        with suppress(StudioError):  # Those that we know can go on while Label Studio is away.
-            people = {user["id"]: user["email"] for user in service.studio.call("GET", "/api/users/")}
-            everyone.name_people(people)
-        return render_template("reviewer.html", project=ledger.project, people=people)
-
-    @routes.post(f"{_PROJECT}/reviewer")
-    def choose_reviewer(project: int) -> ResponseReturnValue:
-        session["reviewer"] = known(request.form.get("reviewer", type=int))
-        return redirect(next_page() if "next" in request.args else url_for(".page", project=project), 303)
+    def own(project: int, sheet: str) -> ProjectLedger:
+        """Someone else may have logged in since a tab was given its sheet."""
+        ledger = ledger_of(service, project)
+        if Sheets(ledger).reviewer(sheet) not in (None, signed_in().id):
+            raise LandfitError("This sheet was given to someone else than is logged in now; reload the page.")
+        return ledger
 
     @routes.get(f"{_PROJECT}/sheet")
     def page(project: int) -> ResponseReturnValue:
         ledger, choices = ledger_of(service, project), Choices.model_validate(request.args.to_dict())
-        change_reviewer = url_for(".reviewers", project=project, next=request.full_path)
-        if (name := everyone.people().get(session.get("reviewer", 0))) is None:
-            return redirect(change_reviewer, 303)
         return render_template(
             "sheet.html",
             project=ledger.project,
             choices=choices,
-            reviewer=name,
-            change_reviewer=change_reviewer,
+            memory=f"landloop {service.workspace.store.id} {project} {signed_in().id}",
             subsets=ledger.tasks.subsets(),
             people=ledger.statistics.people(PEOPLE_SUGGESTED),
             can_reject=read_layout(ledger.project.config).can_reject,
@@ -105,43 +98,52 @@ def sheet_pages(service: Service) -> Blueprint:
     @routes.post(f"{_PROJECT}/sheets")
     def assign(project: int) -> str:
         ledger, body = ledger_of(service, project), Assignment.model_validate(request.json)
-        wanted = Wanted(body.queue, known(body.reviewer), body.subset, body.person)
-        if body.first:
-            Sheets(ledger).vacate(body.tab_id)
+        wanted = Wanted(body.queue, signed_in().id, body.subset, body.person)
+        if body.replaces:
+            Sheets(ledger).vacate(body.replaces)
         sheet, queues = assigner.assign(ledger, wanted, body.size, body.tab_id), SheetQueues(ledger)
+        shown: dict[str, Any] = {
+            "project": ledger.project,
+            "wanted": wanted,
+            "second_looks": queues.count(wanted._replace(queue=SheetQueue.SECOND)),
+        }
+        if not sheet.cards:
+            return render_template("empty.html", **shown, **_remaining(ledger, wanted))
 
-        def crop_address(task: Task, window: Window) -> str:
+        def image_address(endpoint: str, task: Task, **place: Any) -> str:
             image = zlib.crc32(task.image.encode())  # A task that gets another image gets other addresses.
-            place: dict[str, Any] = window._asdict()
-            return url_for(".cropped", project=project, task=task.id, image=image, **place)
+            return url_for(endpoint, project=project, task=task.id, image=image, **place)
 
         return render_template(
             "cards.html",
-            project=ledger.project,
+            **shown,
             sheet=sheet,
-            wanted=wanted,
             left=queues.count(wanted),
-            second_looks=queues.count(wanted._replace(queue=SheetQueue.SECOND)),
-            studio_is_busy=queues.studio_is_busy(),
-            has_model=ledger.models.generation() > 0,
-            report=None if sheet.cards else report(ledger),
-            skipped=len(ledger.tasks.set_aside()),
-            pending=Sheets(ledger).count_pending(),
-            crop_address=crop_address,
+            image_address=image_address,
             name_of=name_of,
         )
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>")
     def mark(project: int, sheet: str) -> ResponseReturnValue:
         body = Marks.model_validate(request.json)
-        decide(ledger_of(service, project), sheet, body.marks, body.seconds)
+        decide(own(project, sheet), sheet, body.marks, body.seconds)
         return "", 204
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>/undo")
     def undo(project: int, sheet: str) -> ResponseReturnValue:
-        if not Sheets(ledger_of(service, project)).undo(sheet):
-            raise LandfitError("That sheet has been saved, so it can only be changed in Label Studio.")
+        if not Sheets(own(project, sheet)).undo(sheet, Tab.model_validate(request.json).tab_id):
+            raise LandfitError("That sheet has been saved, so its tasks can only be changed one by one.")
         return "", 204
+
+    @routes.post(f"{_PROJECT}/sheets/notices")
+    def notices(project: int) -> str:
+        ledger, reviewer = ledger_of(service, project), signed_in().id
+        return render_template(
+            "notices.html",
+            project=ledger.project,
+            dropped=dropped(ledger, reviewer, Heard.model_validate(request.json).since),
+            held_up=held_up(ledger, reviewer),
+        )
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>/tasks/<id:task>/publish")
     def publish(project: int, sheet: str, task: int) -> ResponseReturnValue:
@@ -164,13 +166,40 @@ def sheet_pages(service: Service) -> Blueprint:
         Sheets(ledger_of(service, project)).hold(Holding.model_validate(request.json).sheets, 0)
         return "", 204
 
-    @routes.get(f"{_PROJECT}/tasks/<id:task>/crop")
-    def cropped(project: int, task: int) -> Response:
-        ledger, window = ledger_of(service, project), CropRequest.model_validate(request.args.to_dict())
+    def image_of(project: int, task: int) -> tuple[Path, Size]:
+        ledger = ledger_of(service, project)
         found = service.sync.images.ensure(
             ledger, ledger.tasks.get(task) or abort(404, f"No task is {task}.")
         )
-        jpeg = crop(service.workspace.store.path(found.image), Window(window.x, window.y, window.side))
-        return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+        assert found.size
+        return service.workspace.store.path(found.image), found.size
+
+    @routes.get(f"{_PROJECT}/tasks/<id:task>/crop")
+    def cropped(project: int, task: int) -> Response:
+        window = CropRequest.model_validate(request.args.to_dict())
+        return _picture(crop(image_of(project, task)[0], Window(window.x, window.y, window.side)))
+
+    @routes.get(f"{_PROJECT}/tasks/<id:task>/thumbnail")
+    def whole(project: int, task: int) -> Response:
+        return _picture(thumbnail(*image_of(project, task)))
 
     return routes
+
+
+def _picture(jpeg: bytes) -> Response:
+    return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+def _remaining(ledger: ProjectLedger, wanted: Wanted) -> dict[str, Any]:
+    """Where the work is that an empty sheet does not show."""
+    queues, unfiltered = SheetQueues(ledger), Wanted(wanted.queue, wanted.reviewer)
+    return {
+        "report": report(ledger),
+        "filtered_out": queues.count(unfiltered) - queues.count(wanted),
+        "held": queues.count_held(wanted),
+        "left_to_studio": queues.count_left_to_studio(wanted),
+        "unfitted": ledger.tasks.counts().having(State.UNFITTED),
+        "skipped": len(ledger.tasks.set_aside()),
+        "pending": Sheets(ledger).count_pending(),
+        "waiting": {queue: queues.count(unfiltered._replace(queue=queue)) for queue in SheetQueue},
+    }

@@ -16,11 +16,13 @@ from werkzeug.exceptions import HTTPException
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
 from landloop.service import Service
+from landloop.sheet.notices import SAVING
 from landloop.sheet.routes import sheet_pages
 from landloop.sheet.writing import write_due
 from landloop.studio.client import is_loopback
+from landloop.web.guard import guard
 from landloop.web.limits import PROTOCOL_BYTES, LimitedChannel
-from landloop.web.login import guard
+from landloop.web.login import Login
 from landloop.web.progress import progress_pages
 from landloop.web.protocol import protocol
 from landloop.web.site import furnish
@@ -34,7 +36,10 @@ def create_app(service: Service, *, public: bool = False) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = PROTOCOL_BYTES
     furnish(app, service)
-    guard(app, service.workspace, public=public)
+    login = Login(service)
+    guard(app, service.workspace, login, public=public)
+    app.register_blueprint(login.routes())
+    service.add_periodic({"checking who is a member": login.review_members})
     for routes in (protocol, progress_pages, sheet_pages):
         app.register_blueprint(routes(service))
 
@@ -67,7 +72,7 @@ def _problem(message: str, status: int) -> ResponseReturnValue:
 def serving(service: Service, listener: socket.socket) -> Iterator[None]:
     """Run the service, and answer on a bound socket, until the block ends."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    service.add_periodic({"saving the sheet's verdicts": partial(write_due, service.sync)})
+    service.add_periodic({SAVING: partial(write_due, service.sync)})
     app = create_app(service, public=not is_loopback(listener.getsockname()[0]))
     server = create_server(app, sockets=[listener], threads=THREADS, ident="Landloop")
     server.channel_class = LimitedChannel  # type: ignore[union-attr]
