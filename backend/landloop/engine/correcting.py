@@ -56,7 +56,7 @@ class Corrector:
         return None
 
     def at(self, x: float, y: float, *, insist: bool) -> Instance | None:
-        """The object that was clicked. Only if they `insist` is it one that the model would not have found."""
+        """The object that was clicked. Unless they `insist`, it must be one that the model believes in."""
         if self._model is None:
             return None
         click = np.array([x, y])

@@ -10,6 +10,7 @@ from landloop.ledger import ProjectLedger
 from landloop.loop.records import Instances, Scope, Task
 from landloop.loop.states import OPEN, REFITTED, SETTLED, State
 from landloop.sheet.drawing import View, views
+from landloop.sheet.editor.storage import Edits
 from landloop.sheet.queues import SheetQueue, SheetQueues, Wanted
 from landloop.sheet.storage import Mark, Sheets, Tile
 from landloop.studio.config import read_layout
@@ -92,6 +93,13 @@ class Assigner:
         badge = "your own" if state.author == wanted.reviewer else state.status.value
         badge = "second look" if wanted.queue is SheetQueue.SECOND else badge
         return _drawn(ledger, Tile(task.id, "", history.version, state.author), task, history.result, badge)
+
+
+def edited_card(ledger: ProjectLedger, task_id: int, reviewer: int) -> Card | None:
+    """What someone has just saved in the editor, whether or not Label Studio has it yet."""
+    unsaved, task = Edits(ledger).unsaved(reviewer, task_id), ledger.tasks.get(task_id)
+    work = unsaved[0].work if unsaved else ledger.history(task_id).result
+    return task and _drawn(ledger, Tile(task_id, "", 0), task, work or (), "")
 
 
 def _drawn(ledger: ProjectLedger, tile: Tile, task: Task, instances: Instances, badge: str) -> Card | None:

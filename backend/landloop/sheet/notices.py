@@ -23,11 +23,11 @@ class Dropped(NamedTuple):
 
 
 def dropped(ledger: ProjectLedger, reviewer: int, since: float) -> list[Dropped]:
-    """The verdicts that were dropped after a moment, newest first."""
+    """The verdicts that were dropped after a moment, newest first. The editor's are kept, and it says so."""
     since = max(since, ledger.db.now() - TOLD_FOR_SECONDS)
     rows = ledger.db.rows(
         f"""SELECT task, mark, version, reason, retry_at - ? AS at {_VERDICTS}
-        AND delivery IN (?, ?) AND at > ? ORDER BY at DESC""",
+        AND seen IS NULL AND delivery IN (?, ?) AND at > ? ORDER BY at DESC""",
         *(RETRY_SECONDS, ledger.id, reviewer, Delivery.OVERTAKEN, Delivery.REFUSED, since),
     )
     people = Ledger(ledger.db).people()

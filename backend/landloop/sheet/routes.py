@@ -9,12 +9,12 @@ from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field
 
 from landfit.errors import LandfitError
-from landloop.ledger import ProjectLedger
+from landloop.ledger import Project, ProjectLedger
 from landloop.loop.records import Size, Task
 from landloop.loop.states import SetAside, State
 from landloop.reports.status import report
 from landloop.service import Service
-from landloop.sheet.assigning import LARGEST_SIZE, USUAL_SIZE, Assigner, decide
+from landloop.sheet.assigning import LARGEST_SIZE, USUAL_SIZE, Assigner, Sheet, decide, edited_card
 from landloop.sheet.drawing import DENSE, Window, crop, thumbnail
 from landloop.sheet.notices import dropped, held_up
 from landloop.sheet.queues import SheetQueue, SheetQueues, Wanted
@@ -109,19 +109,14 @@ def sheet_pages(service: Service) -> Blueprint:
         }
         if not sheet.cards:
             return render_template("empty.html", **shown, **_remaining(ledger, wanted))
+        return _cards(sheet, left=queues.count(wanted), **shown)
 
-        def image_address(endpoint: str, task: Task, **place: Any) -> str:
-            image = zlib.crc32(task.image.encode())  # A task that gets another image gets other addresses.
-            return url_for(endpoint, project=project, task=task.id, image=image, **place)
-
-        return render_template(
-            "cards.html",
-            **shown,
-            sheet=sheet,
-            left=queues.count(wanted),
-            image_address=image_address,
-            name_of=name_of,
-        )
+    @routes.post(f"{_PROJECT}/sheets/<sheet>/tasks/<id:task>/edited")
+    def edited(project: int, sheet: str, task: int) -> str:
+        """A task's cells again, as the editor has left it."""
+        ledger = own(project, sheet)
+        cards = filter(None, [edited_card(ledger, task, signed_in().id)])
+        return _cards(Sheet(sheet, list(cards)), project=ledger.project)
 
     @routes.post(f"{_PROJECT}/sheets/<sheet>")
     def mark(project: int, sheet: str) -> ResponseReturnValue:
@@ -184,6 +179,15 @@ def sheet_pages(service: Service) -> Blueprint:
         return _picture(thumbnail(*image_of(project, task)))
 
     return routes
+
+
+def _cards(sheet: Sheet, project: Project, **shown: Any) -> str:
+    def image_address(endpoint: str, task: Task, **place: Any) -> str:
+        image = zlib.crc32(task.image.encode())  # A task that gets another image gets other addresses.
+        return url_for(endpoint, project=project.id, task=task.id, image=image, **place)
+
+    shown |= {"sheet": sheet, "project": project, "image_address": image_address, "name_of": name_of}
+    return render_template("cards.html", **shown)
 
 
 def _picture(jpeg: bytes) -> Response:

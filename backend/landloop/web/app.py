@@ -16,6 +16,7 @@ from werkzeug.exceptions import HTTPException
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
 from landloop.service import Service
+from landloop.sheet.editor.routes import editor_pages
 from landloop.sheet.notices import SAVING
 from landloop.sheet.routes import sheet_pages
 from landloop.sheet.writing import write_due
@@ -40,7 +41,7 @@ def create_app(service: Service, *, public: bool = False) -> Flask:
     guard(app, service.workspace, login, public=public)
     app.register_blueprint(login.routes())
     service.add_periodic({"checking who is a member": login.review_members})
-    for routes in (protocol, progress_pages, sheet_pages):
+    for routes in (protocol, progress_pages, sheet_pages, editor_pages):
         app.register_blueprint(routes(service))
 
     @app.errorhandler(LandfitError)

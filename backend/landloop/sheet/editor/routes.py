@@ -12,6 +12,7 @@ from flask.typing import ResponseReturnValue
 from landfit.errors import LandfitError
 from landfit.records import Box, PointState
 from landloop.engine.correcting import Corrector
+from landloop.engine.training import training_state
 from landloop.ledger import Project, ProjectLedger
 from landloop.loop.corrections import changes_since
 from landloop.loop.records import Instances, Task
@@ -22,6 +23,7 @@ from landloop.sheet.editor.opening import Opener, Opening
 from landloop.sheet.editor.pictures import picture
 from landloop.sheet.editor.queue import Choices
 from landloop.sheet.editor.storage import Edit, Edits
+from landloop.sheet.notices import held_up
 from landloop.sheet.storage import HOLD_SECONDS, Delivery, Mark, Sheets
 from landloop.studio.config import read_layout
 from landloop.studio.names import name_of
@@ -35,7 +37,7 @@ _EDITS = "/projects/<id:project>/edits"
 
 
 def editor_pages(service: Service) -> Blueprint:
-    routes = Blueprint("editor", __name__, "static", "/editor/static", "templates")
+    routes = Blueprint("editor", __name__, "static", "/sheet/editor/static", "templates")
     store, images = service.workspace.store, service.sync.images
     opener = Opener(service.engine.predictor, images)
     fitting, decoding = threading.Semaphore(FITS_AT_ONCE), threading.Semaphore(PICTURES_AT_ONCE)
@@ -50,7 +52,7 @@ def editor_pages(service: Service) -> Blueprint:
             "schemeId": project.scheme_id,
             "several": layout.several,
             "canHide": bool(layout.tags.occluded),
-            "canDiscard": layout.can_reject,
+            "canBeUnusable": layout.can_reject,
         }
 
     def task_of(ledger: ProjectLedger, edit: str) -> Task:
@@ -192,16 +194,15 @@ def _news(ledger: ProjectLedger, reviewer: int) -> dict[str, Any]:
     """Where the project stands, and which of a person's saves have not reached Label Studio."""
     counts, unsaved = ledger.tasks.counts(), Edits(ledger).unsaved(reviewer)
     saves = [each for each in unsaved if each.mark in (Mark.GOOD, Mark.UNUSABLE)]
-    waiting = [each for each in saves if each.delivery is None]
-    obstacles = [*(each.reason for each in waiting), *ledger.problems().values()]
+    (waiting, obstacle), has_model = held_up(ledger, reviewer), ledger.models.generation() > 0
     return {
         "done": counts.done,
         "total": counts.total,
         "skipped": len(ledger.tasks.set_aside()),
-        "hasModel": ledger.models.generation() > 0,
-        "training": ledger.labels.version() > 0 or any(each.mark is Mark.GOOD for each in waiting),
-        "waiting": len(waiting),
-        "obstacle": next(filter(None, obstacles), "") if waiting else "",
+        "hasModel": has_model,
+        "training": not has_model and not training_state(ledger).settled,
+        "waiting": waiting,
+        "obstacle": obstacle,
         "returned": [
             {"task": each.task, "why": each.reason or "Someone else changed it meanwhile."}
             for each in saves

@@ -4,6 +4,7 @@ import { isEnlarged, showEnlarged } from "./magnifiers.js";
 import { recallMark, rememberMark } from "./memory.js";
 
 const GAP = 10, LEAST_SIDE = 150, LARGEST_SIDE = 640; // In pixels; see sheet.css.
+const SEALED = ".broken, [data-edited]"; // These take no mark.
 
 export const desk = document.getElementById("desk");
 let columns = 1;
@@ -38,7 +39,7 @@ export function arrange() {
 /** Mark every cell of a cell's task. What could not be seen stays without a verdict. */
 function showMark(cell, mark) {
   const together = cells(cell.parentNode).filter((each) => each.dataset.task === cell.dataset.task);
-  if (together.some((each) => each.classList.contains("broken"))) mark = "left";
+  if (together.some((each) => each.matches(SEALED))) mark = "left";
   for (const each of together) {
     each.dataset.mark = mark;
     each.querySelector("[role=checkbox]").ariaChecked = mark === "bad";
@@ -47,7 +48,7 @@ function showMark(cell, mark) {
 }
 
 export function setMark(cell, mark) {
-  if (cell.classList.contains("broken")) return;
+  if (cell.matches(SEALED)) return;
   rememberMark(cell, mark);
   showMark(cell, mark);
 }

@@ -1,6 +1,7 @@
 // The review sheet's flow: one sheet on the desk, the next fetched behind it, and the last ones undoable.
 
 import { arrange, cells, choose, current, desk, enlarge, marks, move, restoreMarks, setMark, toggleMark } from "./cells.js";
+import { editCell } from "./editing.js";
 import { hideLens, isEnlarged } from "./magnifiers.js";
 import { handOver, rememberMark, takeOver } from "./memory.js";
 import "./notices.js";
@@ -143,7 +144,7 @@ const ACTIONS = {
   unusable: () => toggleMark(current(), "unusable"),
   skip: () => toggleMark(current(), "left"),
   all: toggleAll,
-  edit: () => current() && location.assign(current().dataset.editor),
+  edit: () => editCell(current()),
   studio: () => openInStudio(current()),
   enlarge: () => enlarge(),
   close: () => enlarge(false),

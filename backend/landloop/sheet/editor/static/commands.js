@@ -43,7 +43,7 @@ const arrow = (key, across, down) => ({
 /** `can` enables a command, `on` presses its button, and `shown` hides that. */
 const COMMANDS = {
   save: { keys: ["enter", "ctrl+enter"], can: hasImage, run: () => conclude("good") },
-  unusable: { keys: ["u"], can: () => state.opening && settings.canDiscard, run: () => conclude("unusable") },
+  unusable: { keys: ["u"], can: () => state.opening && settings.canBeUnusable, run: () => conclude("unusable") },
   skip: { keys: ["s"], can: () => state.opening && !host.close, run: () => conclude("left") },
   back: { keys: ["backspace"], can: () => host.canGoBack?.(), run: () => host.goBack() },
   stepOut: { keys: ["escape"], run: stepOut },

@@ -101,6 +101,16 @@ export class Drawing {
     }
   }
 
+  names(object) {
+    const context = Object.assign(this.context, { font: "11px system-ui, sans-serif", fillStyle: "#fff", strokeStyle: OUTLINE, lineWidth: 3, lineJoin: "round" });
+    context.setLineDash([]);
+    for (const point of allPoints.filter((each) => isKnown(object, each))) {
+      const [x, y] = this.at(object.points[point]);
+      context.strokeText(scheme.points[point], x + 7, y + 13);
+      context.fillText(scheme.points[point], x + 7, y + 13);
+    }
+  }
+
   /** An object's points, each by its look, but for the one that is `left` out. */
   points(object, left = null) {
     const byLook = Object.fromEntries(Object.keys(COLOURS).map((look) => [look, []]));

@@ -10,14 +10,14 @@ const BEAT_MS = 2000, QUICK_BEAT_MS = 500;
 const AWAY_MS = 600_000; // A page that nobody has touched for this long stops holding its tasks.
 
 const alerts = document.getElementById("editor-alerts");
-let news = { waiting: 1, returned: [] }; // Until the first answer, saves may be waiting.
+let news = null;
 let shown = "";
 
 function showAlerts(trouble) {
   const lines = refusals.map((why) => ({ text: `Some work could not be kept. ${why}` }));
   if (trouble) lines.push({ text: `${trouble} Your work is kept in this browser, and is sent as soon as it can be.` });
-  else if (news.obstacle) lines.push({ text: `${news.waiting} saved here, and waiting for Label Studio. You can go on. ${news.obstacle}` });
-  for (const { task, why } of news.returned) {
+  else if (news.obstacle && !root.hidden) lines.push({ text: `${news.waiting} saved here, and waiting for Label Studio. You can go on. ${news.obstacle}` });
+  for (const { task, why } of news?.returned ?? []) {
     if (task !== state.opening?.task) lines.push({ task, text: `Task ${task} was not saved, and your work on it is kept. ${why}` });
   }
   if (shown === JSON.stringify(lines)) return;
@@ -38,7 +38,7 @@ async function catchUp() {
   const { opening } = state;
   if (!opening?.stale || isPressed()) return;
   if (news.changed.includes(opening.edit) || !(isTouched() || opening.resumed)) return switchTo(opening.task);
-  Object.assign(opening, { hasModel: true, stale: false });
+  Object.assign(opening, { hasModel: true, stale: false, note: "" });
   update({ message: "The first model is ready, and proposes the rest." });
   for (const object of state.objects) if (state.refitting && knownPlaces(object).length) refit(object);
 }
@@ -46,7 +46,7 @@ async function catchUp() {
 async function beat() {
   let trouble = "";
   try {
-    if (!root.hidden || unsent() || news.waiting || news.returned.length || host.expectsNews?.()) {
+    if (!news || !root.hidden || unsent() || news.returned.length || host.expectsNews()) {
       await flush();
       news = await request("POST", "/watch", { edits: [...held].map(({ edit }) => edit), hold: performance.now() - activeAt < AWAY_MS });
       await catchUp();
@@ -56,7 +56,7 @@ async function beat() {
     trouble = error.message;
   }
   showAlerts(trouble);
-  const expectant = !trouble && !news.obstacle && (state.opening ? news.training && !news.hasModel : news.waiting);
+  const expectant = !trouble && !news.obstacle && !root.hidden && (state.opening ? !news.hasModel : news.waiting);
   setTimeout(beat, expectant ? QUICK_BEAT_MS : BEAT_MS);
 }
 

@@ -99,7 +99,7 @@ Object.assign(host, {
 
   async heard(news) {
     setText(part("progress"), `${count(Math.min(news.done + news.waiting, news.total))} of ${count(news.total)} done`);
-    if (state.opening && !state.opening.note && news.training && !news.hasModel) {
+    if (state.opening && !state.opening.note && news.training) {
       state.opening.note = "The first model is training. Its fit will appear here in a moment.";
       update();
     }

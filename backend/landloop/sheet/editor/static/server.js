@@ -13,7 +13,7 @@ export async function fetched(path, options = {}) {
     throw failure("The server is not answering.");
   });
   if (reply.ok) return reply;
-  if (reply.status === 401) throw failure("You are signed out. Sign in again in another tab, then go on here.", 401);
+  if (reply.status === 401) throw failure("You have been logged out. Reload the page to log in.", 401);
   throw failure((await reply.json().catch(() => ({}))).error ?? `The server answered ${reply.status}.`, reply.status);
 }
 

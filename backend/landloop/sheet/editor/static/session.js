@@ -6,7 +6,7 @@ import { Pictures } from "./pictures.js";
 import { leadThrough } from "./points.js";
 import { flush, request } from "./server.js";
 import { knownPlaces, remaining, settings, state, unlabelled, update } from "./state.js";
-import { begin, keep, keepUntouched, warm } from "./work.js";
+import { begin, keep, keepAsItIs, warm } from "./work.js";
 import "./panel.js";
 
 const LEAST_LOOK_MS = 250; // A verdict sooner than this after a task appears is a slip.
@@ -92,7 +92,7 @@ function objection() {
 
 /** Save exactly what is on the stage with a verdict, or with "left" none. */
 export function conclude(mark) {
-  const { opening, objects } = state;
+  const { opening } = state;
   if (performance.now() - shownAt < LEAST_LOOK_MS) return;
   const undecided = opening.conflict && mark !== "left" && "First choose, at the top, whose work should count.";
   const message = undecided || (mark === "good" && objection());
@@ -100,13 +100,13 @@ export function conclude(mark) {
   keep(mark);
   held.delete(opening);
   show(null);
-  host.concluded(opening, mark, objects);
+  host.concluded(opening, mark);
   opening.pictures.close();
 }
 
 export function keepMine() {
   Object.assign(state.opening, { conflict: "", note: "Saving puts your work in place of theirs." });
-  keepUntouched();
+  keepAsItIs();
 }
 
 export async function discard() {

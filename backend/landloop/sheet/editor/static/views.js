@@ -6,6 +6,7 @@ import { bounds, clamp, current, isLeading, knownPlaces, lookOf, onRedraw, part,
 
 const TRAIL_MS = 700;
 const LOUPE_POWER = 3, LOUPE_GAP = 40;
+const NAMED = !scheme.contours.length && scheme.points.length <= 40; // With no lines, only names show a swap.
 const TEMPLATE = scheme.template && { points: scheme.template, states: scheme.template.map(() => VISIBLE) };
 
 export const inset = part("inset");
@@ -30,6 +31,7 @@ function drawStage({ pictures, others, boxes }) {
     drawing.contours(object, COLOURS[""], state.opening.hasModel || !isLeading() ? 0.6 : 0.3);
     drawing.points(object);
   }
+  if (NAMED && current()) drawing.names(current());
   const hovered = state.hovered && state.objects[state.hovered.object]?.points[state.hovered.point];
   if (hovered) drawing.rings([hovered], "#fff", 8, { opacity: 0.6 });
   if (chosenPlace()) drawing.crosses([chosenPlace()], "#fff", 7, 14);

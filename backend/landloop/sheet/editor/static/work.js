@@ -54,7 +54,7 @@ export function keep(mark = null) {
   send(state.opening.edit, { step: ++step, objects, seconds: spentMs / 1000, mark });
 }
 
-export function keepUntouched() {
+export function keepAsItIs() {
   touched = true;
   keep();
 }
@@ -63,13 +63,12 @@ export function keepUntouched() {
 function fitted(object, use) {
   const { opening } = state;
   const index = () => (state.opening === opening ? state.objects.indexOf(object) : -1);
-  turns = turns.then(async () => {
+  const turn = turns.then(async () => {
     if (index() < 0) return;
     const reply = await request("POST", `/${opening.edit}/refit`, plain(object));
     if (index() >= 0) use(reply.object, index());
   });
-  const turn = turns;
-  turns = turns.catch(() => {});
+  turns = turn.catch(() => {});
   return turn;
 }
 
