@@ -30,13 +30,13 @@ the end for you to correct. Drag two or three of its worst points first, and it 
 round them.</li>
 <li><b>Nothing to annotate:</b> 2, then Ctrl+Enter.</li>
 </ul>
-<p><b>Zoom</b> with Ctrl and the wheel, or pinch. The wheel alone then pans, and Shift+1 shows the whole image.
+<p><b>Zoom</b> with Ctrl and the wheel. The wheel alone then pans, and Shift+1 shows the whole image.
 Brightness and contrast are beside the image. Zoom in where points crowd, or a press may take a neighbour. To
 reach one that lies under another, click its name in the Regions list first.</p>
 {% if vectors %}
-<p><b>Lines.</b> Dragging a line moves its whole contour, so lines are left out where they would be in the way.
+<p><b>Lines.</b> Dragging a line moves its whole contour, so those that would be in the way are left out.
 Backspace and O act on a whole contour too. To delete one point of it, click the point and then Alt+click it.
-To put one back, click the contour and then Shift+click its line.
+To put one back, pick the contour's label, click its name in the Regions list and Shift+click its line.
 {% if rings %}
 To mark one point as hidden, press 4 and click it: it gets a ring, which you can delete in the Regions list.
 {% else %}

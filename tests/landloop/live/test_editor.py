@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from landfit import PointState
-from landfit.synthetic import draw_group
+from landfit.formats.regions import from_regions
+from landfit.synthetic import draw_faces, draw_group
 from landloop.workspace import STUDIO_USER
 from support.annotator import PASSWORD, sign_up
 from support.editor import Editor, chromium
@@ -92,12 +93,28 @@ def test_the_loop_runs_on_the_vector_layout(editor, new_project, tmp_path):
     editor.page.keyboard.up("Alt")
     editor.page.wait_for_timeout(700)
     editor.page.screenshot(path=tmp_path / "deleted.png")
-    assert len(editor.regions[0]["value"]["vertices"]) == 16
+    editor.page.keyboard.press("Escape")
+    editor.page.keyboard.press("4")
+    editor.click(editor.task.shape[12])
     refit = editor.submit()
     project.wait_for(corrected=1, finished=True)
     [result] = next(each for each in project.exported() if each.fields["made_by"] == "corrected").instances
     assert np.flatnonzero(~result.known).tolist() == [3]
+    assert np.flatnonzero(result.states == PointState.OCCLUDED).tolist() == [12]
     np.testing.assert_allclose(result.shape[result.known], refit.shape[result.known], atol=0.01)
+
+
+def test_points_inside_a_closed_contour_drag_alone(editor, new_project):
+    project = new_project("--vectors", annotated=0, new=0)
+    face = draw_faces(project.landloop.folder / "one", 1, seed=1).samples[0]
+    project.run("prelabel", face.image, "--no-wait")
+    editor.label_all_tasks(project.id)
+    for point in (60, 62, 64):
+        before = from_regions(editor.regions, editor.scheme)[0].shape
+        editor.drag(before[point], before[point] + (0, 6))
+        after = from_regions(editor.regions, editor.scheme)[0].shape
+        (moved,) = np.flatnonzero(np.linalg.norm(after - before, axis=1) > 0.5)
+        assert moved in range(60, 68)  # Of closed lips, either may be on top.
 
 
 def test_several_faces_keep_their_own_points(editor, new_project, tmp_path):

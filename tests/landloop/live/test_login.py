@@ -192,7 +192,7 @@ def test_on_one_host_a_browser_logs_in_and_out_of_both_at_once(new_project, stud
         anns = log_in_there(studio, ANN, PASSWORD).cookie  # As if in another tab.
         page.context.add_cookies([{"name": "sessionid", "value": anns, "url": studio.url}])
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text("someone else")
+        expect(page.locator("#problem")).to_contain_text("someone else")
         page.reload()
         expect(page.locator("#account")).to_have_text(ANN)
 

@@ -10,6 +10,7 @@ from landloop.errors import StudioError
 from landloop.loop.records import FLAGS, Reason
 from landloop.loop.states import NOTES
 from landloop.sheet.assigning import Assigner, decide
+from landloop.sheet.notices import dropped
 from landloop.sheet.queues import SheetQueue, Wanted
 from landloop.sheet.storage import Delivery, Mark, Sheets
 from landloop.sheet.writing import prepare_opening, write_verdicts
@@ -79,7 +80,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
         flagged = min(accepted)
         page.locator(f'[data-task="{flagged}"]').hover()
         with page.context.expect_page() as opening:
-            sheet.press("o")
+            sheet.press("l")
         sheet.wait()
         sheet.turn()
         write_verdicts(Sync(workspace, project.studio), ledger)
@@ -139,6 +140,9 @@ def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project,
         [offers[task]] for task in accepted
     ]
     assert sheets.count(Delivery.REFUSED) == 0
+    told = {each.task: each.reason for each in dropped(ledger, reviewer.id, 0) if each.mark is Mark.GOOD}
+    assert told.keys() == {corrected, drafted, deleted}
+    assert REVIEWER in told[corrected] and "draft" in told[drafted] and "deleted" in told[deleted]
     project.wait_for(accepted=3, corrected=1, unreviewed=1, rejected=0)
 
 

@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+import httpx
 import numpy as np
 import pytest
 
@@ -50,6 +51,10 @@ def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_ba
     with landloop.serve():
         project = LiveProject.create(landloop, faces, new=4)
         project.run("doctor")
+        pages = httpx.Client(base_url=project.workspace.access.backend_url, trust_env=False, timeout=60)
+        pages.post("/login", data={"email": "stock@landloop.test", "password": "a-test-password"})
+        by_its_cookie = {"sessionid": pages.cookies["sessionid"]}
+        assert "stock@landloop.test" in httpx.get(pages.base_url, cookies=by_its_cookie, trust_env=False).text
         annotator = project.annotator()
         wait_for(lambda: len(project.ledger.tasks.ranked()) == 4, "the ranks")
         pinned = annotator.next()
@@ -76,6 +81,7 @@ def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_ba
         before = {sample.name: sample for sample in project.exported()}
 
         stock.stop()
+        assert "stock@landloop.test" in pages.get("/").text
         shutil.copy(backup, stock.database)
         stock.start()
         stock.wait_until(lambda: answers(stock.url), 600)

@@ -48,8 +48,18 @@ def test_sampled_work_goes_once_to_someone_else_and_the_card_reports_it(desk):
     desk.check(SheetQueue.FINAL, FIRST)  # A look at one's own work is no second opinion.
     card = quality_card(desk.ledger)["Quality control"]
     assert "looked at 4 finished images" in card and "25.0% (95% interval 4.6% to 69.9%)" in card
-    assert "23 of 23" in card and f"1 (tasks {bad})" in card
+    assert "3 of 23. Looked over by their author alone: 20." in card and f"1 (tasks {bad})" in card
     assert progress(desk.ledger).reviewers[0].disagreement == (1, 4)
+
+
+def test_the_final_check_starts_with_other_peoples_work_and_a_look_at_ones_own_does_not_count(desk):
+    mine, theirs = desk.finish(2, FIRST), desk.finish(2, SECOND)
+    assert [card.badge for card in desk.assign(SheetQueue.FINAL).cards] == ["accepted"] * 2 + ["your own"] * 2
+    desk.sheets.vacate("a")
+    assert desk.check(SheetQueue.FINAL, FIRST) == theirs + mine
+    assert desk.checks.count_checked() == (2, 2) and not desk.assign(SheetQueue.FINAL).cards
+    assert desk.check(SheetQueue.FINAL, SECOND) == mine
+    assert desk.checks.count_checked() == (4, 0)
 
 
 def test_a_flag_lasts_until_the_shapes_change(desk):

@@ -72,3 +72,30 @@ def test_a_crop_shows_a_point_where_its_dot_is_drawn(tmp_path, scale):
     centre = [((axis + 0.5) * weights).sum() / weights.sum() for axis in np.indices(cropped.shape)[::-1]]
     expected = (np.array([62, 102]) * scale - window[:2]) / window.side * len(cropped)
     np.testing.assert_allclose(centre, expected, atol=0.2)
+
+
+def test_a_face_keeps_its_jaw_line_and_shows_its_eyelids(faces):
+    face = faces.samples[0].instances[0]
+    (view,) = views([face], faces.scheme, (640, 640), several=False)
+    np.testing.assert_allclose(places(view, "lines"), face.shape[:16], atol=0.06)
+
+
+def test_the_inset_covers_no_point_and_is_left_out_where_it_would_add_nothing():
+    def inset(shape, size=SIZE):
+        return views([Instance.from_shape(shape)], SCHEME, size, several=False)[0].inset
+
+    assert inset(np.where(np.arange(5)[:, None] == 1, 150, KITE)) == "top right"
+    assert inset(KITE - 95, (110, 110)) == ""
+
+
+def test_points_that_no_contour_tells_apart_have_colours():
+    (view,) = views([Instance.from_shape(KITE, placed=False)], Scheme.numbered(5), SIZE, several=False)
+    assert len(dict(view.coloured)) == 5
+
+
+def test_an_edge_in_the_dark_is_brought_out(tmp_path):
+    pixels = np.full((200, 200), 6, np.uint8)
+    pixels[:, 100:] = 16
+    Image.fromarray(pixels).save(tmp_path / "dark.png")
+    cropped = np.asarray(Image.open(io.BytesIO(crop(tmp_path / "dark.png", Window(0, 0, 200)))).convert("L"))
+    assert cropped[:, 105:110].mean() - cropped[:, 90:95].mean() > 25

@@ -7,7 +7,7 @@ import pytest
 import landfit
 from landfit.formats import FORMATS
 from landloop.loop.records import Verdict
-from landloop.loop.states import Fitted
+from landloop.loop.states import Fitted, Ranked
 from landloop.sheet.assigning import decide
 from landloop.sheet.queues import SheetQueue
 from landloop.sheet.storage import Mark
@@ -66,6 +66,36 @@ def test_the_pages_say_what_is_on_its_way_and_call_skipped_tasks_back(desk, clie
     assert "1 on the way back" in page and "1 skipped on the sheet" in page and "later.jpg" in page
     client.post("/projects/1/sheets/recall")
     assert "later.jpg" in client.post("/projects/1/sheets", json=ASSIGN).text
+
+
+def test_an_empty_sheet_says_where_the_work_is(desk, client):
+    def empty(**choices):
+        return text_of(client.post("/projects/1/sheets", json=ASSIGN | choices).text)
+
+    assert "no tasks yet" in empty()
+    task = desk.add(subset="left")
+    assert "with this filter 1 outside this filter. Show all" in empty(subset="right")
+    assert "1 to review. Review them" in empty(queue="final")
+    theirs = desk.assign(reviewer=SECOND, tab_id="b")
+    assert "1 open in another tab" in empty()
+    desk.sheets.hold([theirs.id], 0)
+    desk.ledger.tasks.apply(task, Ranked(0.1))
+    desk.finish(1)
+    assert "1 left to Label Studio's queue" in empty().replace("&#39;", "'")
+    desk.ledger.tasks.apply(task, Fitted(None, "The image is damaged."))
+    assert "1 could not be read or fitted. See why" in empty() and "left to" not in empty()
+    desk.review(task)
+    assert empty().startswith("Finished") and "2 finished and not yet checked" in empty()
+    desk.check(SheetQueue.FINAL, SECOND)
+    assert empty(queue="final").startswith("Finished") and "Download the dataset" in empty(queue="final")
+
+
+def test_nobody_marks_or_undoes_someone_elses_sheet(desk, client):
+    task = desk.add()
+    sheet = f"/projects/1/sheets/{desk.assign(reviewer=SECOND).id}"
+    for path, body in ((sheet, {"marks": {task: "good"}, "seconds": 1}), (f"{sheet}/undo", ASSIGN)):
+        assert "someone else" in client.post(path, json=body).json["error"]
+    assert desk.sheets.count_pending() == 0
 
 
 @with_desk(title=MARKUP)

@@ -83,7 +83,7 @@ async function undo() {
   if (!last) return;
   await post(`/${last.dataset.id}/undo`, { tab_id: tabId });
   behind.pop();
-  for (const cell of cells(last)) if (!cell.classList.contains("broken")) rememberMark(cell, cell.dataset.mark);
+  for (const cell of cells(last)) setMark(cell, cell.dataset.mark);
   held.add(last.dataset.id);
   if (shown?.dataset.id) ahead.unshift(shown);
   show(last);
@@ -211,7 +211,7 @@ element("filters").addEventListener("change", ({ currentTarget }) => currentTarg
 addEventListener("pagehide", () => {
   handOver({ tabId, behind: behind.map(({ sheet, until }) => ({ html: sheet.outerHTML, spentMs: sheet.spentMs, until })) });
   post("/release", { sheets: [...held] }, { keepalive: true }).catch(() => {});
-});
+}, { once: true }); // If the back button brings this page back, it has nothing more to hand over.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 setInterval(() => {
   if (held.size && performance.now() - activeAt < AWAY_MS) post("/hold", { sheets: [...held] }).catch(() => {});
