@@ -48,7 +48,7 @@ class Case:
 
 @cache
 def read_rows(data: Path, source: str, split: str | None) -> Dataset:
-    rows = read_dataset(data / source / "labels.csv", SCHEMES[source], split)
+    rows = read_dataset(data / source / "labels.csv", SCHEMES.get(source), split)
     return rows if source in MIRRORED else replace(rows, scheme=replace(rows.scheme, mirror_pairs=()))
 
 

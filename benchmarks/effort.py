@@ -25,9 +25,12 @@ from landloop.simulation import Annotator, Habit, Setup, SimulationResult, simul
 from landloop.simulation.project import SimulatedProject
 
 ANNOTATED, TASKS = 10, 300
-RECOMMENDED = Habit.PINS
+HARD_TASKS = 200
 TARGETS = {"wild68": (2.5, 4.2), "muct76": (1.0, 2.2)}
-"""Drags, and looks + drags."""
+"""For `pins`: drags, and looks + drags."""
+LIVE_DRAGS = {"wild68": 0.9, "hard68": 1.5}
+ANIMALS, MISPLACED = ("mouse17", "tiger12"), 5
+"""On these, no point may be left further off than this, in percent of the object's diagonal."""
 NOISE = 2.0
 """Added to each coordinate of the true shapes before they are refined, in percent."""
 LABELS = (2000, 20_000)
@@ -35,26 +38,33 @@ LABELS = (2000, 20_000)
 
 class Run(NamedTuple):
     source: str
-    habit: Habit = RECOMMENDED
+    habit: Habit = Habit.PINS
     threshold: float = 4
     boxes: bool = True
     incomplete: bool = False
     starter: bool = False
     """Start from the starter model, and from no labels."""
 
-    def setup(self, data: Path) -> Setup:
-        rows = read_rows(data, self.source, None if self.source == "hard68" else "train")
-        setup = replace(Setup.of(rows, ANNOTATED, TASKS, incomplete=self.incomplete), boxes=self.boxes)
+    def setup(self, data: Path, most: int = TASKS) -> Setup:
+        rows = read_rows(data, self.source, None if self.source in ("hard68", *ANIMALS) else "train")
+        tasks = min(most, HARD_TASKS) if self.source == "hard68" else most
+        setup = replace(Setup.of(rows, ANNOTATED, tasks, incomplete=self.incomplete), boxes=self.boxes)
         return replace(setup, annotated=(), model=load_model(setup.scheme.name)) if self.starter else setup
 
-    def simulate(self, data: Path) -> SimulationResult:
-        setup = self.setup(data)
-        outcome = simulate(setup, Annotator(setup.scheme, self.habit, self.threshold))
+    def simulate(self, data: Path, most: int = TASKS) -> SimulationResult:
+        setup, strict = self.setup(data, most), self.source in ANIMALS
+        outcome = simulate(setup, Annotator(setup.scheme, self.habit, self.threshold, every_point=strict))
         print(*self, *_cells(outcome), file=sys.stderr)
         return outcome
 
 
 HABITS = [Run(source, habit) for source in TARGETS for habit in Habit]
+LIVE = {
+    **{Run(source, Habit.LIVE): "Mean error at most 4" for source in LIVE_DRAGS},
+    **{Run(source, Habit.LIVE, 3): "Mean error at most 3" for source in LIVE_DRAGS},
+    **{Run(source, Habit.LIVE, MISPLACED, False, True): "No point misplaced" for source in ANIMALS},
+}
+BESIDE_LIVE = [run._replace(habit=Habit.PINS) for run in LIVE]
 VARIANTS = {
     **{Run(source, threshold=3): "A threshold of 3" for source in TARGETS},
     **{Run(source, boxes=False): "No boxes" for source in TARGETS},
@@ -68,6 +78,7 @@ REJECTIONS = [
 ]
 WORSE, ANOTHER_OBJECT = 1.1, 50
 """A return is worse with this many times the least error before it. With such an error, it is elsewhere."""
+SECTIONS = ("effort-live", "effort", "effort-variants", "effort-rejections", "refining", "retraining")
 COLUMNS = ["Looks", "Drags", "Looks + drags", "Final error"]
 
 
@@ -89,8 +100,22 @@ def habits(outcomes: dict[Run, SimulationResult]) -> str:
                 at_most(round(ours.final_error, 2), round(peers.final_error, 2)),
             ]
         )
-    targets = table([f"Targets for `{RECOMMENDED}`", *COLUMNS[1:]], verdicts)
+    targets = table([f"Targets for `{Habit.PINS}`", *COLUMNS[1:]], verdicts)
     return f"{table(['Set', 'Habit', *COLUMNS], rows)}\n\n{targets}"
+
+
+def live(outcomes: dict[Run, SimulationResult]) -> str:
+    rows, verdicts = [], []
+    for (run, until), beside in zip(LIVE.items(), BESIDE_LIVE, strict=True):
+        rows += [[run.source, until, each.habit, *_cells(outcomes[each])] for each in (run, beside)]
+        if run == Run(run.source, Habit.LIVE):
+            ours, pins = outcomes[run], outcomes[beside]
+            error = at_most(round(ours.final_error, 2), round(pins.final_error, 2))
+            verdicts.append(
+                [run.source, at_most(ours.looks, 1), at_most(ours.drags, LIVE_DRAGS[run.source]), error]
+            )
+    targets = table([f"Targets for `{Habit.LIVE}`", "Looks", "Drags", "Final error"], verdicts)
+    return f"{table(['Set', 'Until', 'Habit', *COLUMNS], rows)}\n\n{targets}"
 
 
 def variants(outcomes: dict[Run, SimulationResult]) -> str:
@@ -186,7 +211,9 @@ def _project_with(labels: Dataset, folder: Path) -> SimulatedProject:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.effort", description=__doc__)
     add = parser.add_argument
-    add("data", type=existing, help="the folder that holds wild68, hard68 and muct76")
+    add("data", type=existing, help="the folder that holds wild68, hard68, muct76, mouse17 and tiger12")
+    add("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the tables to make")
+    add("--tasks", type=int, default=TASKS, help="the most images to do in a run")
     add("--processes", type=int, default=2, help="how many runs go side by side")
     add("--write", type=existing, metavar="PAGE", help="also put each table between its markers in PAGE")
     options = parser.parse_args()
@@ -196,19 +223,28 @@ def main() -> None:
         if options.write:
             rewrite(options.write, name, text)
 
+    tables = {
+        "effort-live": (live, [*LIVE, *BESIDE_LIVE]),
+        "effort": (habits, HABITS),
+        "effort-variants": (variants, VARIANTS),
+        "effort-rejections": (rejections, REJECTIONS),
+    }
+    tables = {name: each for name, each in tables.items() if name in options.only}
+    refined = Run("muct76")
+    needed = [
+        *(run for _, runs in tables.values() for run in runs),
+        *[refined] * ("refining" in options.only),
+    ]
     with ProcessPoolExecutor(options.processes, multiprocessing.get_context("spawn")) as pool:
-        runs = {
-            run: pool.submit(run.simulate, options.data)
-            for run in dict.fromkeys((*HABITS, *VARIANTS, *REJECTIONS))
+        started = {
+            run: pool.submit(run.simulate, options.data, options.tasks) for run in dict.fromkeys(needed)
         }
-        outcomes = {run: runs[run].result() for run in HABITS}
-        show("effort", habits(outcomes))
-        refined = pool.submit(refining, Run("muct76").setup(options.data), outcomes[Run("muct76")])
-        retrained = pool.submit(retraining, options.data)
-        show("effort-variants", variants({run: runs[run].result() for run in VARIANTS}))
-        show("effort-rejections", rejections({run: runs[run].result() for run in REJECTIONS}))
-        show("refining", refined.result())
-        show("retraining", retrained.result())
+        for name, (tabulate, runs) in tables.items():
+            show(name, tabulate({run: started[run].result() for run in runs}))
+        if "refining" in options.only:
+            show("refining", refining(refined.setup(options.data, options.tasks), started[refined].result()))
+        if "retraining" in options.only:
+            show("retraining", retraining(options.data))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ commands = typer.Typer()
 
 
 class HabitName(StrEnum):
+    LIVE = "live"
     PINS = "pins"
     CORRECT = "correct"
     REJECT = "reject"
@@ -28,13 +29,20 @@ def simulate(
         list[HabitName] | None,
         typer.Option(
             "--habit",
-            help="pins: drag a few points, then reject. correct: fix every bad fit. reject: only accept or "
-            "reject. peers: correct, retraining only when labels double. Repeatable. Default: all.",
+            help="live: a refit after every drag, as in the editor. pins: drag a few points, then reject. "
+            "correct: fix every bad fit. reject: only accept or reject. peers: correct, retraining only when "
+            "labels double. Repeatable. Default: all.",
         ),
     ] = None,
     threshold: Annotated[
         float, typer.Option(min=0, help="The largest error that is accepted, in percent.")
     ] = 4,
+    every_point: Annotated[
+        bool,
+        typer.Option(
+            "--every-point", help="Hold each point to the threshold, in percent of the object's diagonal."
+        ),
+    ] = False,
     pins: Annotated[int, typer.Option(min=1, help="How many points the pins habit drags at a time.")] = 2,
     annotated: Annotated[int, typer.Option(min=0, help="How many shapes start annotated.")] = 10,
     tasks: Annotated[int, typer.Option(min=1, help="The most shapes to do after those.")] = 300,
@@ -80,7 +88,7 @@ def simulate(
         raise LandfitError(f"The model is for the scheme {start.scheme.name}, and the dataset is not.")
     setup = simulation.Setup.of(labelled, annotated, tasks, skip=skip, incomplete=incomplete)
     setup = replace(setup, boxes=boxes, method=method, model=start, retrain_growth=retrain_growth)
-    annotator = simulation.Annotator(setup.scheme, threshold=threshold, pins=pins)
+    annotator = simulation.Annotator(setup.scheme, threshold=threshold, pins=pins, every_point=every_point)
     with progress() as show:
         outcomes = [
             simulation.simulate(setup, replace(annotator, habit=habit), partial(show, f"Simulating {habit}"))

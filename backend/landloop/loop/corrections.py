@@ -1,11 +1,12 @@
 """The rules of correcting in place: where a refit looks, what it may change, and what was whose work."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from landfit.records import Box, Fit, Instance, PointState, Shape
-from landloop.loop.records import EDITOR, Instances, Review, Verdict
+from landloop.loop.records import EDITOR, Instances, Prediction, Review, Verdict
 
 REACH = 0.5
 """A pin that lies further outside an object's box, as a share of its longer side, is on another object."""
@@ -70,13 +71,14 @@ def with_boxes(saved: Instances, shown: Instances) -> Instances:
     return tuple(map(boxed, saved))
 
 
-def baseline(shown: Instances, saved: Instances) -> Instances:
+def baseline(shown: Prediction, saved: Instances, edit: str, request: int) -> Prediction:
     """The prediction against which work from the editor is judged.
 
     `reviews.judge` takes every point that differs from its prediction for a person's. Refits move points too,
     so this is what was first shown, with the free points where the last refit left them.
+    `request` is the serial of the task's last entry: the work overrules all before it.
     """
-    found = {each.id: each for each in shown}
+    found = {each.id: each for each in shown.instances}
     for last in saved:
         nothing = np.zeros_like(last.states)
         first = found.get(last.id, Instance(np.full_like(last.shape, np.nan), nothing, last.placed, last.id))
@@ -87,7 +89,12 @@ def baseline(shown: Instances, saved: Instances) -> Instances:
             states=np.where(settled, last.states, first.states),
             placed=last.placed,
         )
-    return tuple(found.values())
+    return replace(shown, id=baseline_id(shown, edit), instances=tuple(found.values()), request=request)
+
+
+def baseline_id(shown: Prediction, edit: str) -> str:
+    """An annotation that names it shows that the edit has been saved."""
+    return f"{shown.scope}-{edit[:12]}"
 
 
 def changes_since(entries: Iterable[Review], seen: int, reviewer: int) -> list[Review]:

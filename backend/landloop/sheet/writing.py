@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
-from landloop.loop.corrections import baseline, changes_since, with_boxes
+from landloop.loop.corrections import baseline, baseline_id, changes_since, with_boxes
 from landloop.loop.records import EDITOR, Prediction, Status, Task
 from landloop.loop.reviews import same_shapes
 from landloop.loop.states import SETTLED, Postponed, State, Superseded
@@ -126,7 +126,7 @@ def _save(sync: Sync, ledger: ProjectLedger, decision: Decision, edit: Edit, dra
     state, entries = ledger.tasks.state(edit.task), ledger.reviews.of(edit.task)
     if task is None or shown is None or state.state is State.DELETED:
         return Delivery.OVERTAKEN
-    name = f"{shown.scope}-{edit.id[:12]}"
+    name = baseline_id(shown, edit.id)
     if not any(each.prediction == name for each in entries):  # Otherwise an earlier try got through.
         if edit.work is None:  # They have saved the task again since.
             return Delivery.LEFT
@@ -141,8 +141,7 @@ def _save(sync: Sync, ledger: ProjectLedger, decision: Decision, edit: Edit, dra
             if state.state in SETTLED and agrees:
                 Edits(ledger).saved(edit)
                 return Delivery.SAVED
-            request = entries[-1].serial if entries else 0
-            judged = replace(shown, id=name, instances=baseline(shown.instances, work), request=request)
+            judged = baseline(shown, work, edit.id, entries[-1].serial if entries else 0)
             ledger.predictions.add(judged)
         _post(sync, ledger, decision, task, replace(judged, instances=work), EDITOR)
         ledger = sync.refresh(ledger, [task.id])

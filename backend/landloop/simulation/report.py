@@ -21,7 +21,8 @@ def simulation_report(
     return Report(
         f"Simulated annotation of {name}",
         f"{len(setup.annotated)} shapes start annotated and {len(setup.tasks)} are to be done, {boxes} of "
-        f"them with a box. The annotator accepts an error of at most {annotator.threshold:g}.",
+        f"them with a box. The annotator accepts an error of at most {annotator.threshold:g}"
+        f"{' at every point' * annotator.every_point}.",
         [
             Section("Work", [_work(results, points)]),
             Section("Learning curve", [_curve(results)], lambda: _pictures(results)),
@@ -33,6 +34,7 @@ def simulation_report(
             "tasks": len(setup.tasks),
             "boxes": boxes,
             "threshold": annotator.threshold,
+            "every_point": annotator.every_point,
             "pins": annotator.pins,
             "retrain_growth": setup.retrain_growth,
             "drags_by_hand": points,

@@ -1,4 +1,4 @@
-"""One annotator working through one dataset, in the loop or by the peers' procedure."""
+"""One annotator working through one dataset, in the editor, in Label Studio or as with the peers."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,11 +13,15 @@ from landfit.evaluation.objects import labelled_objects
 from landfit.images import image_size
 from landfit.models import Model, train
 from landfit.records import Box, Dataset, Instance, Labelled, Sample, Scheme
+from landloop.engine.correcting import Corrector
 from landloop.engine.training import training_state
 from landloop.jobs.manifests import QueueName
 from landloop.ledger.models import ModelEntry
+from landloop.loop.corrections import baseline
 from landloop.loop.records import Scope, Verdict
 from landloop.loop.refits import IDLE_SECONDS
+from landloop.sheet.editor.opening import Opener
+from landloop.sheet.editor.queue import Choices
 from landloop.simulation.annotator import Annotator, Habit, Response
 from landloop.simulation.project import SimulatedProject
 from landloop.simulation.result import Look, SimulationResult
@@ -68,7 +72,7 @@ class Setup:
 def simulate(
     setup: Setup, annotator: Annotator, progress: Callable[[float], None] = lambda _: None
 ) -> SimulationResult:
-    procedure = _as_the_peers if annotator.habit is Habit.PEERS else _in_the_loop
+    procedure = {Habit.LIVE: _in_the_editor, Habit.PEERS: _as_the_peers}.get(annotator.habit, _in_the_loop)
     history, finished = [], {}
     with tempfile.TemporaryDirectory(prefix="landloop-") as folder:
         for task, scope, fit, response in procedure(setup, annotator, Path(folder)):
@@ -108,6 +112,22 @@ def _in_the_loop(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
             prediction, Verdict.REJECTED if response.rejected else Verdict.ACCEPTED, (response.instance,)
         )
         yield task.id - 1, prediction.scope, fit, response
+
+
+def _in_the_editor(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
+    """With the page's own queue, openings and refits."""
+    project = _prepare(setup, folder)
+    ledger, opener = project.ledger, Opener(project.engine.predictor, project)
+    while opening := opener.next(ledger, 1, Choices()):
+        task, fit = opening.task, next(iter(opening.instances), None)
+        corrector = Corrector(project.store, ledger, task)
+        response = annotator.correct_live(fit, setup.tasks[task.id - 1].instance, corrector)
+        project.now += LOOK_SECONDS + DRAG_SECONDS * response.drags
+        _work(project, setup.retrain_growth)
+        judged = baseline(opening.shown, (response.instance,), opening.edit, 0)
+        ledger.predictions.add(judged)
+        project.submit(judged, Verdict.ACCEPTED, (response.instance,))
+        yield task.id - 1, opening.shown.scope if fit else Scope.TEMPLATE, fit, response
 
 
 def _prepare(setup: Setup, folder: Path) -> SimulatedProject:

@@ -28,7 +28,9 @@ _NOTES = NOTES | {
 class Opening:
     edit: str
     task: Task
+    shown: Prediction
     instances: Instances
+    """Those of `shown`, or the person's unsaved work on them."""
     others: Instances
     """Shapes to compare with: another answer, or what Label Studio has in place of unsaved work."""
     note: str
@@ -81,6 +83,7 @@ class Opener:
         return Opening(
             edit,
             task,
+            shown,
             shown.instances if resumed is None or resumed.work is None else resumed.work,
             tuple(each for review in rivals for each in review.instances),
             " ".join(filter(None, notes)),

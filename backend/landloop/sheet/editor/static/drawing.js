@@ -64,8 +64,8 @@ export class Drawing {
     return path;
   }
 
-  dots(places, colour, radius) {
-    Object.assign(this.context, { fillStyle: OUTLINE }).fill(this.#circles(places, radius + 0.9));
+  dots(places, colour, radius, edge = 0.9) {
+    Object.assign(this.context, { fillStyle: OUTLINE }).fill(this.#circles(places, radius + edge));
     Object.assign(this.context, { fillStyle: colour }).fill(this.#circles(places, radius));
   }
 

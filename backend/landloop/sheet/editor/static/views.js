@@ -47,7 +47,7 @@ function drawTrails(drawing) {
 
 function drawInset({ pictures }) {
   const drawing = new Drawing(inset, insetCamera(), pictures.layers.slice(0, 1));
-  if (!state.bare) drawing.dots(state.objects.flatMap(knownPlaces), COLOURS[""], 0.7);
+  if (!state.bare) drawing.dots(state.objects.flatMap(knownPlaces), COLOURS[""], scheme.points.length > 30 ? 1 : 1.8, 0);
   const whole = wholeOf(state.opening);
   drawing.box(inView().map((edge, side) => clamp(edge, whole[side % 2], whole[2 + (side % 2)])), "#fff");
 }
