@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from landfit.files import atomic_write
@@ -24,20 +25,23 @@ _PALETTE = np.array(
 _PEOPLE, _PICTURES = 0, 1  # separate random streams
 
 
-def draw_faces(folder: Path, count: int, *, seed: int = 0, people: int | None = None) -> Dataset:
+def draw_faces(
+    folder: Path, count: int, *, seed: int = 0, people: int | None = None, hard: bool = False
+) -> Dataset:
     """Write `count` portraits as JPEGs. The people (one for every four pictures by default) take turns.
 
     Each sample has a rough box and the fields `person`, `subset` (the pose), `expression` and `glasses`.
-    Another seed gives other people and other file names.
+    Another seed gives other people and other file names. `hard` faces gape with their heads tilted,
+    behind leaves and in hard light.
     """
     people = people or max(1, count // 4)
     samples = []
     for index in range(count):
         rng = np.random.default_rng([seed, _PICTURES, index])
         person = invent_person(np.random.default_rng([seed, _PEOPLE, index % people]))
-        subset, expression = str(rng.choice(list(YAWS))), str(rng.choice(list(EXPRESSIONS)))
+        subset, expression = str(rng.choice(list(YAWS)[hard:])), str(rng.choice(list(EXPRESSIONS)))
         canvas = _backdrop(rng, SIZE)
-        instance = _portray(canvas, rng, person, subset, expression, SIZE / 2)
+        instance = _portray(canvas, rng, person, subset, expression, SIZE / 2, hard)
         path = _develop(canvas, rng, Path(folder) / f"face_{seed}_{index:04}.jpg")
         fields = {
             "person": f"person_{seed}_{index % people:03}",
@@ -75,10 +79,19 @@ def _backdrop(rng: np.random.Generator, width: int) -> Canvas:
 
 
 def _portray(
-    canvas: Canvas, rng: np.random.Generator, person: Person, subset: str, expression: str, x: float
+    canvas: Canvas,
+    rng: np.random.Generator,
+    person: Person,
+    subset: str,
+    expression: str,
+    x: float,
+    hard: bool = False,
 ) -> Instance:
     movement = Expression(*np.array(EXPRESSIONS[expression]) * rng.uniform(0.7, 1.1, 4))
     yaw, pitch, roll = np.radians([rng.uniform(*YAWS[subset]), rng.uniform(-19, 19), rng.uniform(-24, 24)])
+    if hard:
+        yaw, roll = np.copysign(np.radians(rng.uniform((20, 15), (42, 35))), (yaw, roll))
+        movement = movement._replace(open_mouth=rng.uniform(1.6, 2.4), raised_brows=rng.uniform(1, 2))
     pose = HeadPose(yaw, pitch, roll, rng.uniform(1.2, 1.65), x + rng.uniform(-45, 45), rng.uniform(205, 240))
     head = Head(express(person.shape, movement), person.nose_height, pose)
     sitting = features.Sitting(canvas, person, head, rng.uniform(-1, 1), rng.uniform(-0.6, 0.6) - 1.5 * yaw)
@@ -96,8 +109,10 @@ def _portray(
     features.paint_front_hair(sitting)
     if person.glasses is not None:
         features.paint_glasses(sitting, person.glasses)
-    if rng.random() < 0.22:
+    if rng.random() < 0.22 or hard:
         _cast_shadows(sitting, rng)
+    if hard:
+        _paint_leaves(sitting, rng)
 
     tight = Box.around(head.points)  # a detector's box: square, and off by 5%
     side = np.sqrt(tight.width * tight.height) * rng.normal(1, 0.05)
@@ -127,6 +142,22 @@ def _cast_shadows(sitting: features.Sitting, rng: np.random.Generator) -> None:
     bars = [(bar + 1j * (offset + rng.uniform(-20, 20))) * along for offset in (-150, -50, 50, 150)]
     shadows = [sitting.head.facing(each.view(np.float64).reshape(-1, 2)) for each in bars]
     sitting.canvas.paint(shadows, (30, 24, 50), rng.uniform(0.18, 0.32), blur=3)
+
+
+def _paint_leaves(sitting: features.Sitting, rng: np.random.Generator) -> None:
+    """A twig in front of the face, whose leaves hide a part of its outline."""
+    tip, nose = (complex(*sitting.head.points[point]) for point in (rng.integers(17), 30))
+    along = np.exp(1j * (np.angle(tip - nose) + rng.uniform(-0.7, 0.7)))
+    leaf = np.array([0, 0.3 + 0.2j, 0.7 + 0.15j, 1, 0.7 - 0.15j, 0.3 - 0.2j])
+
+    def curve(points: NDArray[np.complex128]) -> Curve:
+        return points.view(np.float64).reshape(-1, 2)
+
+    sitting.canvas.paint(curve(tip + np.array([0, SIZE * along])), (84, 64, 44), width=3)
+    for index in range(9):
+        turn = -along * np.exp(1j * (-1) ** index * rng.uniform(0.5, 1.1))
+        outline = tip + sitting.mm * (20 * index * along + rng.uniform(38, 55) * turn * leaf)
+        sitting.canvas.paint(spline(curve(outline), closed=True), np.array([70, 128, 62]) * rng.uniform(0.6, 1.3))
 
 
 def _develop(canvas: Canvas, rng: np.random.Generator, path: Path) -> Path:
