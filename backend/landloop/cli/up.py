@@ -1,12 +1,15 @@
 """`landloop up` and `landloop demo`: everything in one command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from landloop.cli import options as o
 from landloop.cli.process import start_logging, stop_on_signals
+
+if TYPE_CHECKING:
+    from landloop.intake.options import ProjectOptions
 
 commands = typer.Typer()
 
@@ -18,7 +21,7 @@ PortOption = Annotated[
 ]
 BackendPortOption = Annotated[int | None, typer.Option(min=1, max=65535, help="The backend's port (9090).")]
 
-DEMO_ANNOTATED, DEMO_NEW = 10, 60
+DEMO_ANNOTATED, DEMO_NEW, DEMO_HARD = 10, 60, 10
 
 
 @commands.command()
@@ -47,19 +50,9 @@ def up(
     workspace: o.WorkspaceOption = o.WORKSPACE,
     project: o.ProjectOption = None,
 ) -> None:
-    """Annotate a folder of images in Label Studio. Run it again to resume."""
-    import webbrowser
-
-    from landfit.formats import read_images
-    from landloop.intake.opening import open_project
+    """Annotate a folder of images. Run it again to resume."""
     from landloop.intake.options import ProjectOptions
-    from landloop.intake.tasks import add_images
-    from landloop.launch.stack import whole_stack
-    from landloop.launch.welcome import welcome
-    from landloop.workspace import Workspace
 
-    start_logging()
-    stop_on_signals()
     options = ProjectOptions(
         scheme=scheme,
         parts=parts,
@@ -76,20 +69,7 @@ def up(
         replace_config=replace_config,
         second_look=second_look,
     )
-    options.check()
-    samples = read_images(images, person, subset, image_folder=image_folder)
-    if project is None and not workspace.exists():
-        options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
-    place = Workspace(workspace, create=True)
-    with whole_stack(place, host, port, backend_port) as stack:
-        sync = stack.service.sync
-        ledger = open_project(sync, project, images.resolve().stem, options, place.access.backend_url)
-        intake = add_images(sync, ledger, samples)
-        stack.wait_for_first_fits(ledger)
-        typer.echo(welcome(sync, ledger, intake))
-        if not no_browser:
-            webbrowser.open(place.project_page(ledger.id))
-        stack.watch()
+    _run(images, options, workspace, project, (host, port, backend_port), browser=not no_browser)
 
 
 @commands.command()
@@ -103,6 +83,7 @@ def demo(
     """Try the whole loop on faces that Landloop draws itself."""
     from landfit.formats import write_dataset
     from landfit.synthetic import draw_faces
+    from landloop.intake.options import ProjectOptions
     from landloop.workspace import Workspace
 
     folder = Workspace(workspace, create=True).root / "faces"
@@ -113,16 +94,49 @@ def demo(
             annotated,
             overwrite=True,
         )
-        faces = draw_faces(folder / "new", DEMO_NEW, seed=2)
+        faces = [
+            *draw_faces(folder / "new", DEMO_NEW, seed=2),
+            *draw_faces(folder / "new", DEMO_HARD, seed=3, people=DEMO_HARD, hard=True),
+        ]
         rows = (f"new/{each.image.name},{each.fields['person']},{each.fields['subset']}\n" for each in faces)
         new.write_text("image,person,subset\n" + "".join(rows))
-    up(
-        new,
-        annotated,
-        scheme="face68",
-        host=host,
-        port=port,
-        backend_port=backend_port,
-        no_browser=no_browser,
-        workspace=workspace,
-    )
+    options = ProjectOptions(scheme="face68", annotated=annotated)
+    # The fits that need a drag come first, to show what one does.
+    _run(new, options, workspace, None, (host, port, backend_port), browser=not no_browser, order="hardest")
+
+
+def _run(
+    images: Path,
+    options: "ProjectOptions",
+    workspace: Path,
+    project: int | None,
+    listening: tuple[str, int | None, int | None],
+    *,
+    browser: bool,
+    order: str = "",
+) -> None:
+    import webbrowser
+
+    from landfit.formats import read_images
+    from landloop.intake.opening import open_project
+    from landloop.intake.tasks import add_images
+    from landloop.launch.stack import whole_stack
+    from landloop.launch.welcome import editor_address, welcome
+    from landloop.workspace import Workspace
+
+    start_logging()
+    stop_on_signals()
+    options.check()
+    samples = read_images(images, options.person, options.subset, image_folder=options.image_folder)
+    if project is None and not workspace.exists():
+        options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
+    place = Workspace(workspace, create=True)
+    with whole_stack(place, *listening) as stack:
+        sync = stack.service.sync
+        ledger = open_project(sync, project, images.resolve().stem, options, place.access.backend_url)
+        intake = add_images(sync, ledger, samples)
+        stack.wait_for_first_fits(ledger)
+        typer.echo(welcome(sync, ledger, intake, order))
+        if browser:
+            webbrowser.open(editor_address(place, ledger, order))
+        stack.watch()

@@ -80,7 +80,7 @@ class Corrector:
         yield from [box for box in self._boxes if holds(box, click)][:1]
         for share in CLICK_SIZES:
             if (side := share * min(self._size)) >= LEAST_SIDE:
-                yield Box(*(click - side / 2).tolist(), side, side)
+                yield Box(click[0] - side / 2, click[1] - side / 2, side, side)
 
 
 def _bent(template: Instance, pins: Shape) -> Instance:

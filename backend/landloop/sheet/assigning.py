@@ -99,7 +99,7 @@ def edited_card(ledger: ProjectLedger, task_id: int, reviewer: int) -> Card | No
     """What someone has just saved in the editor, whether or not Label Studio has it yet."""
     unsaved, task = Edits(ledger).unsaved(reviewer, task_id), ledger.tasks.get(task_id)
     work = unsaved[0].work if unsaved else ledger.history(task_id).result
-    return task and _drawn(ledger, Tile(task_id, "", 0), task, work or (), "")
+    return _drawn(ledger, Tile(task_id, "", 0), task, work, "") if task and work else None
 
 
 def _drawn(ledger: ProjectLedger, tile: Tile, task: Task, instances: Instances, badge: str) -> Card | None:

@@ -91,7 +91,7 @@ def _portray(
     yaw, pitch, roll = np.radians([rng.uniform(*YAWS[subset]), rng.uniform(-19, 19), rng.uniform(-24, 24)])
     if hard:
         yaw, roll = np.copysign(np.radians(rng.uniform((20, 15), (42, 35))), (yaw, roll))
-        movement = movement._replace(open_mouth=rng.uniform(1.6, 2.4), raised_brows=rng.uniform(1, 2))
+        movement = movement._replace(open_mouth=rng.uniform(2, 2.6), raised_brows=rng.uniform(1, 2))
     pose = HeadPose(yaw, pitch, roll, rng.uniform(1.2, 1.65), x + rng.uniform(-45, 45), rng.uniform(205, 240))
     head = Head(express(person.shape, movement), person.nose_height, pose)
     sitting = features.Sitting(canvas, person, head, rng.uniform(-1, 1), rng.uniform(-0.6, 0.6) - 1.5 * yaw)
@@ -157,7 +157,9 @@ def _paint_leaves(sitting: features.Sitting, rng: np.random.Generator) -> None:
     for index in range(9):
         turn = -along * np.exp(1j * (-1) ** index * rng.uniform(0.5, 1.1))
         outline = tip + sitting.mm * (20 * index * along + rng.uniform(38, 55) * turn * leaf)
-        sitting.canvas.paint(spline(curve(outline), closed=True), np.array([70, 128, 62]) * rng.uniform(0.6, 1.3))
+        sitting.canvas.paint(
+            spline(curve(outline), closed=True), np.array([70, 128, 62]) * rng.uniform(0.6, 1.3)
+        )
 
 
 def _develop(canvas: Canvas, rng: np.random.Generator, path: Path) -> Path:

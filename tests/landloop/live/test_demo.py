@@ -13,7 +13,7 @@ def test_the_demo_runs_with_nothing_but_python(landloop_alone):
         assert task.instances[0].known.all()
         task.submit()
         wait_for(lambda: landloop_alone.status()["trained_on"] == 11, "a retrain")
-    assert "/projects/1/data" in demo.log.read_text() and demo.returncode == 0
+    assert "/projects/1/edit?order=hardest" in demo.log.read_text() and demo.returncode == 0
     assert not landloop_alone.status()["server_running"]
 
 

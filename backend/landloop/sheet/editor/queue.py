@@ -21,7 +21,7 @@ class Choices(NamedTuple):
 
 
 class _Layer(NamedTuple):
-    index: str
+    indexed_by: str
     condition: str
     order: str = "id"
 
@@ -51,7 +51,7 @@ def next_task(ledger: ProjectLedger, reviewer: int, choices: Choices) -> int | N
     """The first that nobody holds or has set aside. The reviewer's own unsaved work comes before all."""
     for layer in (_Layer("tasks_present", _UNSAVED.format(reviewer)), *_LAYERS[choices.order]):
         task: int | None = ledger.db.value(
-            f"""SELECT id FROM tasks INDEXED BY {layer.index} WHERE project = ?1 AND {layer.condition}
+            f"""SELECT id FROM tasks INDEXED BY {layer.indexed_by} WHERE project = ?1 AND {layer.condition}
             AND ?2 IN ('', subset) AND ?3 IN ('', person) AND max(held_until, aside_until) <= ?4
             ORDER BY {layer.order} LIMIT 1""",
             *(ledger.id, choices.subset, choices.person, ledger.db.now()),
