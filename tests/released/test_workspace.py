@@ -81,7 +81,7 @@ def test_every_task_is_in_its_state_and_the_sheets_verdicts_still_hold(old):
         Reason.BY_HAND,
         Reason.FLAGGED,
     ]
-    assert ledger.checks.count_checked() == 2 and ledger.checks.by_author() == {1: (2, 3)}
+    assert ledger.checks.count_checked() == (2, 0) and ledger.checks.by_author() == {1: (2, 3)}
 
     good, bad, flag = Sheets(ledger).take_due(float("inf"), 9)
     assert (good.mark, good.tile.version) == (Mark.GOOD, states["good on the sheet"].revision)
