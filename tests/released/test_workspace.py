@@ -4,6 +4,7 @@ Beside it in the archive are its tasks' ids by name, and the status, the export 
 """
 
 import json
+import lzma
 import shutil
 import sqlite3
 import subprocess
@@ -128,3 +129,26 @@ def test_it_is_not_upgraded_under_a_running_server(old):
         old.workspace.ledger.of()
     with old.workspace.serving():
         assert old.workspace.ledger.of().id == 1
+
+
+def test_a_ledger_of_format_2_keeps_every_row_and_becomes_like_a_new_one(old, tmp_path):
+    """The file is this workspace's ledger as the last code of format 2 upgraded it."""
+
+    def contents(path):
+        with closing(sqlite3.connect(path)) as connection:
+            names = connection.execute("SELECT name, type FROM sqlite_master ORDER BY name").fetchall()
+            columns = {
+                name: connection.execute(f"PRAGMA {kind}_info({name})").fetchall() for name, kind in names
+            }
+            tables = [name for name, kind in names if kind == "table"]
+            return columns, {name: connection.execute(f"SELECT * FROM {name}").fetchall() for name in tables}
+
+    path = old.workspace.root / "ledger.sqlite"
+    path.write_bytes(lzma.decompress(Path(__file__).with_name("ledger-format-2.sqlite.xz").read_bytes()))
+    _, before = contents(path)
+    ledger = old.workspace.ledger.of()
+    open_ledger(tmp_path / "new")
+    columns, after = contents(path)
+    assert columns == contents(tmp_path / "new")[0]
+    assert after == before | {"tiles": [(*row, *[None] * 5) for row in before["tiles"]]}
+    assert len(Sheets(ledger).take_due(float("inf"), 9)) == 3

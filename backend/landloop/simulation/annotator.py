@@ -51,7 +51,7 @@ class Annotator:
 
     def respond(self, fit: Instance | None, truth: Instance, *, by_hand: bool = False) -> Response:
         """What they make of a fit, or of an image that has none."""
-        may_reject = not by_hand and self.habit is not Habit.PEERS
+        may_reject = not by_hand and self.habit not in (Habit.LIVE, Habit.PEERS)
         shown, marks = self._without_invented(fit or _nothing(truth, PointState.ABSENT), truth)
         needed = self._to_drag(shown.shape, truth)
         if fit is None and may_reject:

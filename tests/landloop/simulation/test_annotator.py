@@ -44,3 +44,27 @@ def test_a_point_that_the_truth_lacks_is_left_out_and_one_that_the_fit_lacks_is_
     annotator, partial = Annotator(SCHEME, Habit.CORRECT), fit([0, 0, 0, np.nan])
     assert annotator.respond(fit([1, 1, 1, 90]), partial).drags == 0
     assert annotator.respond(partial, TRUTH).drags == 1
+
+
+class Following:
+    """Stands in for the model: a refit quarters the free points' errors, and a click finds nothing."""
+
+    def refit(self, instance):
+        near = np.where(instance.known[:, None], SQUARE + (instance.shape - SQUARE) / 4, np.nan)
+        return instance.replace(shape=np.where(instance.placed[:, None], instance.shape, near))
+
+    def at(self, x, y, insist):
+        return None
+
+
+def test_live_they_see_a_refit_after_each_drag_and_never_reject():
+    annotator = Annotator(SCHEME, Habit.LIVE)
+    instance, drags, rejected = annotator.correct_live(fit([40, 60, 40, 40]), TRUTH, Following())
+    assert (drags, rejected, instance.placed[1]) == (2, False, True)
+    assert annotator.correct_live(None, TRUTH, Following()).drags == 4
+
+
+def test_held_to_every_point_they_also_take_out_an_invented_one():
+    annotator = Annotator(SCHEME, Habit.CORRECT, 5, every_point=True)  # The diagonal is 141 pixels.
+    instance, drags, _ = annotator.respond(fit([7, 8, 0, 0]), fit([0, 0, 0, np.nan]))
+    assert (drags, instance.placed.tolist(), instance.known[3]) == (2, [False, True, False, False], False)
