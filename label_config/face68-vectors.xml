@@ -15,9 +15,9 @@
     <Choices name="occluded" toName="image" perRegion="true" choice="multiple">
       <Choice value="occluded" hotkey="o" />
     </Choices>
-    <KeyPointLabels name="landloop_hidden" toName="image" strokeWidth="3" opacity="0">
-      <Label value="hidden point" background="#b0b0b0" hotkey="4" />
-    </KeyPointLabels>
+    <RectangleLabels name="landloop_hidden" toName="image" strokeWidth="2" opacity="0" canRotate="false">
+      <Label value="hidden points" background="#b0b0b0" hotkey="4" />
+    </RectangleLabels>
     <View style="max-height:55vh; overflow-y:auto">
       <VectorLabels name="jaw" toName="image" minPoints="17" maxPoints="17" closable="false" strokeWidth="1" opacity="0" pointSize="small">
         <Label value="jaw" background="#26ff8a" maxUsages="1" />

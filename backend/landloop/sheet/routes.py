@@ -87,7 +87,7 @@ def sheet_pages(service: Service) -> Blueprint:
             "sheet.html",
             project=ledger.project,
             choices=choices,
-            memory=f"landloop {service.workspace.store.id} {project} {signed_in().id}",
+            memory=f"landloop-sheet {service.workspace.store.id} {project} {signed_in().id}",
             subsets=ledger.tasks.subsets(),
             people=ledger.statistics.people(PEOPLE_SUGGESTED),
             can_reject=read_layout(ledger.project.config).can_reject,

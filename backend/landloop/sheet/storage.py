@@ -95,6 +95,10 @@ class Sheets:
         self.hold(self.db.column(f"{_UNDECIDED} AND tab_id = ?", self.id, tab_id), 0)
         self.forget_abandoned()
 
+    def release(self, reviewer: int) -> None:
+        """Let go of all that someone holds. A page of theirs that is still open takes its tasks again."""
+        self.hold(self.db.column(f"{_UNDECIDED} AND reviewer = ?", self.id, reviewer), 0)
+
     def forget_abandoned(self) -> None:
         """Drop the sheets that were left undecided long ago, unless they carry work from the editor."""
         abandoned = f"""{_UNDECIDED} AND assigned_at < ?

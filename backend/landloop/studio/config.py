@@ -15,8 +15,8 @@ from landloop.errors import ConfigError
 
 NOTE = "landloop_note"
 VERDICT, REJECT, UNUSABLE = "verdict", "reject", "unusable"
-RING, RING_LABEL = "landloop_hidden", "hidden point"
-"""In the vector layout, a keypoint of this tag marks the vertex under it as occluded."""
+FRAME, FRAME_LABEL = "landloop_hidden", "hidden points"
+"""In the vector layout, a rectangle of this tag marks the points inside it as occluded."""
 SPARSE = 45
 """A scheme of up to this many points gets outlines. They cost a filter for every 15 points."""
 
@@ -64,8 +64,8 @@ def label_config(
         )
 
     if vectors:
-        rings = control(side, "KeyPointLabels", RING, strokeWidth="3", opacity="0")
-        SubElement(rings, "Label", value=RING_LABEL, background="#b0b0b0", hotkey="4")
+        frames = control(side, "RectangleLabels", FRAME, strokeWidth="2", opacity="0", canRotate="false")
+        SubElement(frames, "Label", value=FRAME_LABEL, background="#b0b0b0", hotkey="4")
 
     labels = SubElement(side, "View", style="max-height:55vh; overflow-y:auto")
     for tag, (points, closed) in vector_contours(scheme).items() if vectors else ():
@@ -95,10 +95,10 @@ def is_generated(config: str, scheme: Scheme) -> bool:
 
 
 def _as_before(root: Element, scheme: Scheme) -> Element:
-    """Release 0.2.0 wrote no style and no rings, and gave one colour to the points of no contour or part."""
+    """Release 0.2.0 wrote no style and no frames, and gave one colour to the points of no contour or part."""
     root = deepcopy(root)
     for parent in root.iter("View"):
-        parent[:] = [tag for tag in parent if tag.tag != "Style" and tag.get("name") != RING]
+        parent[:] = [tag for tag in parent if tag.tag != "Style" and tag.get("name") != FRAME]
     grouped = {point for points in _groups(scheme) for point in points}
     for label in root.iterfind(".//Label[@model_index]"):
         if int(label.attrib["model_index"]) not in grouped:
@@ -138,12 +138,12 @@ class EditorLayout:
     contours: tuple[str, ...]
     several: bool
     can_reject: bool
-    has_rings: bool
+    has_frames: bool
 
     @property
     def controls(self) -> set[str]:
         """The tags whose results are ours to read and write."""
-        return {self.tags.keypoints, self.tags.occluded, self.tags.box, VERDICT, RING, *self.contours} - {""}
+        return {self.tags.keypoints, self.tags.occluded, self.tags.box, VERDICT, FRAME, *self.contours} - {""}
 
     def mismatch(self, scheme: Scheme) -> str:
         """Why the config can't carry the scheme; empty if it can."""
@@ -194,8 +194,7 @@ def image_field(config: str) -> str:
 @lru_cache(maxsize=64)
 def read_layout(config: str) -> EditorLayout:
     root = _parse(config)
-    keypoints = [tag for tag in root.iter("KeyPointLabels") if tag.get("name") != RING]
-    contours = root.findall(".//VectorLabels")
+    keypoints, contours = root.findall(".//KeyPointLabels"), root.findall(".//VectorLabels")
     target = next((tag.get("toName") for tag in keypoints + contours), None)
     image = next((tag for tag in root.iter("Image") if tag.get("name") == target), None)
     if target is None or image is None or not image.get("value", "").startswith("$"):
@@ -219,5 +218,5 @@ def read_layout(config: str) -> EditorLayout:
         tuple(tag.get("name", "") for tag in contours),
         several=bool(box),
         can_reject=named("Choices", REJECT) == VERDICT,
-        has_rings=named("KeyPointLabels", RING_LABEL) == RING,
+        has_frames=named("RectangleLabels", FRAME_LABEL) == FRAME,
     )

@@ -20,16 +20,17 @@ from landfit.formats.regions.tags import vertex_name
 from landfit.records import Instance, PointState, Scheme
 from landloop.loop.records import Size
 from landloop.studio.client import Json
-from landloop.studio.config import RING, RING_LABEL, EditorLayout
+from landloop.studio.config import FRAME, FRAME_LABEL, EditorLayout
 
 REACH = 0.014
 """Those 10 pixels, as a share of the longer side of an image that is shown whole."""
-LARGEST_RADIUS, HIDDEN_GROWTH, RING_RADIUS = 0.5, 2.2, 1.0
+LARGEST_RADIUS, HIDDEN_GROWTH = 0.5, 2.2
 """Radii are percentages of the image's width."""
 _NO_LINE = "gap"
 """As `prevPointId`. An empty one would be filled in."""
-_RINGED = "ringed"
-"""In a contour's `meta`: its rings say which vertices are hidden, whatever the list there says."""
+_BOX = ("x", "y", "width", "height")
+_FRAMED = "framed"
+"""In a contour's `meta`: its frames say which vertices are hidden, whatever the list there says."""
 
 
 def present(
@@ -45,9 +46,9 @@ def present(
     _cut_lines(contours, keypoints, scheme, size)
     keypoints.sort(key=lambda each: each["id"] in ticked)
     contours.sort(key=lambda each: np.ptp(_places(each, size), axis=0).prod())
-    if layout.has_rings:
+    if layout.has_frames:
         rest = [each for each in rest if "vertices" not in each["value"]]
-        rest[:0] = [ring for each in contours for ring in _rings(each, each["id"] in ticked)]
+        rest[:0] = [frame for each in contours for frame in _frames(each, each["id"] in ticked, size)]
     return keypoints + contours + rest
 
 
@@ -57,30 +58,29 @@ def read_presented(
     """What `present` made, with whatever an annotator did to it."""
     with reading("A region"):
         plain = [
-            each | {"meta": each["meta"] | {OCCLUDED: []}} if _RINGED in (each.get("meta") or ()) else each
+            each | {"meta": each["meta"] | {OCCLUDED: []}} if _FRAMED in (each.get("meta") or ()) else each
             for each in regions
-            if each.get("from_name") != RING
+            if each.get("from_name") != FRAME
         ]
     read = read_regions(plain, scheme, size, tags=layout.tags)
-    with reading("A ring"):
-        for ring in (each for each in regions if each.get("from_name") == RING):
-            _hide(read.instances, ring, scheme, size or (ring["original_width"], ring["original_height"]))
+    with reading("A frame"):
+        for frame in (each for each in regions if each.get("from_name") == FRAME):
+            _hide(read.instances, frame, scheme, size or (frame["original_width"], frame["original_height"]))
     return read
 
 
-def _hide(instances: Sequence[Instance], ring: Json, scheme: Scheme, size: Size) -> None:
-    """A ring that we drew stands for its point until it is moved. Any other hides the point that it is on."""
-    (place,), drawn = _places(ring, size) - 0.5, (ring.get("meta") or {}).get("for")
-    ours = drawn and math.dist(_places({"value": drawn}, size)[0] - 0.5, place) < 0.01
-    nearby = [
-        (math.dist(instance.shape[point], place), number, point)
-        for number, instance in enumerate(instances)
-        for point in np.flatnonzero(instance.known)
-        if not ours or (instance.id, scheme.points[point]) == (owner_of(ring), drawn["name"])
-    ]
-    if nearby and (ours or min(nearby)[0] < REACH * max(size)):
-        _, number, point = min(nearby)
-        instances[number].states[point] = PointState.OCCLUDED
+def _hide(instances: Sequence[Instance], frame: Json, scheme: Scheme, size: Size) -> None:
+    """A frame of ours stands for its point until it is changed. Any other hides the points inside it."""
+    box = np.array([frame["value"][key] for key in _BOX], np.float64)
+    ours = (frame.get("meta") or {}).get("for")
+    unchanged = bool(ours) and np.allclose(box, ours["box"], atol=1e-3)
+    for instance in instances:
+        if unchanged:
+            inside = np.isin(scheme.points, ours["name"]) & (instance.id == owner_of(frame))
+        else:
+            places = np.clip((instance.shape + 0.5) * 100 / size, 0, 100)
+            inside = ((places >= box[:2]) & (places <= box[:2] + box[2:])).all(axis=1)
+        instance.states[inside & instance.known] = PointState.OCCLUDED
 
 
 def _room(instance: Instance) -> float:
@@ -118,30 +118,25 @@ def _cut_lines(contours: Sequence[Json], keypoints: Sequence[Json], scheme: Sche
                 vertex["prevPointId"] = _NO_LINE
 
 
-def _rings(contour: Json, all_hidden: bool) -> list[Json]:
-    vertices, meta = contour["value"]["vertices"], contour.get("meta", {})
-    hidden = {
-        name: each for each in vertices if (name := vertex_name(each)) in meta.get(OCCLUDED, ()) or all_hidden
-    }
-    if hidden:
-        contour["meta"] = meta | {OCCLUDED: list(hidden), _RINGED: True}
+def _frames(contour: Json, all_hidden: bool, size: Size) -> list[Json]:
+    """One round each hidden vertex."""
+    meta, frames = contour.get("meta", {}), {}
     shared = {key: contour[key] for key in ("to_name", "original_width", "original_height", "image_rotation")}
-    return [
-        {
-            "id": f"{vertex['id']}:ring",
-            "type": "keypointlabels",
-            "from_name": RING,
-            **shared,
-            "value": {
-                "x": vertex["x"],
-                "y": vertex["y"],
-                "width": RING_RADIUS,
-                "keypointlabels": [RING_LABEL],
-            },
-            "meta": {"for": {"x": vertex["x"], "y": vertex["y"], "name": name}},
-        }
-        for name, vertex in hidden.items()
-    ]
+    reach = np.divide(REACH * max(size) * 50, size)
+    for vertex in contour["value"]["vertices"]:
+        if (name := vertex_name(vertex)) in meta.get(OCCLUDED, ()) or all_hidden:
+            low, high = np.clip(np.add([-reach, reach], (vertex["x"], vertex["y"])), 0, 100).round(3)
+            box = [*low.tolist(), *(high - low).tolist()]
+            frames[name] = shared | {
+                "id": f"{vertex['id']}:frame",
+                "type": "rectanglelabels",
+                "from_name": FRAME,
+                "value": dict(zip(_BOX, box, strict=True), rotation=0, rectanglelabels=[FRAME_LABEL]),
+                "meta": {"for": {"box": box, "name": name}},
+            }
+    if frames:
+        contour["meta"] = meta | {OCCLUDED: list(frames), _FRAMED: True}
+    return list(frames.values())
 
 
 def _places(region: Json, size: Size) -> NDArray[np.float64]:

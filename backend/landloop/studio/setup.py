@@ -18,7 +18,7 @@ _INSTRUCTIONS = Template(
 {% if page %}
 <p>The quickest way to work is <a href="{{ page }}/edit" target="_blank">Landloop's editor</a>, where the fit
 follows each drag. There is also a <a href="{{ page }}/sheet" target="_blank">review sheet</a> and a
-<a href="{{ page }}" target="_blank">progress page</a>. They all take your login from here.</p>
+<a href="{{ page }}" target="_blank">progress page</a>. They use the same account.</p>
 {% endif %}
 <p>To work here, press <b>Label All Tasks</b>. Each image opens with a fit on it. If a new project's first one
 has no points, pick each point's label and click its place.</p>
@@ -37,8 +37,8 @@ reach one that lies under another, click its name in the Regions list first.</p>
 <p><b>Lines.</b> Dragging a line moves its whole contour, so those that would be in the way are left out.
 Backspace and O act on a whole contour too. To delete one point of it, click the point and then Alt+click it.
 To put one back, pick the contour's label, click its name in the Regions list and Shift+click its line.
-{% if rings %}
-To mark one point as hidden, press 4 and click it: it gets a ring, which you can delete in the Regions list.
+{% if frames %}
+To mark some of its points as hidden, press 4 and drag a frame round them. Delete a frame to take that back.
 {% else %}
 One point of it can be marked as hidden only in Landloop's editor.
 {% endif %}
@@ -57,7 +57,7 @@ Ctrl+click.</p>
 {% endif %}
 <p>If Label Studio says that all tasks are completed, rejected ones may still be on their way: wait
 20 seconds, and press <b>Label All Tasks</b> again. The progress page says when all is finished.</p>
-</div>""",
+</div>""".replace("<p>", '<p style="margin-top: 0.7em">'),
     autoescape=True,
     trim_blocks=True,
 )
@@ -66,7 +66,7 @@ Ctrl+click.</p>
 def instructions(config: str, page: str) -> str:
     """What Label Studio shows annotators, for this config. `page` is the project's, if we serve pages."""
     layout = read_layout(config)
-    offered = {"vectors": layout.tags.vectors, "rings": layout.has_rings, "several": layout.several}
+    offered = {"vectors": layout.tags.vectors, "frames": layout.has_frames, "several": layout.several}
     return _INSTRUCTIONS.render(page=page, can_hide=layout.tags.occluded, **offered)
 
 

@@ -26,6 +26,7 @@ from flask.typing import ResponseReturnValue
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
 from landloop.service import Service
+from landloop.sheet.storage import Sheets
 from landloop.studio.accounts import SESSION_COOKIE, Account, StudioSession, log_in, members, owner_of
 from landloop.web.limits import RateLimiter
 from landloop.web.sessions import SESSION_SECONDS, Sessions
@@ -106,6 +107,9 @@ class Login:
         session, theirs = self._sessions.find(self._token), _studio_session()
         self._sessions.end(self._token)
         self._set_cookie(self._sessions.cookie, "", 0)
+        if session:  # Their page can no longer give back its tasks.
+            for project in self._workspace.ledger.project_ids():
+                Sheets(self._workspace.ledger.of(project)).release(session.account.id)
         if theirs and theirs.user:
             self._sessions.bar(theirs.login)
             if session is None or session.account.id == theirs.user:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import httpx
 
 from landfit import Scheme
-from landloop.studio.config import RING, label_config
+from landloop.studio.config import FRAME, label_config
 from landloop.studio.setup import create_project
 from landloop.workspace import Workspace
 from support.annotator import Annotator, sign_up
@@ -36,7 +36,7 @@ def test_mistakes_get_one_clear_sentence(backend, landloop, studio):
     )
     project = re.search(r"use --project (\d+) in place of --create", made.stderr)[1]
     said, workspace = backend.run("connect", "--project", project).stdout, Workspace(backend.workspace)
-    assert f"{workspace.access.backend_page}/projects/{project}" in said and workspace.password in said
+    assert f"{workspace.access.backend_page}/projects/{project}" in said and workspace.password not in said
     studio.call("DELETE", f"/api/projects/{project}/")
 
 
@@ -101,12 +101,12 @@ def test_connecting_again_renews_the_config_and_instructions_of_an_earlier_relea
     project = new_project("--vectors", annotated=0, new=1)
     route, current = f"/api/projects/{project.id}/", project.ledger.project.config
     earlier = re.sub(
-        f'<Style>.*?</Style>|<KeyPointLabels name="{RING}".*?</KeyPointLabels>', "", current, flags=re.S
+        f'<Style>.*?</Style>|<RectangleLabels name="{FRAME}".*?</RectangleLabels>', "", current, flags=re.S
     )
     project.studio.call(
         "PATCH", route, {"label_config": earlier, "expert_instruction": '<p class="landloop">'}
     )
-    wait_for(lambda: RING not in project.ledger.project.config, "the earlier config")
+    wait_for(lambda: FRAME not in project.ledger.project.config, "the earlier config")
     annotator = project.annotator()
     opened = annotator.wait_for_next()
     opened.regions[0]["value"]["vertices"][0]["x"] += 2

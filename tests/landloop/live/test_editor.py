@@ -95,7 +95,7 @@ def test_the_loop_runs_on_the_vector_layout(editor, new_project, tmp_path):
     editor.page.screenshot(path=tmp_path / "deleted.png")
     editor.page.keyboard.press("Escape")
     editor.page.keyboard.press("4")
-    editor.click(editor.task.shape[12])
+    editor.drag(editor.task.shape[12] + 12, editor.task.shape[12] - 8)
     refit = editor.submit()
     project.wait_for(corrected=1, finished=True)
     [result] = next(each for each in project.exported() if each.fields["made_by"] == "corrected").instances

@@ -176,6 +176,7 @@ def test_on_one_host_a_browser_logs_in_and_out_of_both_at_once(new_project, stud
 
         page.goto(sheet)
         expect(page.locator("#account")).to_have_text(ANN)
+        page.locator(".cell").wait_for()
         page.get_by_role("button", name="Log out").click()
         expect(page.get_by_label("Email")).to_be_visible()
         assert user_of_label_studio() is None

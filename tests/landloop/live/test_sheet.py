@@ -75,7 +75,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
             browser, access.studio_url, STUDIO_USER, access.studio_password, ledger.project.scheme
         )
         page.context.add_cookies(editor.page.context.cookies())
-        page.get_by_role("link", name="Final check").click()
+        page.get_by_role("link", name="Final check", exact=True).click()
         page.wait_for_selector(".cell.work")
         flagged = min(accepted)
         page.locator(f'[data-task="{flagged}"]').hover()

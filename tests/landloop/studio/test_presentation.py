@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from landfit.errors import LandfitError
 from landfit.formats.regions import from_regions
 from landfit.records import Contour, Instance, PointState, Scheme
-from landloop.studio.config import RING, RING_LABEL, label_config, read_layout
+from landloop.studio.config import FRAME, FRAME_LABEL, label_config, read_layout
 from landloop.studio.presentation import present, read_presented
 from landloop.studio.setup import instructions
 
@@ -32,10 +32,10 @@ def hidden_in(regions):
     return np.flatnonzero(instance.states == PointState.OCCLUDED).tolist()
 
 
-def ring_at(place):
-    x, y = (np.array(place) + 0.5) * 100 / SIZE
-    value = {"x": x, "y": y, "width": 1, "keypointlabels": [RING_LABEL]}
-    return {"id": "byhand", "type": "keypointlabels", "from_name": RING, "value": value}
+def frame_round(place):
+    x, y = np.array(place) * 100 / SIZE - 1
+    value = {"x": x, "y": y, "width": 2, "height": 2, "rectanglelabels": [FRAME_LABEL]}
+    return {"id": "byhand", "type": "rectanglelabels", "from_name": FRAME, "value": value}
 
 
 @settings(max_examples=40)
@@ -62,18 +62,22 @@ def test_nothing_lies_over_a_point_but_another_point():
     assert lines(present([eye(absent=[0])], EYE, SIZE, VECTORS)[2]) == [True, True, True]
 
 
-def test_rings_say_which_vertices_are_hidden():
+def test_frames_say_which_vertices_are_hidden():
     regions = present([eye(hidden=[1])], EYE, SIZE, VECTORS)
-    *plain, ring = regions
+    *plain, frame = regions
     assert hidden_in(plain) == []
-    assert hidden_in([*regions, ring_at(SHAPE[5] + 3), ring_at(SHAPE[7]), ring_at((20, 20))]) == [1, 5, 7]
+    assert hidden_in([*regions, frame_round(SHAPE[5] + 3), frame_round(SHAPE[7]), frame_round((20, 20))]) == [
+        1,
+        5,
+        7,
+    ]
 
     plain[2]["value"]["vertices"][1]["y"] -= 10
     assert hidden_in(regions) == [1]
-    ring["value"] = ring_at(SHAPE[3])["value"]
+    frame["value"] = frame_round(SHAPE[3])["value"]
     assert hidden_in(regions) == [3]
-    with pytest.raises(LandfitError, match="A ring"):
-        hidden_in([*plain, ring | {"value": {}}])
+    with pytest.raises(LandfitError, match="A frame"):
+        hidden_in([*plain, frame | {"value": {}}])
 
 
 def test_without_contours_each_point_has_a_colour_and_a_hidden_one_stands_out():

@@ -15,7 +15,7 @@ from landloop.sheet.writing import write_verdicts
 from landloop.web.app import create_app
 from landloop.web.charts import HEIGHT, WIDTH, line_chart
 from support.accounts import sign_in
-from support.desk import FIRST, SECOND, text_of, with_desk
+from support.desk import FIRST, SECOND, tasks_of, text_of, with_desk
 
 MARKUP = "\"'><script>x</script>"
 ASSIGN = {"tab_id": "a"}
@@ -88,6 +88,14 @@ def test_an_empty_sheet_says_where_the_work_is(desk, client):
     assert empty().startswith("Finished") and "2 finished and not yet checked" in empty()
     desk.check(SheetQueue.FINAL, SECOND)
     assert empty(queue="final").startswith("Finished") and "Download the dataset" in empty(queue="final")
+
+
+def test_logging_out_leaves_ones_tasks_to_the_others(desk, client):
+    task = desk.add()
+    client.post("/projects/1/sheets", json=ASSIGN)
+    assert not desk.assign(reviewer=SECOND).cards
+    client.post("/logout")
+    assert tasks_of(desk.assign(reviewer=SECOND)) == [task]
 
 
 def test_nobody_marks_or_undoes_someone_elses_sheet(desk, client):
