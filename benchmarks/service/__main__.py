@@ -9,13 +9,14 @@ from pathlib import Path
 
 from benchmarks.tables import rewrite
 
-SECTIONS = ("prelabel", "predict", "team", "ledger", "interfaces")
+SECTIONS = ("prelabel", "predict", "team", "editor", "ledger", "interfaces")
 
 
 def main() -> None:
     sys.path.append(str(Path(__file__).parents[2] / "tests"))  # For its servers and its scripted annotator.
     from benchmarks.interfaces import interfaces
     from benchmarks.service.deployment import Deployment
+    from benchmarks.service.editor import editor
     from benchmarks.service.ledger import ledger
     from benchmarks.service.predict import predict
     from benchmarks.service.prelabel import prelabel
@@ -23,7 +24,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.service", description=__doc__)
     add = parser.add_argument
-    add("data", type=Path, help="the folder that holds wild68")
+    add("data", type=Path, help="the folder that holds wild68 and hard68")
     add("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")
     add("--tasks", nargs="+", type=int, default=[1000, 20_000], help="the sizes of the team's projects")
     add("--write", type=Path, metavar="PAGE", help="also put each table between its markers in PAGE")
@@ -34,6 +35,7 @@ def main() -> None:
             "prelabel": lambda: prelabel(deployment),
             "predict": lambda: predict(deployment),
             "team": lambda: team(deployment, options.tasks),
+            "editor": lambda: editor(deployment, options.data.absolute()),
             "interfaces": lambda: interfaces(deployment),
             "ledger": lambda: ledger(Path(scratch)),
         }

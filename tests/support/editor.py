@@ -27,6 +27,9 @@ def chromium():
 class Editor:
     """One person's browser. `task` is what the label stream last opened."""
 
+    SETTLING_MS = 700
+    """The stage takes this long to settle its size."""
+
     def __init__(self, browser, url, email, password, scheme):
         self.page = browser.new_context(viewport={"width": 1600, "height": 1000}, base_url=url).new_page()
         self.page.set_default_timeout(120_000)
@@ -49,7 +52,7 @@ class Editor:
         self.task = Sitting(None, self.scheme, next_task.value.json()) if next_task.value.ok else None
         if self.task:
             self.page.wait_for_function(_READY, arg=self.task.id)
-            self.page.wait_for_timeout(700)  # The stage settles its size.
+            self.page.wait_for_timeout(self.SETTLING_MS)
 
     @property
     def regions(self):

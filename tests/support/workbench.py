@@ -34,11 +34,11 @@ class EditorPage:
         editor.page.goto(address)
         return editor.wait()
 
-    def wait(self, other_than=None):
-        """Until a task has been in view for long enough to be saved."""
+    def wait(self, other_than=None, look=260):
+        """Until a task has been in view for `look` ms, by default long enough to be saved."""
         shown = f'#editor[data-task]:not([data-task=""], [data-task="{other_than}"])'
         self.page.wait_for_selector(shown, timeout=60_000)
-        self.page.wait_for_timeout(260)
+        self.page.wait_for_timeout(look)
         return self
 
     def part(self, name):

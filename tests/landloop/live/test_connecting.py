@@ -100,8 +100,12 @@ def test_a_point_added_in_mid_project_is_learned(new_project, faces):
 def test_connecting_again_renews_the_config_and_instructions_of_an_earlier_release(new_project):
     project = new_project("--vectors", annotated=0, new=1)
     route, current = f"/api/projects/{project.id}/", project.ledger.project.config
-    earlier = re.sub(f'<Style>.*?</Style>|<KeyPointLabels name="{RING}".*?</KeyPointLabels>', "", current, flags=re.S)
-    project.studio.call("PATCH", route, {"label_config": earlier, "expert_instruction": '<p class="landloop">'})
+    earlier = re.sub(
+        f'<Style>.*?</Style>|<KeyPointLabels name="{RING}".*?</KeyPointLabels>', "", current, flags=re.S
+    )
+    project.studio.call(
+        "PATCH", route, {"label_config": earlier, "expert_instruction": '<p class="landloop">'}
+    )
     wait_for(lambda: RING not in project.ledger.project.config, "the earlier config")
     annotator = project.annotator()
     opened = annotator.wait_for_next()

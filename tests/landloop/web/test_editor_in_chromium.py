@@ -157,7 +157,7 @@ def test_points_that_coincide_or_are_hidden_or_absent(desk, sit_down, faces):
         editor.click(start[point])
         editor.button(button).click()
         assert editor.colour(start[point]) != solid
-        expect(editor.page.get_by_role("option", selected=True)).to_have_attribute(
+        expect(editor.part("points").get_by_role("option", selected=True)).to_have_attribute(
             "data-look", button.lower()
         )
     editor.refitted(editor.drag, start[CHIN], start[CHIN] + 5)
