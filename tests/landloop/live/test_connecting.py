@@ -7,7 +7,7 @@ from dataclasses import replace
 import httpx
 
 from landfit import Scheme
-from landloop.studio.config import label_config
+from landloop.studio.config import RING, label_config
 from landloop.studio.setup import create_project
 from landloop.workspace import Workspace
 from support.annotator import Annotator, sign_up
