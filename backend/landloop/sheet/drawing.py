@@ -122,8 +122,7 @@ def _reduction(side: int, wanted: int) -> int:
 
 def _with_shadows_lifted(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """A gamma for dark photos, then mild local equalisation (CLAHE) for the dark side of a bright one."""
-    colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)
-    median = np.clip(np.median(colours[::4, ::4, 0]) / 255, 0.01, LEAST_LIGHTNESS)
+    median = np.clip(np.median(pixels[::4, ::4].mean(axis=2)) / 255, 0.01, LEAST_LIGHTNESS)
     gamma = max(LEAST_GAMMA, math.log(LEAST_LIGHTNESS) / math.log(median))
     lifted = cv2.LUT(pixels, np.round(np.linspace(0, 1, 256) ** gamma * 255).astype(np.uint8))
     colours = cv2.cvtColor(lifted, cv2.COLOR_RGB2YCrCb)
@@ -159,7 +158,7 @@ def _inset_corner(shape: Shape, window: Window, size: tuple[int, int]) -> str:
     def clearance(corner: str) -> float:
         return float(np.nanmin((np.abs(places - _CORNERS[corner]) - inset).max(axis=1)))
 
-    return max(_CORNERS, key=lambda corner: min(clearance(corner), MARGIN))
+    return max(_CORNERS, key=lambda corner: min(clearance(corner), MARGIN / 2))
 
 
 def _is_coarse(steps: NDArray[np.float64]) -> bool:

@@ -7,7 +7,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,7 @@ from landfit.formats.common.text import reading
 from landfit.formats.regions import OCCLUDED, owner_of, read_regions, to_regions, vector_groups
 from landfit.formats.regions.reading import Result
 from landfit.formats.regions.tags import vertex_name
-from landfit.records import Instance, PointState, Scheme
+from landfit.records import Instance, PointState, Scheme, Shape
 from landloop.loop.records import Size
 from landloop.studio.client import Json
 from landloop.studio.config import FRAME, FRAME_LABEL, EditorLayout
@@ -72,14 +71,14 @@ def read_presented(
 def _hide(instances: Sequence[Instance], frame: Json, scheme: Scheme, size: Size) -> None:
     """A frame of ours stands for its point until it is changed. Any other hides the points inside it."""
     box = np.array([frame["value"][key] for key in _BOX], np.float64)
-    ours = (frame.get("meta") or {}).get("for")
+    ours = (frame.get("meta") or {}).get("for", {})
     unchanged = bool(ours) and np.allclose(box, ours["box"], atol=1e-3)
     for instance in instances:
         if unchanged:
             inside = np.isin(scheme.points, ours["name"]) & (instance.id == owner_of(frame))
         else:
             places = np.clip((instance.shape + 0.5) * 100 / size, 0, 100)
-            inside = ((places >= box[:2]) & (places <= box[:2] + box[2:])).all(axis=1)
+            inside = np.asarray(((places >= box[:2]) & (places <= box[:2] + box[2:])).all(axis=1))
         instance.states[inside & instance.known] = PointState.OCCLUDED
 
 
@@ -111,10 +110,10 @@ def _cut_lines(contours: Sequence[Json], keypoints: Sequence[Json], scheme: Sche
         if contour["value"]["closed"]:
             contour["value"]["closed"], vertices[0]["prevPointId"] = False, vertices[-1]["id"]
         names = [scheme.points[point] for point in groups[contour["from_name"]]]
+        clearance = _distances(others, np.roll(own, 1, axis=0), own).min(axis=0, initial=np.inf)
         for at, vertex in enumerate(vertices):
             bridges = vertex_name(vertices[at - 1]) != names[names.index(vertex_name(vertex)) - 1]
-            passes = (_distances(others, own[at - 1], own[at]) < REACH * max(size)).any()
-            if vertex["prevPointId"] and passes and not bridges:
+            if vertex["prevPointId"] and clearance[at] < REACH * max(size) and not bridges:
                 vertex["prevPointId"] = _NO_LINE
 
 
@@ -139,14 +138,14 @@ def _frames(contour: Json, all_hidden: bool, size: Size) -> list[Json]:
     return list(frames.values())
 
 
-def _places(region: Json, size: Size) -> NDArray[np.float64]:
+def _places(region: Json, size: Size) -> Shape:
     """Of a keypoint or of a contour's vertices: (N, 2), in pixels from the image's corner."""
     points = region["value"].get("vertices", [region["value"]])
     return np.array([(each["x"], each["y"]) for each in points], np.float64) * size / 100
 
 
-def _distances(points: NDArray[np.float64], start: Any, end: Any) -> NDArray[np.float64]:
-    """From each point to the line between two others."""
-    step = end - start
-    along = np.clip((points - start) @ step / max(step @ step, 1e-9), 0, 1)
-    return np.asarray(np.linalg.norm(points - start - along[:, None] * step, axis=1))
+def _distances(points: Shape, starts: Shape, ends: Shape) -> NDArray[np.float64]:
+    """From each of P points to each of L lines between two others: (P, L)."""
+    steps, offsets = ends - starts, points[:, None] - starts
+    along = np.clip((offsets * steps).sum(axis=2) / np.maximum((steps**2).sum(axis=1), 1e-9), 0, 1)
+    return np.asarray(np.linalg.norm(offsets - along[..., None] * steps, axis=2))

@@ -67,7 +67,7 @@ def instructions(config: str, page: str) -> str:
     """What Label Studio shows annotators, for this config. `page` is the project's, if we serve pages."""
     layout = read_layout(config)
     offered = {"vectors": layout.tags.vectors, "frames": layout.has_frames, "several": layout.several}
-    return _INSTRUCTIONS.render(page=page, can_hide=layout.tags.occluded, **offered)
+    return str(_INSTRUCTIONS.render(page=page, can_hide=layout.tags.occluded, **offered))
 
 
 def create_project(studio: Studio, title: str, config: str) -> Json:

@@ -38,7 +38,8 @@ REVIEW_SECONDS = 60.0
 
 def signed_in() -> Account:
     """The Label Studio account behind this request. A script has none, and is refused."""
-    return g.get("account") or abort(403, "This needs a person's Label Studio account; log in with one.")
+    account: Account | None = g.get("account")
+    return account or abort(403, "This needs a person's Label Studio account; log in with one.")
 
 
 def next_page() -> str:
