@@ -27,6 +27,7 @@ def main() -> None:
     add("data", type=Path, help="the folder that holds wild68 and hard68")
     add("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="the sections to run")
     add("--tasks", nargs="+", type=int, default=[1000, 20_000], help="the sizes of the team's projects")
+    add("--photos", type=int, default=12, help="how many dense and how many large photos the editor times")
     add("--write", type=Path, metavar="PAGE", help="also put each table between its markers in PAGE")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
@@ -35,7 +36,7 @@ def main() -> None:
             "prelabel": lambda: prelabel(deployment),
             "predict": lambda: predict(deployment),
             "team": lambda: team(deployment, options.tasks),
-            "editor": lambda: editor(deployment, options.data.absolute()),
+            "editor": lambda: editor(deployment, options.data.absolute(), options.photos),
             "interfaces": lambda: interfaces(deployment),
             "ledger": lambda: ledger(Path(scratch)),
         }

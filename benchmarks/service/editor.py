@@ -28,10 +28,10 @@ from support.editor import Editor, chromium
 from support.projects import LiveProject
 from support.workbench import EditorPage
 
-ANNOTATED, HARD_PHOTOS, TIMED_PHOTOS, STUDIO_PHOTOS = 10, 100, 12, 6
+ANNOTATED, HARD_PHOTOS, STUDIO_PHOTOS = 10, 100, 6
 LOOK_SECONDS, DRAG_SECONDS = 1.5, 2.0
 """What a person is allowed."""
-HURRIED_SECONDS = 0.3
+HURRIED_SECONDS = 0.26
 """On hard68 the script looks for only this long. That leaves the server less time than a person would."""
 DENSE_POINTS, PIXELS = 252, 24e6
 
@@ -66,10 +66,11 @@ class Sitting:
     drags: int
 
 
-def editor(deployment: Deployment, data: Path) -> str:
+def editor(deployment: Deployment, data: Path, timed: int) -> str:
+    """`timed` is how many dense photos are done, and how many large ones."""
     hard = landfit.read_dataset(data / "hard68/labels.csv", "face68")
     hard = hard.with_samples(hard.samples[: ANNOTATED + HARD_PHOTOS])
-    photos = deployment.photos.with_samples(deployment.photos.samples[: ANNOTATED + TIMED_PHOTOS])
+    photos = deployment.photos.with_samples(deployment.photos.samples[: ANNOTATED + timed])
     with ThreadPoolExecutor() as pool:  # While Label Studio starts.
         pins = pool.submit(
             simulate, Setup.of(hard, ANNOTATED, HARD_PHOTOS), Annotator(hard.scheme, Habit.PINS)
@@ -166,7 +167,9 @@ def _work(
                     break
                 worst = int(np.nan_to_num(np.linalg.norm(shape - truth.shape, axis=1), nan=np.inf).argmax())
                 page.part("points").locator(f'[data-point="{worst}"]').dispatch_event("click")  # Into view.
-                page.refitted(page.drag, shape[worst], truth.shape[worst])
+                page.carry(shape[worst], truth.shape[worst])
+                time.sleep(look / 4)
+                page.refitted(page.page.mouse.up)
             drags += count
             page.press("Enter")
             if left:

@@ -22,8 +22,9 @@ CLICK_MARGIN = 0.15
 CLICK_SIZES = (0.7, 0.4, 0.22, 0.12, 0.06)
 """The sides of the boxes that are tried round a click, as shares of the image's shorter side."""
 LEAST_SIDE = 16
-FOUND = 0.5
-"""A fit with this score ends the search round a click."""
+CONVINCING, PLAUSIBLE = 0.5, 0.005
+"""A fit with the first score ends the search round a click. Clicks on the background score under the second,
+and nearly all those on hard faces over it."""
 
 
 class Corrector:
@@ -71,10 +72,11 @@ class Corrector:
             return min(found, key=distance)
         tries = []
         for fit in filter(None, map(self.within, self._boxes_round(click))):
-            if is_clicked(fit) and (fit.score or 0) >= FOUND:
+            if is_clicked(fit) and (fit.score or 0) >= CONVINCING:
                 return fit
             tries.append(fit)
-        return max(tries, key=lambda fit: (is_clicked(fit), fit.score or 0), default=None) if insist else None
+        tries = [fit for fit in tries if insist or (is_clicked(fit) and (fit.score or 0) >= PLAUSIBLE)]
+        return max(tries, key=lambda fit: (is_clicked(fit), fit.score or 0), default=None)
 
     def _boxes_round(self, click: Shape) -> Iterator[Box]:
         yield from [box for box in self._boxes if holds(box, click)][:1]

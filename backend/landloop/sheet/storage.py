@@ -172,7 +172,9 @@ class Sheets:
         return int(self.db.value(sql, self.id))
 
     def count(self, delivery: Delivery) -> int:
-        sql = "SELECT count(*) FROM tiles WHERE project = ? AND mark IS NOT NULL AND delivery = ?"
+        """Of the sheet's own verdicts."""
+        sql = """SELECT count(*) FROM tiles WHERE project = ? AND mark IS NOT NULL AND delivery = ?
+            AND seen IS NULL"""
         return int(self.db.value(sql, self.id, delivery))
 
     def refusals(self) -> list[str]:

@@ -240,6 +240,7 @@ def test_one_click_moves_the_fit_from_a_bystander_and_a_stray_click_changes_noth
     editor.click((480, 20))
     expect(editor.part("hint")).to_contain_text("No object was found there", timeout=30_000)
     assert np.array_equal(editor.shapes, start)
+    editor.press("Escape")
     wanted = (places_of(start)[0] + 1) % 3
     editor.click(group.instances[wanted].shape[NOSE])
     expect(editor.part("hint")).to_contain_text("in place of the earlier fit", timeout=30_000)
@@ -302,11 +303,12 @@ def test_a_cell_is_corrected_over_the_sheet_which_then_shows_the_correction(
         sheet.cells.nth(cell).get_by_role("button", name="Edit").click()
         chin = editor.wait().shape[CHIN]
         editor.refitted(editor.drag, chin, chin + 9)
-        editor.press("Escape", key)
+        editor.press(key)
         expect(sheet.page.locator("#editor")).to_be_hidden()
+        expect(sheet.cells.first.locator("path.placed")).to_have_count(1)
     expect(sheet.cells.first).to_have_attribute("data-edited", "Corrected")
-    expect(sheet.cells.first.locator("path.placed")).to_have_count(1)
     expect(sheet.cells.nth(1)).to_have_attribute("data-mark", "left")
+    sheet.wait()
     sheet.cells.first.click()
     assert sheet.marks == {corrected: "left", abandoned: "left", accepted: "good"}
     assert kept(desk, corrected)[0].placed[CHIN] and kept(desk, abandoned, saved=False)[0].placed[CHIN]

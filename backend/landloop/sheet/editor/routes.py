@@ -64,6 +64,8 @@ def editor_pages(service: Service) -> Blueprint:
     def page(project: int) -> str:
         signed_in()
         ledger, wanted = ledger_of(service, project), Wanted.model_validate(request.args.to_dict())
+        if wanted.task is not None and ledger.tasks.state(wanted.task).state is State.DELETED:
+            abort(404, f"This project has no task {wanted.task}.")
         Sheets(ledger).forget_abandoned()
         return render_template("editor.html", project=ledger.project, wanted=wanted)
 

@@ -11,7 +11,6 @@ function seal(cell, word) {
 }
 
 export async function editCell(cell) {
-  if (!cell) return;
   const sheet = cell.parentNode, { task } = cell.dataset;
   enlarge(false);
   const { mark, changed } = await edit(Number(task), sheet.dataset.id);

@@ -89,6 +89,15 @@ async function undo() {
   show(last);
 }
 
+/** The time in the editor is not the sheet's, and a second Enter there must not accept the sheet. */
+async function edit() {
+  if (!current()) return;
+  const { spentMs } = shown;
+  await editCell(current());
+  shown.spentMs = spentMs;
+  shownAt = performance.now();
+}
+
 /** Run one exchange with the server at a time, and say what went wrong with it. */
 function exchange(action) {
   busy ??= action().then(() => "", (error) => error.message).then((problem) => {
@@ -144,7 +153,7 @@ const ACTIONS = {
   unusable: () => toggleMark(current(), "unusable"),
   skip: () => toggleMark(current(), "left"),
   all: toggleAll,
-  edit: () => editCell(current()),
+  edit: () => exchange(edit),
   studio: () => openInStudio(current()),
   enlarge: () => enlarge(),
   close: () => enlarge(false),

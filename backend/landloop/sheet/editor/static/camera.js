@@ -4,6 +4,7 @@ import { bounds, clamp, knownPlaces, middleOf, part, sideOf, state, update } fro
 
 const MARGIN = 0.13; // Round an object, as a share of its longer side.
 const CLOSEST = 40, CLOSEST_AT_FIRST = 12; // Screen pixels to an image pixel.
+const SMALL = 200; // Screen pixels across an object.
 
 export const stage = part("stage");
 export let camera = { x: 0, y: 0, scale: 1 };
@@ -29,7 +30,9 @@ export function closeUp(opening, objects) {
   if (!box) return wholeOf(opening);
   const side = sideOf(box), least = Math.min(...sizeOf(stage)) / CLOSEST_AT_FIRST;
   const margin = side ? Math.max(MARGIN * side, (least - side) / 2) : Math.min(width, height) / 4;
-  return [box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin];
+  const whole = wholeOf(opening), outward = (edge, at) => (at < 2 ? -edge : edge);
+  // Most of the margin is left out where the image ends.
+  return box.map((edge, at) => edge + outward(clamp(outward(whole[at] - edge, at), margin / 4, margin), at));
 }
 
 export function toScreen([x, y], from = camera, [width, height] = sizeOf(stage)) {
@@ -61,6 +64,14 @@ export function hold(place, at, factor = 1) {
   const scale = clamp(camera.scale * factor, Math.min(camera.scale, framing(wholeOf(state.opening)).scale / 2), CLOSEST);
   const [x, y] = toImage(at, { x: 0, y: 0, scale });
   lookAt([place[0] - x, place[1] - y], scale);
+}
+
+/** Zoom to an object, unless it fills a fair part of the stage. */
+export function bringIntoView(object) {
+  const view = inView(), places = knownPlaces(object);
+  const seen = bounds(places.filter(([x, y]) => x > view[0] && x < view[2] && y > view[1] && y < view[3]));
+  const small = places.length > 1 && sideOf(bounds(places)) * camera.scale < SMALL;
+  if (places.length && (!seen || small)) frame(closeUp(state.opening, [object]));
 }
 
 /** Pan to a place if it is not well within the stage. */

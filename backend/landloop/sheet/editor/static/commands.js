@@ -29,8 +29,8 @@ function toggleLead() {
 }
 
 function stepOut() {
-  if (state.point !== null || (state.fitting && current())) update({ fitting: false, lead: [], point: null });
-  else host.close?.();
+  if (host.close && !isLeading() && !(state.fitting && current())) host.close();
+  else update({ fitting: false, lead: [], point: null });
 }
 
 const arrow = (key, across, down) => ({
@@ -47,7 +47,7 @@ const COMMANDS = {
   skip: { keys: ["s"], can: () => state.opening && !host.close, run: () => conclude("left") },
   back: { keys: ["backspace"], can: () => host.canGoBack?.(), run: () => host.goBack() },
   stepOut: { keys: ["escape"], run: stepOut },
-  escape: { run: () => host.close() },
+  close: { run: () => host.close() },
   keepMine: { shown: () => state.opening?.conflict, run: keepMine },
   discard: { shown: () => state.opening?.resumed || state.opening?.conflict, run: discard },
   undo: { keys: ["z", "ctrl+z"], repeats: true, can: () => hasImage() && canUndo(), run: undo },

@@ -1,11 +1,12 @@
 // Drawing on a view, which is two canvases: the image's pixels, and over them the shapes.
 
 import { toScreen } from "./camera.js";
-import { allPoints, HIDDEN, isKnown, lookOf, scheme } from "./state.js";
+import { allPoints, bounds, clamp, HIDDEN, isKnown, knownPlaces, lookOf, scheme, sideOf } from "./state.js";
 
 export const COLOURS = { "": "#35f0c0", pinned: "#ff5cd6", doubtful: "#ffd60a", hidden: "#fff", absent: "#c3c9d4", "to place": "#9fb2c8", other: "#ff9f43" };
 const OUTLINE = "#000a";
 const DOT = scheme.points.length > 100 ? 2.1 : scheme.points.length > 30 ? 2.7 : 3.6;
+const FULL_SIZE = Math.min(4 * scheme.points.length, 320); // An object with fewer pixels across gets finer dots.
 const SEGMENTS = scheme.contours.flatMap(([, points, closed]) =>
   points.slice(0, closed ? undefined : -1).map((start, index) => [start, points[(index + 1) % points.length]]));
 
@@ -25,14 +26,15 @@ export class Drawing {
   constructor(view, camera, layers = []) {
     const size = [view.clientWidth, view.clientHeight], [pixels, shapes] = view.children;
     this.at = (place) => toScreen(place, camera, size);
+    this.scale = camera.scale;
     this.context = cleared(shapes, size);
     const now = [camera.x, camera.y, camera.scale, ...size, devicePixelRatio, layers[0], layers[1]];
     if (Drawing.#drawn.get(view)?.every((each, index) => each === now[index])) return;
     Drawing.#drawn.set(view, now);
-    const context = Object.assign(cleared(pixels, size), { imageSmoothingQuality: "medium" });
-    for (const { bitmap, box } of layers) {
-      const corner = this.at([box[0] - 0.5, box[1] - 0.5]);
-      context.drawImage(bitmap, ...corner, (box[2] - box[0]) * camera.scale, (box[3] - box[1]) * camera.scale);
+    const context = cleared(pixels, size);
+    for (const { fine, coarse, box } of layers) {
+      const [width, height] = [(box[2] - box[0]) * camera.scale, (box[3] - box[1]) * camera.scale];
+      context.drawImage(width * devicePixelRatio > coarse.width ? fine : coarse, ...this.at([box[0] - 0.5, box[1] - 0.5]), width, height);
     }
   }
 
@@ -113,11 +115,13 @@ export class Drawing {
 
   /** An object's points, each by its look, but for the one that is `left` out. */
   points(object, left = null) {
+    const places = knownPlaces(object), whole = places.length > allPoints.length / 2;
+    const dot = DOT * (whole ? clamp((sideOf(bounds(places)) * this.scale) / FULL_SIZE, 0.45, 1) : 1);
     const byLook = Object.fromEntries(Object.keys(COLOURS).map((look) => [look, []]));
     for (const point of allPoints) if (object.points[point] && point !== left) byLook[lookOf(object, point)].push(object.points[point]);
-    this.dots(byLook["to place"], COLOURS["to place"], DOT - 0.8);
-    this.crosses(byLook.absent, COLOURS.absent, 0, DOT + 3, Math.PI / 4);
-    this.rings(byLook.hidden, COLOURS.hidden, DOT + 1.5);
-    for (const [look, more] of [["", 0], ["doubtful", 1], ["pinned", 0.7]]) this.dots(byLook[look], COLOURS[look], DOT + more);
+    this.dots(byLook["to place"], COLOURS["to place"], 0.7 * dot);
+    this.crosses(byLook.absent, COLOURS.absent, 0, dot + 3, Math.PI / 4);
+    this.rings(byLook.hidden, COLOURS.hidden, dot + 1.5);
+    for (const [look, more] of [["", 1], ["doubtful", 1.4], ["pinned", 1.3]]) this.dots(byLook[look], COLOURS[look], dot * more, 0.33 * dot);
   }
 }

@@ -16,7 +16,7 @@ let shown = "";
 function showAlerts(trouble) {
   const lines = refusals.map((why) => ({ text: `Some work could not be kept. ${why}` }));
   if (trouble) lines.push({ text: `${trouble} Your work is kept in this browser, and is sent as soon as it can be.` });
-  else if (news.obstacle && !root.hidden) lines.push({ text: `${news.waiting} saved here, and waiting for Label Studio. You can go on. ${news.obstacle}` });
+  else if (news.obstacle && !root.hidden) lines.push({ text: `Kept here, and waiting for Label Studio: ${news.waiting}. You can go on. ${news.obstacle}` });
   for (const { task, why } of news?.returned ?? []) {
     if (task !== state.opening?.task) lines.push({ task, text: `Task ${task} was not saved, and your work on it is kept. ${why}` });
   }

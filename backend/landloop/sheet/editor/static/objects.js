@@ -8,6 +8,10 @@ import { checkpoint, keep } from "./work.js";
 
 const MARGIN = 0.15; // A click this near an object's box is on that object.
 const SAME = 0.3; // Objects whose middles are closer, as a share of their size, are one.
+const NOT_FOUND = [
+  "No object was found there. Click again to fit one anyway, or drag a box round it. Esc leaves things as they are.",
+  "Nothing could be fitted there. Drag a box round the object, or place its points in order.",
+];
 
 let finding = false;
 
@@ -47,7 +51,8 @@ export async function fitAt(at, to = null) {
   if (state.opening !== opening) return;
   if (state.objects !== objects) return update({ message: "" }); // They have gone on with something else.
   const box = reply.object && boxOf(reply.object);
-  if (!box) return update({ message: reply.problem ?? "No object was found there. To insist, press F, then click it or drag a box round it." });
+  if (reply.problem) return update({ message: reply.problem });
+  if (!box) return update({ fitting: true, message: NOT_FOUND[Number(insist)] });
   const isAnother = (other) => other && settings.several && distance(middleOf(other), middleOf(box)) > SAME * Math.max(sideOf(other), sideOf(box));
   const kept = objects.filter((each) => isAnother(boxOf(each))), found = { ...reply.object, id: newId() };
   checkpoint();

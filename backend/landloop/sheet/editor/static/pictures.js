@@ -9,8 +9,13 @@ const SETTLE_MS = 120;
 
 const octaveFor = (side, most) => Math.max(0, Math.ceil(Math.log2(side / most)));
 
+function close({ fine, coarse }) {
+  fine.close();
+  coarse.close();
+}
+
 export class Pictures {
-  layers = []; // Each is a bitmap and the box that it covers, measured from the image's corner.
+  layers = []; // Each has the box that it covers, measured from the image's corner, and a fine and a coarse bitmap.
   #opening;
   #asked = null;
   #timer;
@@ -22,7 +27,7 @@ export class Pictures {
   /** All that the first camera needs. */
   async load(camera) {
     const { size } = this.#opening;
-    const overview = { box: [0, 0, ...size], octave: octaveFor(Math.max(...size), OVERVIEW_SIDE) };
+    const overview = { box: [0, 0, ...size], octave: octaveFor(Math.max(...size), OVERVIEW_SIDE), coarser: 4 };
     const detail = this.#lacking(camera, [overview]);
     this.layers = await Promise.all([overview, detail].filter(Boolean).map((wanted) => this.#fetch(wanted)));
   }
@@ -37,14 +42,14 @@ export class Pictures {
       const detail = await this.#asked;
       this.#asked = null;
       if (!detail || !this.layers.length) return;
-      this.layers[1]?.bitmap.close();
+      this.layers.slice(1).forEach(close);
       this.layers = [this.layers[0], detail];
       update();
     }, SETTLE_MS);
   }
 
   close() {
-    for (const { bitmap } of this.layers) bitmap.close();
+    this.layers.forEach(close);
     this.layers = [];
   }
 
@@ -56,15 +61,18 @@ export class Pictures {
     // The loupe shows three times the stage's detail, so one octave more than the stage's is worth having.
     const octave = Math.max(finest, Math.floor(-Math.log2(camera.scale * devicePixelRatio)) - 1);
     const covers = (layer) => layer.box.every((edge, side) => (side < 2 ? edge <= box[side] : edge >= box[side]));
-    return layers.some((layer) => layer.octave <= octave && covers(layer)) ? null : { box, octave };
+    return layers.some((layer) => layer.octave <= octave && covers(layer)) ? null : { box, octave, coarser: 2 };
   }
 
-  async #fetch({ box, octave }) {
+  /** The coarse copy is made now: shrinking a large bitmap well would take several frames when it is drawn. */
+  async #fetch({ box, octave, coarser }) {
     const step = 2 ** octave;
     const [x, y] = [Math.floor(box[0] / step), Math.floor(box[1] / step)];
     const query = new URLSearchParams({ x, y, width: Math.ceil(box[2] / step) - x, height: Math.ceil(box[3] / step) - y, octave });
     const reply = await fetched(`/${this.#opening.edit}/picture?${query}`);
-    const bitmap = await createImageBitmap(await reply.blob());
-    return { bitmap, octave, box: [x, y, x + bitmap.width, y + bitmap.height].map((edge) => edge * step) };
+    const jpeg = await reply.blob(), fine = await createImageBitmap(jpeg);
+    const [resizeWidth, resizeHeight] = [fine.width, fine.height].map((side) => Math.ceil(side / coarser));
+    const coarse = await createImageBitmap(jpeg, { resizeWidth, resizeHeight, resizeQuality: "medium" });
+    return { fine, coarse, octave, box: [x, y, x + fine.width, y + fine.height].map((edge) => edge * step) };
   }
 }

@@ -1,6 +1,6 @@
 // What a person can do with points: choose one, move it, say what state it is in, and be led through them.
 
-import { camera, closeUp, frame, reveal } from "./camera.js";
+import { bringIntoView, camera, reveal } from "./camera.js";
 import { ABSENT, allPoints, bounds, clamp, current, HIDDEN, isKnown, isOpen, knownPlaces, remaining, sideOf, state, UNLABELLED, update, VISIBLE } from "./state.js";
 import { checkpoint, keep, refit, setPoint } from "./work.js";
 
@@ -15,7 +15,7 @@ export function choose(object, point) {
 }
 
 export function goTo(object, point) {
-  if (object !== state.object) frame(closeUp(state.opening, [state.objects[object]]));
+  if (!state.lead.length) bringIntoView(state.objects[object]);
   choose(object, point);
   update({ hovered: null });
   if (current().points[point]) reveal(current().points[point]);

@@ -24,14 +24,14 @@ function drawStage({ pictures, others, boxes }) {
   const faint = { dash: [5, 5], opacity: 0.6 };
   if (isLeading()) for (const [x, y, width, height] of boxes) drawing.box([x, y, x + width, y + height], "#fff", faint);
   const own = state.objects.length > 1 && bounds(knownPlaces(current()));
-  if (own) drawing.box(own.map((edge, side) => edge + (side < 2 ? -0.08 : 0.08) * sideOf(own)), "#fff", faint);
+  if (own) drawing.box(own.map((edge, side) => edge + (side < 2 ? -0.08 : 0.08) * sideOf(own)), "#fff", { dash: faint.dash });
   if (state.box) drawing.box(state.box, "#fff");
   drawTrails(drawing);
+  if (NAMED && current()) drawing.names(current());
   for (const object of state.objects) {
     drawing.contours(object, COLOURS[""], state.opening.hasModel || !isLeading() ? 0.6 : 0.3);
     drawing.points(object);
   }
-  if (NAMED && current()) drawing.names(current());
   const hovered = state.hovered && state.objects[state.hovered.object]?.points[state.hovered.point];
   if (hovered) drawing.rings([hovered], "#fff", 8, { opacity: 0.6 });
   if (chosenPlace()) drawing.crosses([chosenPlace()], "#fff", 7, 14);

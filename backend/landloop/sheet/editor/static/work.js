@@ -1,7 +1,8 @@
 // Changing the objects: undo and redo, the refits that follow a change, and sending the work to the server.
 
+import { bringIntoView } from "./camera.js";
 import { request, send } from "./server.js";
-import { allPoints, distance, isKnown, knownPlaces, state, update } from "./state.js";
+import { allPoints, current, distance, isKnown, knownPlaces, state, update } from "./state.js";
 
 const LONGEST_PAUSE_MS = 30_000; // The time spent on a task leaves out the rest of a longer pause.
 
@@ -32,7 +33,9 @@ export const abandon = () => update(past.pop());
 
 function travel(from, to) {
   to.push(snapshot());
+  const id = current()?.id;
   update({ ...from.pop(), trails: null, hovered: null, fitting: false });
+  if (current() && current().id !== id) bringIntoView(current());
   keep();
 }
 
@@ -41,7 +44,7 @@ export const redo = () => travel(future, past);
 
 /** Change some of the chosen point's `points`, `states` and `placed`. */
 export function setPoint(changes) {
-  const object = { ...state.objects[state.object] };
+  const object = { ...current() };
   for (const [field, value] of Object.entries(changes)) object[field] = object[field].with(state.point, value);
   update({ objects: state.objects.with(state.object, object) });
 }
