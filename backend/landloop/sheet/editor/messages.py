@@ -11,6 +11,7 @@ from landfit.records.scheme import MAX_POINTS
 from landloop.sheet.drawing import doubtful_points
 from landloop.sheet.editor.pictures import LARGEST_SIDE
 from landloop.sheet.editor.queue import Order
+from landloop.sheet.routes import Token
 from landloop.sheet.storage import Mark
 from landloop.web.protocol import Id
 
@@ -18,7 +19,6 @@ MOST_OBJECTS = 200
 DECIMALS = 3
 _FARTHEST = MAX_COORDINATE / 10
 
-Token = Annotated[str, Field(pattern="^[0-9a-z]{1,40}$")]
 Coordinate = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST)]
 
 

@@ -6,7 +6,7 @@ import { setText } from "./panel.js";
 import { flush } from "./server.js";
 import { host, open, release, show, switchTo } from "./session.js";
 import { part, root, state, update } from "./state.js";
-import { isTouched } from "./work.js";
+import { begin, isTouched } from "./work.js";
 
 let finish = null; // Ends the promise of `edit`.
 let resumed = false; // The task opened with unsaved work.
@@ -30,7 +30,8 @@ function close(mark) {
 export function edit(task, sheet = null) {
   const closed = new Promise((resolve) => { finish = resolve; }), mine = finish;
   const say = (text) => setText(part("empty").firstElementChild, text);
-  edited = true;
+  [edited, resumed] = [true, false];
+  begin({ seconds: 0 }); // It may be closed before the task has come.
   say("Opening…");
   cover(true);
   open({ task, sheet }).then((opening) => (finish === mine ? show(opening) : release(opening)), (error) => say(error.message));

@@ -69,7 +69,7 @@ export class Pictures {
     const step = 2 ** octave;
     const [x, y] = [Math.floor(box[0] / step), Math.floor(box[1] / step)];
     const query = new URLSearchParams({ x, y, width: Math.ceil(box[2] / step) - x, height: Math.ceil(box[3] / step) - y, octave });
-    const reply = await fetched(`/${this.#opening.edit}/picture?${query}`);
+    const reply = await fetched("GET", `/${this.#opening.edit}/picture?${query}`);
     const jpeg = await reply.blob(), fine = await createImageBitmap(jpeg);
     const [resizeWidth, resizeHeight] = [fine.width, fine.height].map((side) => Math.ceil(side / coarser));
     const coarse = await createImageBitmap(jpeg, { resizeWidth, resizeHeight, resizeQuality: "medium" });

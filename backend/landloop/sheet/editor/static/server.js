@@ -1,24 +1,17 @@
 // Requests to the server, and the outbox: work stays in the browser's storage until the server has it.
 
+import { ask } from "../../static/requests.js";
 import { settings } from "./state.js";
 
 const TIMEOUT_MS = 30_000;
 const DRAFT_DELAY_MS = 500; // A refit goes first.
 const FOR_GOOD = [400, 404, 413]; // Sending such a message again would not help.
 
-const failure = (message, status = 0) => Object.assign(new Error(message), { status });
+export const fetched = (method, path, body, options) =>
+  ask(method, settings.address + path, body, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
 
-export async function fetched(path, options = {}) {
-  const reply = await fetch(settings.address + path, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options }).catch(() => {
-    throw failure("The server is not answering.");
-  });
-  if (reply.ok) return reply;
-  if (reply.status === 401) throw failure("You have been logged out. Reload the page to log in.", 401);
-  throw failure((await reply.json().catch(() => ({}))).error ?? `The server answered ${reply.status}.`, reply.status);
-}
-
-export async function request(method, path, body = {}, options = {}) {
-  const reply = await fetched(path, { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), ...options });
+export async function request(...parts) {
+  const reply = await fetched(...parts);
   return reply.status === 204 ? null : reply.json();
 }
 
@@ -66,3 +59,8 @@ async function deliver(edit, text) {
   if (outbox.get(edit) === text) outbox.delete(edit);
   stored((storage) => storage.getItem(settings.storage + edit) === text && storage.removeItem(settings.storage + edit));
 }
+
+// A last try, so that the work need not wait for this browser's next visit.
+addEventListener("pagehide", () => {
+  for (const [edit, text] of outbox) request("PUT", `/${edit}`, JSON.parse(text), { keepalive: true }).catch(() => {});
+});
