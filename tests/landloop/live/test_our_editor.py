@@ -157,7 +157,7 @@ def test_label_studio_is_down_or_refuses_and_the_server_restarts(
         token, port, screens = studio_home.access.studio_token, free_port(), {}
         landloop = Landloop(tmp_path, LABEL_STUDIO_URL=gate.url, LABEL_STUDIO_API_KEY=token)
         with landloop.serve(port=port):
-            project = LiveProject.create(landloop, faces, new=3)
+            project = LiveProject.create(landloop, faces, "--vectors", new=3)
             editor = sit_down(browser, project, people[0])
             gate.down = True
             twice = editor.task

@@ -13,7 +13,7 @@ export function setText(element, text) {
 }
 
 function hint() {
-  if (!state.opening?.size) return "";
+  if (!state.opening?.size) return state.opening ? "There is no image to annotate. Skip the task, or mark it unusable." : "";
   if (state.fitting) return "Click on the object to fit it, or drag a box round it.";
   if (isLeading()) {
     const proposed = current().points[state.point] ? " The rest is proposed: drag any point, or press Esc to stop." : "";
@@ -27,6 +27,7 @@ function hint() {
 
 function showList() {
   const object = current();
+  list.style.visibility = state.opening?.size ? "" : "hidden";
   for (const [point, row] of [...list.children].entries()) {
     const look = object ? lookOf(object, point) : "to place", selected = String(point === state.point);
     if (row.dataset.look !== look) row.dataset.look = look;
@@ -50,7 +51,7 @@ onRedraw(() => {
   const { opening, objects } = state;
   root.dataset.task = opening?.task ?? "";
   part("empty").hidden = Boolean(opening);
-  setText(part("name"), opening?.name ?? "");
+  setText(part("name"), opening?.name.split("/").at(-1) ?? "");
   part("name").title = opening ? `Task ${opening.task}: ${opening.name}` : "";
   setText(part("count"), settings.several && objects.length ? `object ${state.object + 1} of ${objects.length}` : "");
   setText(part("hint"), state.message || hint());

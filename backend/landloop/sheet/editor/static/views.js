@@ -62,7 +62,7 @@ function drawLoupe({ pictures }) {
   loupe.style.translate = `${left}px ${top}px`;
   const drawing = new Drawing(loupe, { x: place[0], y: place[1], scale: camera.scale * LOUPE_POWER }, pictures.layers);
   if (!state.bare) drawing.points(current(), state.point);
-  drawing.crosses([place], COLOURS.pinned, 4, 18);
+  drawing.crosses([place], "#fff", 4, 18);
 }
 
 function drawGuide() {
