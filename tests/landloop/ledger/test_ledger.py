@@ -18,7 +18,7 @@ def test_a_damaged_or_newer_ledger_gets_a_sentence(tmp_path):
     (tmp_path / "damaged").write_bytes(b"not a database" * 100)
     with pytest.raises(LandfitError, match="Restore it from a backup"):
         open_ledger(tmp_path / "damaged")
-    open_ledger(tmp_path / "newer").db.run("PRAGMA user_version = 3")
+    open_ledger(tmp_path / "newer").db.run("PRAGMA user_version = 99")
     with pytest.raises(LandfitError, match="upgrade Landloop"):
         open_ledger(tmp_path / "newer")
 
