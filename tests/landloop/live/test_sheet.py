@@ -10,9 +10,11 @@ from landloop.errors import StudioError
 from landloop.loop.records import FLAGS, Reason
 from landloop.loop.states import NOTES
 from landloop.sheet.assigning import Assigner, decide
+from landloop.sheet.notices import dropped
 from landloop.sheet.queues import SheetQueue, Wanted
 from landloop.sheet.storage import Delivery, Mark, Sheets
 from landloop.sheet.writing import prepare_opening, write_verdicts
+from landloop.studio.accounts import Account
 from landloop.studio.sync import Sync
 from landloop.workspace import STUDIO_USER
 from support.annotator import sign_up
@@ -48,7 +50,7 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
     workspace, ledger = project.workspace, project.ledger
     address = f"{workspace.access.backend_url}/projects/{project.id}"
     with chromium() as browser:
-        sheet = SheetPage(browser, f"{address}/sheet", workspace.password, REVIEWER)
+        sheet = SheetPage(browser, f"{address}/sheet", workspace, Account(reviewer.id, REVIEWER))
         page = sheet.page
         rejected, _, *accepted = sheet.marks
         shown = {task: ledger.predictions.current(task).instances[0].shape for task in accepted}
@@ -73,12 +75,12 @@ def test_from_the_sheet_to_a_finished_and_checked_dataset(new_project, reviewer,
             browser, access.studio_url, STUDIO_USER, access.studio_password, ledger.project.scheme
         )
         page.context.add_cookies(editor.page.context.cookies())
-        page.get_by_role("link", name="Final check").click()
+        page.get_by_role("link", name="Final check", exact=True).click()
         page.wait_for_selector(".cell.work")
         flagged = min(accepted)
         page.locator(f'[data-task="{flagged}"]').hover()
         with page.context.expect_page() as opening:
-            sheet.press("o")
+            sheet.press("l")
         sheet.wait()
         sheet.turn()
         write_verdicts(Sync(workspace, project.studio), ledger)
@@ -138,6 +140,9 @@ def test_work_in_label_studio_wins_and_a_retry_writes_nothing_twice(new_project,
         [offers[task]] for task in accepted
     ]
     assert sheets.count(Delivery.REFUSED) == 0
+    told = {each.task: each.reason for each in dropped(ledger, reviewer.id, 0) if each.mark is Mark.GOOD}
+    assert told.keys() == {corrected, drafted, deleted}
+    assert REVIEWER in told[corrected] and "draft" in told[drafted] and "deleted" in told[deleted]
     project.wait_for(accepted=3, corrected=1, unreviewed=1, rejected=0)
 
 

@@ -7,25 +7,23 @@ import pytest
 import landfit
 from landfit.formats import FORMATS
 from landloop.loop.records import Verdict
-from landloop.loop.states import Fitted
+from landloop.loop.states import Fitted, Ranked
 from landloop.sheet.assigning import decide
 from landloop.sheet.queues import SheetQueue
 from landloop.sheet.storage import Mark
 from landloop.sheet.writing import write_verdicts
 from landloop.web.app import create_app
 from landloop.web.charts import HEIGHT, WIDTH, line_chart
-from support.desk import FIRST, SECOND, text_of, with_desk
+from support.accounts import sign_in
+from support.desk import FIRST, SECOND, tasks_of, text_of, with_desk
 
 MARKUP = "\"'><script>x</script>"
-ASSIGN = {"reviewer": FIRST, "tab_id": "a"}
+ASSIGN = {"tab_id": "a"}
 
 
 @pytest.fixture
 def client(desk):
-    client = create_app(desk.service).test_client()
-    client.post("/login", data={"user": "landloop", "password": desk.workspace.password})
-    client.post("/projects/1/reviewer", data={"reviewer": FIRST})
-    return client
+    return sign_in(create_app(desk.service).test_client(), desk.workspace, FIRST)
 
 
 def test_the_progress_page_says_what_is_wrong_and_when_all_is_done(desk, client):
@@ -70,14 +68,53 @@ def test_the_pages_say_what_is_on_its_way_and_call_skipped_tasks_back(desk, clie
     assert "later.jpg" in client.post("/projects/1/sheets", json=ASSIGN).text
 
 
+def test_an_empty_sheet_says_where_the_work_is(desk, client):
+    def empty(**choices):
+        return text_of(client.post("/projects/1/sheets", json=ASSIGN | choices).text)
+
+    assert "no tasks yet" in empty()
+    task = desk.add(subset="left")
+    assert "with this filter 1 outside this filter. Show all" in empty(subset="right")
+    assert "1 to review. Review them" in empty(queue="final")
+    theirs = desk.assign(reviewer=SECOND, tab_id="b")
+    assert "1 open in another tab" in empty()
+    desk.sheets.hold([theirs.id], 0)
+    desk.ledger.tasks.apply(task, Ranked(0.1))
+    desk.finish(1)
+    assert "1 left to Label Studio's queue" in empty().replace("&#39;", "'")
+    desk.ledger.tasks.apply(task, Fitted(None, "The image is damaged."))
+    assert "1 could not be read or fitted. See why" in empty() and "left to" not in empty()
+    desk.review(task)
+    assert empty().startswith("Finished") and "2 finished and not yet checked" in empty()
+    desk.check(SheetQueue.FINAL, SECOND)
+    assert empty(queue="final").startswith("Finished") and "Download the dataset" in empty(queue="final")
+
+
+def test_logging_out_leaves_ones_tasks_to_the_others(desk, client):
+    task = desk.add()
+    client.post("/projects/1/sheets", json=ASSIGN)
+    assert not desk.assign(reviewer=SECOND).cards
+    client.post("/logout")
+    assert tasks_of(desk.assign(reviewer=SECOND)) == [task]
+
+
+def test_nobody_marks_or_undoes_someone_elses_sheet(desk, client):
+    task = desk.add()
+    sheet = f"/projects/1/sheets/{desk.assign(reviewer=SECOND).id}"
+    for path, body in ((sheet, {"marks": {task: "good"}, "seconds": 1}), (f"{sheet}/undo", ASSIGN)):
+        assert "someone else" in client.post(path, json=body).json["error"]
+    assert desk.sheets.count_pending() == 0
+
+
 @with_desk(title=MARKUP)
 def test_users_text_stays_text(desk, client):
     desk.workspace.ledger.name_people({FIRST: MARKUP})
+    sign_in(client, desk.workspace, FIRST)
     fields = {"person": MARKUP, "subset": MARKUP, "address": "<img src=x>.jpg"}
     desk.review(desk.add(**fields))
     desk.add(**fields)
     desk.ledger.tasks.apply(desk.add(**fields), Fitted(None, MARKUP))
-    pages = [client.get(path) for path in ("/", "/projects/1", "/projects/1/reviewer")]
+    pages = [client.get(path) for path in ("/", "/projects/1")]
     pages.append(client.get("/projects/1/sheet", query_string={"person": MARKUP}))
     pages.append(client.post("/projects/1/sheets", json=ASSIGN))
     for page in pages:
@@ -94,10 +131,9 @@ def test_users_text_stays_text(desk, client):
         ("/projects/1/sheet?queue=other", None, 400),
         ("/projects/1/tasks/9/crop?x=0&y=0&side=50", None, 404),
         ("/projects/1/tasks/1/crop?x=0&y=0&side=0", None, 400),
-        ("/projects/1/sheets", ASSIGN | {"reviewer": 9}, 400),
         ("/projects/1/sheets", ASSIGN | {"person": "\ud800"}, 400),
         ("/projects/1/sheets/none", {"marks": {"1": "good"}, "seconds": 1}, 400),
-        ("/projects/1/sheets/none/undo", {}, 400),
+        ("/projects/1/sheets/none/undo", ASSIGN, 400),
         ("/projects/1/export", {}, 400),
     ],
 )
