@@ -4,12 +4,15 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from landfit import Box, Dataset, Instance, LandfitError, Model, Sample, read_dataset, train
+from landfit.fitting.pretrained.weights import graph_file
+from landfit.fitting.storage import Arrays, pack, unpack
 from landfit.models.model import STARTERS
 from landfit.synthetic import draw_faces
 from starters.points import FACE68, FACE189, to_face68
@@ -17,6 +20,7 @@ from starters.portraits import Portrait
 from starters.rendering.pictures import render
 
 STUDIO_PICTURES = 3  # For each neutral portrait, to train the model that labels the smiles.
+LARGE_ARRAY, KEPT_BITS = 30_000, 6
 KEPT_SMILES = 0.9
 NEUTRAL_PICTURES, SMILING_PICTURES, DRAWN_PICTURES = 650, 400, 200
 
@@ -45,7 +49,8 @@ def label_smiles(photos: Dataset, neutral: Sequence[Portrait], scratch: Path) ->
         raise LandfitError("The dataset has no *_neutral photos, so it is not dense189.")
     count = STUDIO_PICTURES * len(neutral)
     model = train(
-        Dataset(FACE189, pictures(neutral, count, scratch / "studio", expressive=0.85, studio=True))
+        Dataset(FACE189, pictures(neutral, count, scratch / "studio", expressive=0.85, studio=True)),
+        pretrained=False,
     )
     fits = [(image, model.fit(image, Box.around(own.instances[0].shape))) for own, image in pairs]
     fits.sort(key=lambda pair: -(pair[1].score or 0))
@@ -61,7 +66,18 @@ def train_starters(neutral: Sequence[Portrait], smiling: Sequence[Portrait], scr
         *(Sample(each.image, (Instance.from_shape(to_face68(each.instances[0].shape)),)) for each in dense),
         *draw_faces(scratch / "drawn", DRAWN_PICTURES, seed=189, people=DRAWN_PICTURES),
     )
-    return [train(Dataset(FACE68, sparse)), train(Dataset(FACE189, dense))]
+    return [rounded(train(each)) for each in (Dataset(FACE68, sparse), Dataset(FACE189, dense))]
+
+
+def rounded(model: Model) -> Model:
+    """With fewer bits in its large arrays, which then compress better."""
+    arrays: Arrays = {}
+    packed = pack(model.fitter, arrays)
+    for name, array in arrays.items():
+        if array.dtype == np.float16 and array.size > LARGE_ARRAY:
+            fractions, exponents = np.frexp(array)
+            arrays[name] = np.ldexp(np.rint(fractions * 2**KEPT_BITS) / 2**KEPT_BITS, exponents)
+    return replace(model, fitter=unpack(packed, arrays))
 
 
 def _smiling(neutral: Path) -> Path:
@@ -75,6 +91,7 @@ def main() -> None:
         "--out", type=Path, default=STARTERS, help="where to write; by default, landfit's own"
     )
     options = parser.parse_args()
+    graph_file()  # A starter without its detector must not be written.
     photos = read_dataset(options.data / "dense189" / "labels.csv", FACE189)
     neutral = [Portrait.of(photo.image, photo.instances[0].shape) for photo in photos]
     with tempfile.TemporaryDirectory() as scratch:

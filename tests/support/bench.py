@@ -50,6 +50,7 @@ class StandIn:
     """Always off by this much."""
     method = "aom"
     left_out = ()
+    backbone = None
 
     def __post_init__(self):
         self.number = len(self.world.models)
@@ -84,6 +85,9 @@ class StandIn:
 
     def updated(self, dataset, *, cache=None):
         return train_in(self.world, dataset)
+
+    def with_detector_of(self, other):
+        return self
 
     def adapt(self, dataset, *, cache=None):
         if all(each.known.sum() < 2 for sample in dataset for each in sample.instances):
@@ -196,7 +200,7 @@ def edited(prediction, *dragged):
 def open_bench(tasks=0, annotated=0, *, several=False, **behaviour):
     world = World(**behaviour)
 
-    def load(path):
+    def load(path, pretrained=False):
         return world.models[json.loads(path.read_text())]
 
     with (

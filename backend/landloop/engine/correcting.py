@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from landfit.errors import NoObjectError
+from landfit.fitting.pixels.pyramid import Pyramid
+from landfit.models.model import Source
 from landfit.records import Box, Instance, Shape
 from landloop.engine.predictor import model_choices
 from landloop.jobs.fitting import ModelFitter, TemplateFitter
@@ -21,6 +25,8 @@ CLICK_MARGIN = 0.15
 """A click this far outside the box of an object's points, as on the forehead, is still on the object."""
 CLICK_SIZES = (0.7, 0.4, 0.22, 0.12, 0.06)
 """The sides of the boxes that are tried round a click, as shares of the image's shorter side."""
+IMAGES_KEPT = 12
+"""Decoded, and with what the detector saw in them: enough for a few people's open and next tasks."""
 LEAST_SIDE = 16
 CONVINCING, PLAUSIBLE = 0.5, 0.005
 """A fit with the first score ends the search round a click. Clicks on the background score under the second,
@@ -35,7 +41,11 @@ class Corrector:
         choices, serving = model_choices(ledger, task)
         self._scheme, self._boxes = ledger.project.scheme, task.boxes
         self._size: Size = task.size
-        self._model = ModelFitter(store, self._scheme, choices[serving], task.image) if choices else None
+        self._model = (
+            ModelFitter(store, self._scheme, choices[serving], _opened(store.path(task.image)))
+            if choices
+            else None
+        )
 
     def refit(self, instance: Instance) -> Instance:
         """With its free points fitted round the placed ones. It is unchanged if nothing can propose them."""
@@ -83,6 +93,12 @@ class Corrector:
         for share in CLICK_SIZES:
             if (side := share * min(self._size)) >= LEAST_SIDE:
                 yield Box(click[0] - side / 2, click[1] - side / 2, side, side)
+
+
+@lru_cache(maxsize=IMAGES_KEPT)
+def _opened(image: Path) -> Source:
+    """A file in the store never changes."""
+    return Pyramid.of(image)
 
 
 def _bent(template: Instance, pins: Shape) -> Instance:

@@ -8,6 +8,7 @@ import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
 from landfit.fitting.geometry import Pose
+from landfit.models.model import Source
 from landfit.records import Box, Instance, PointState, Scheme, Shape
 from landloop.jobs.manifests import FitOrder, FitResult, ModelChoice
 from landloop.jobs.store import Store
@@ -24,8 +25,8 @@ log = logging.getLogger(__name__)
 class ModelFitter:
     """A model of an earlier scheme serves too, with its points matched to today's by name."""
 
-    def __init__(self, store: Store, scheme: Scheme, choice: ModelChoice, image: str) -> None:
-        self.image = store.path(image)
+    def __init__(self, store: Store, scheme: Scheme, choice: ModelChoice, image: Source) -> None:
+        self.image = image
         self.scheme = scheme
         self.model = store.fitting_model(choice.model, choice.detector)
         made_for, adaptations = (
@@ -75,7 +76,11 @@ def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitResult:
     if order.failure:
         return FitResult(failure=order.failure)
     choice = order.choice
-    fitter = ModelFitter(store, scheme, choice, order.image) if choice else TemplateFitter(scheme, order.size)
+    fitter = (
+        ModelFitter(store, scheme, choice, store.path(order.image))
+        if choice
+        else TemplateFitter(scheme, order.size)
+    )
     try:
         instances = _second_try(fitter, order) if order.hints else _first_try(fitter, order)
     except NoObjectError:

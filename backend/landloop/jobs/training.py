@@ -62,7 +62,7 @@ def _try_models(store: Store, scheme: Scheme, trial: TrialOrder) -> dict[Scope, 
     errors = {}
     for choice in trial.choices if max(box.width, box.height) >= 1 else ():
         try:
-            fit = ModelFitter(store, scheme, choice, trial.example.image).fit(box)
+            fit = ModelFitter(store, scheme, choice, store.path(trial.example.image)).fit(box)
         except LandfitError:
             continue
         if (compared := truth.placed & fit.known).any():

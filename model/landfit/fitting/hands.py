@@ -24,7 +24,7 @@ from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pixels.reflection import mirror_correlation
 from landfit.fitting.storage import stored
 from landfit.fitting.threads import in_parallel
-from landfit.records import Box, Fit, Indices, Labelled, Mask, Shape
+from landfit.records import Box, Indices, Labelled, Mask, Shape
 
 CLEARLY = 0.7  # A shape is of the other hand if its mirror image leaves at most this share of its residual.
 ASYMMETRY = 0.05
@@ -111,13 +111,6 @@ class Hand(NamedTuple):
 
     def box(self, box: Box) -> Box:
         return box._replace(x=self.image.width - 1 - box.x - box.width) if self.mirrored else box
-
-    def fit(self, fit: Fit) -> Fit:
-        return (
-            fit.replace(shape=self.shape(fit.shape), box=fit.box and self.box(fit.box))
-            if self.mirrored
-            else fit
-        )
 
 
 def mirror_order(shapes: Shape) -> Indices | None:

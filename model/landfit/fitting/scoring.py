@@ -19,9 +19,10 @@ ACCEPTABLE = (
     0.04  # The mean error up to which a fit is taken to be accepted, as a share of the object's size.
 )
 USUAL_NORMALISER = 0.6  # The normaliser's length as a share of the extent, where a scheme has none.
+ORDINARY_GAP = 0.02
 SCATTER = 0.14  # The logistic scale of the true log mean error round its estimate.
+FD = []
 INDEPENDENCE = 0.5  # Points go wrong together: N points are as many chances as N to this power.
-DEBUG = {}
 
 
 class Evidence(NamedTuple):
@@ -78,6 +79,11 @@ class Agreement(NamedTuple):
     unlikeness: float = 0
     """How much less than usual the backbone's features look like the object's."""
 
+    @classmethod
+    def of(cls, gaps: Doubles, unlikeness: float) -> Self:
+        """From the gaps between the fitters' points, as shares of the object's size."""
+        return cls(1, math.log(gaps.mean() / ORDINARY_GAP + 0.05), unlikeness)
+
 
 def deformable_errors(
     evidence: Evidence, spread: Doubles, misfit: Doubles, steps: Doubles, variability: Doubles
@@ -87,18 +93,20 @@ def deformable_errors(
     A point does worse than its fit's others where its posterior is wide, its patch is unusual, its expert would
     still move it, or it strays far from its mean place.
     """
-    own = (spread / spread.mean()) ** 0.83 * (misfit / misfit.mean()) ** 0.36
+    own = (spread / spread.mean()) ** 0.83 * ((misfit + 1e-3) / (misfit.mean() + 1e-3)) ** 0.36
     own *= ((steps + 0.1) / 0.45) ** 0.11 * (variability / 0.04) ** 0.23
     return np.asarray(1.05 * evidence.expected_error * math.exp(0.18 * evidence.mismatch) * own)
 
 
-def fused_errors(own: Doubles, gaps: Doubles, spread: Doubles, tested: Doubles, unlikeness: float) -> Doubles:
+def fused_errors(
+    own: Doubles, gaps: Doubles, spread: Doubles, tested: Doubles, agreement: Agreement
+) -> Doubles:
     """The same for fused points, from the deformable model's own estimate, the gap between the fitters, the
     spread of the detector's votes, and the errors on held-out labels."""
-    logs = np.log([own, gaps + 0.01, spread + 0.005, tested])
-    DEBUG["f"] = np.c_[logs.T, np.full(len(own), unlikeness)]
+    logs = np.log([own + 1e-6, gaps + 0.01, spread + 0.005, tested])
+    FD[:] = [np.c_[logs.T, np.full(len(own), agreement.unlikeness)]]
     weighted = (0.35, 0.29, 0.27, 0.41) @ logs - 0.25 * np.log(spread.mean() + 0.005)
-    return np.asarray(np.exp(0.3 + weighted + 0.7 * unlikeness))
+    return np.asarray(np.exp(0.3 + weighted + 0.7 * agreement.unlikeness))
 
 
 def evidence_of(fit: Fit) -> Evidence:

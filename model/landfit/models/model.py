@@ -69,6 +69,8 @@ class Adaptation:
 
 Adaptations: TypeAlias = Adaptation | Sequence[Adaptation] | None
 """Several go from the general to the particular: a subset's, then a person's."""
+Source: TypeAlias = Path | str | Pixels | Pyramid
+"""A `Pyramid` keeps what was decoded and sighted, so that fits round one pin after another are quick."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,7 @@ class Model:
     @single_threaded_blas()
     def fit(
         self,
-        image: Path | str | Pixels,
+        image: Source,
         box: Box | None = None,
         *,
         pins: Shape | None = None,
@@ -109,7 +111,7 @@ class Model:
         pins = None if pins is None else self._checked_shape(pins, "The pins")
         held = pins[self.points] if pins is not None and np.isfinite(pins[self.points]).any() else None
         rejected = [self._checked_shape(shape, "A shape to avoid")[self.points] for shape in avoid]
-        pyramid, name = Pyramid.of(image), "the image" if isinstance(image, np.ndarray) else Path(image).name
+        pyramid, name = _opened(image), Path(image).name if isinstance(image, Path | str) else "the image"
         if box and not box.touches(pyramid.width, pyramid.height):
             place = ", ".join(f"{side:g}" for side in box)
             raise LandfitError(
@@ -121,9 +123,9 @@ class Model:
         return self._in_scheme(fit, pins)
 
     @single_threaded_blas()
-    def fit_all(self, image: Path | str | Pixels, *, adaptation: Adaptations = None) -> list[Fit]:
+    def fit_all(self, image: Source, *, adaptation: Adaptations = None) -> list[Fit]:
         """Every object found, best first."""
-        return [self._in_scheme(fit, None) for fit in self._fitter_for(adaptation).fit_all(Pyramid.of(image))]
+        return [self._in_scheme(fit, None) for fit in self._fitter_for(adaptation).fit_all(_opened(image))]
 
     @single_threaded_blas()
     def updated(
@@ -237,6 +239,10 @@ class Model:
 @lru_cache(maxsize=8)
 def _adapted(fitter: Fitter, *adaptations: Adaptation) -> Fitter:
     return fitter.adapted([each.summary for each in adaptations]) if adaptations else fitter
+
+
+def _opened(image: Source) -> Pyramid:
+    return image if isinstance(image, Pyramid) else Pyramid.of(image)
 
 
 def _checked_box(box: Box) -> Box:

@@ -2,9 +2,10 @@
 
 import copy
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from landfit.errors import ImageError
 from landfit.fitting.compiled import inlined, kernel
 from landfit.fitting.geometry import Pose, as_complex
-from landfit.fitting.pixels.cache import file_identity
 from landfit.images import image_size, load_image
 from landfit.records import Doubles, Floats, Pixels, Shape
 
@@ -84,8 +84,8 @@ class Pyramid:
                 f"An image to fit has at most {MAX_SIDE:,} pixels a side, not {width} x {height}."
             )
         self.width, self.height = width, height
-        self.identity: Hashable = None
-        """Changes with the file; None for pixels that came from none."""
+        self.notes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        """What each fitter has found here, and would be slow to find again."""
         self._decode = decode
         self._first_octave = first_octave
         self._octaves: dict[tuple[int, bool], Pixels] = {}
@@ -100,18 +100,13 @@ class Pyramid:
         path = Path(image)
         width, height = image_size(path)
         first = min(max(int(math.log2(max(width, height) / FIRST_DECODE)), 0), 3)
-        pyramid = cls(
-            width, height, lambda at, colour: load_image(path, colour=colour, reduce=1 << at), first
-        )
-        pyramid.identity = file_identity(path)
-        return pyramid
+        return cls(width, height, lambda at, colour: load_image(path, colour=colour, reduce=1 << at), first)
 
     def transformed(self, matrix: Doubles) -> Self:
         """A copy in which what lay at p lies at `p @ matrix`. The matrix should keep areas about the same."""
         (a, b), (c, d) = matrix.tolist()
         determinant = a * d - b * c
         view = copy.copy(self)
-        view.identity = None
         view._axes = (self._source(complex(d, -b) / determinant), self._source(complex(-c, a) / determinant))
         return view
 

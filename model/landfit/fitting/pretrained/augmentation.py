@@ -1,7 +1,7 @@
 """The views that train the heads: each label turned, zoomed, stretched and perhaps mirrored."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,16 +107,9 @@ def pose_values(turn: complex, mirrored: bool) -> Shape:
     )
 
 
-def features_of(image: Path, views: Sequence[View], cache: Path | None) -> list[Features]:
-    """The image is decoded only if a view is not in the cache."""
-    pyramid = Pyramid.of(image)
-    found = (
-        cached(cache, image, (GRAPH, view), lambda x=view: x.features(pyramid).tobytes()) for view in views
-    )  # type: ignore[misc]
-    return [
-        np.frombuffer(content, np.int8).reshape(view.rows, view.columns, CHANNELS)
-        for view, content in zip(views, found, strict=True)
-    ]
+def features_of(image: Path, pyramid: Pyramid, view: View, cache: Path | None) -> Features:
+    content = cached(cache, image, (GRAPH, view), lambda: view.features(pyramid).tobytes())
+    return np.frombuffer(content, np.int8).reshape(view.rows, view.columns, CHANNELS)
 
 
 def _swapped(shape: Shape, symmetry: Symmetry) -> Shape:

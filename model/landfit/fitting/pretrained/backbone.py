@@ -1,12 +1,10 @@
 """Running the frozen backbone on a view of an image."""
 
-import threading
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
-from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from landfit.errors import WeightsError
@@ -23,7 +21,6 @@ CHANNELS = 4 * 384
 LEVELS = 8  # Features have unit variance, and are rounded to this many levels a unit.
 FILL = 0.78  # The share of a close view's width or height that the object's points take.
 BEND_REACH = 6.0  # In cells: about half an object.
-RECENT_VIEWS = 96  # Each takes 0.4 MB.
 OUTSIDE = (124, 116, 104)  # The colour beyond an image's edge: the mean of the backbone's training images.
 
 Features: TypeAlias = NDArray[np.int8]
@@ -92,16 +89,6 @@ class View(NamedTuple):
         (found,) = _session().run(None, inputs | {"patches": patches.reshape(1, -1, 3 * CELL**2)})
         rounded = np.rint(found[0, 1:] * LEVELS).clip(-127, 127)
         return np.asarray(rounded, np.int8).reshape(self.rows, self.columns, CHANNELS)
-
-
-def recent_features(pyramid: Pyramid, view: View) -> Features:
-    """Those of a file's views are kept for a while, so that a refit after a drag runs no network."""
-    return view.features(pyramid) if pyramid.identity is None else _remembered(pyramid, view)
-
-
-@cached(LRUCache(RECENT_VIEWS), key=lambda pyramid, view: (pyramid.identity, view), lock=threading.Lock())
-def _remembered(pyramid: Pyramid, view: View) -> Features:
-    return view.features(pyramid)
 
 
 @cache

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from landfit.fitting.geometry import Pose, overlap
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pretrained import augmentation
-from landfit.fitting.pretrained.backbone import View, cell_centres, recent_features
+from landfit.fitting.pretrained.backbone import View, cell_centres
 from landfit.fitting.pretrained.framing import Framing
 from landfit.fitting.pretrained.head import Head, Outputs
-from landfit.fitting.pretrained.projection import Projection, features_at
+from landfit.fitting.pretrained.projection import Projection, components_at
 from landfit.fitting.pretrained.sighting import Sighting
 from landfit.fitting.scoring import expected_error
 from landfit.fitting.storage import stored
@@ -68,7 +68,7 @@ class Detector:
 
     def find(self, image: Pyramid, fit: Fit | None, box: Box | None) -> Sighting | None:
         """The object most like ours, in `box` or anywhere. Another fitter's `fit` says where to look first."""
-        found, lost = [], bool(fit and not box and expected_error(fit) > LOST)
+        found, lost = list[Sighting](), bool(fit and not box and expected_error(fit) > LOST)
         for sighting in self._candidates(image, fit, box):
             if not (found and box) or _in_box(sighting.view, box):
                 found.append(sighting)
@@ -145,13 +145,14 @@ class Detector:
     def glance(self, view: View, inputs: Floats) -> Sighting:
         """From one view's inputs."""
         sighting = Sighting.of(view, Outputs(*(each[0] for each in self.marker.forward(inputs[None]))))
-        sighting = sighting.near(*self.framing.expected(sighting.shape, view.mirrored))
-        seen = features_at(inputs, view, view.from_image(sighting.shape))[:, : self.prototypes.shape[1]]
+        places, leeway = self.framing.expected(sighting.shape, view.mirrored)
+        sighting = sighting.reweighted(-((sighting.squares_to(places) / leeway**2) ** 2))
+        seen = components_at(inputs, view, view.from_image(sighting.shape))
         cosines = np.vecdot(seen, self.prototypes) / (np.linalg.norm(seen, axis=1) + 1e-9)
         return sighting._replace(likeness=float(np.average(cosines, weights=sighting.presence + 1e-3)))
 
     def _inputs(self, image: Pyramid, view: View) -> Floats:
-        return self.projection.inputs(recent_features(image, view))
+        return self.projection.inputs(view.features(image))
 
 
 def _in_box(view: View, box: Box) -> bool:

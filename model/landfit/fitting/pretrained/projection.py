@@ -1,4 +1,4 @@
-"""From the backbone's features to a head's inputs, and to a measure of how like the object they are."""
+"""From the backbone's features to a head's inputs: their principal components."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -45,8 +45,8 @@ class Projection:
         return np.hstack([components, *fixed]).reshape(rows, columns, -1)
 
 
-def features_at(features: Features, view: View, places: Shape) -> Floats:
+def components_at(inputs: Floats, view: View, places: Shape | Floats) -> Floats:
     """Those of the cells that hold `places`; 0 for NaN."""
     sides = np.array([view.columns, view.rows])
     columns, rows = np.floor(np.nan_to_num(places) + sides / 2).clip(0, sides - 1).astype(int).T
-    return np.asarray(features[rows, columns] * np.isfinite(places[:, :1]), np.float32)
+    return np.asarray(inputs[rows, columns, :-FIXED_CHANNELS] * np.isfinite(places[:, :1]), np.float32)

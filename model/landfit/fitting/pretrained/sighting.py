@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from landfit.fitting.geometry import distances
 from landfit.fitting.pretrained.backbone import View, cell_centres
 from landfit.fitting.pretrained.head import Outputs
 from landfit.fitting.shapes.guides import Guide
@@ -19,6 +20,8 @@ class Sighting(NamedTuple):
     """(cells, N)."""
     votes: Floats
     """(cells, 2, N): where in the view each cell puts each point."""
+    log_odds: Doubles
+    """(cells, N): what else speaks for each vote, which counts only in choosing among peaks."""
     shape: Shape
     """The mode of each point's votes, in the image. Absent points have one too."""
     support: Doubles
@@ -32,9 +35,8 @@ class Sighting(NamedTuple):
     def of(cls, view: View, outputs: Outputs) -> Self:
         """From a head's outputs for one view."""
         votes = outputs.votes + cell_centres(view.rows, view.columns)[:, :, None]
-        return cls(
-            view, outputs.chances, votes, *_modes(view, outputs.chances, votes, _best(votes, outputs.chances))
-        )
+        modes = _modes(view, outputs.chances, votes, _best(votes, outputs.chances))
+        return cls(view, outputs.chances, votes, np.zeros(outputs.chances.shape), *modes)
 
     @property
     def presence(self) -> Doubles:
@@ -46,19 +48,16 @@ class Sighting(NamedTuple):
         """By which sightings are ranked."""
         return float(self.likeness * self.support.mean() ** 0.6)
 
-    @property
-    def variances(self) -> Doubles:
-        """Of each point's place, in square pixels."""
-        return np.asarray((PRECISION * self.view.reach) ** 2 + (self.spread / 2) ** 2)
-
-    def guide(self, variances: Doubles) -> Guide:
-        """Points that are likely absent count for little."""
-        return Guide(self.shape, variances / self.presence.clip(0.01) ** 2, self.view.reach)
+    def guide(self, doubt: float = 1) -> Guide:
+        """With the variances multiplied by `doubt`. Points that are likely absent count for little."""
+        variances = (PRECISION * self.view.reach) ** 2 + (self.spread / 2) ** 2
+        return Guide(self.shape, doubt * variances / self.presence.clip(0.01) ** 2, self.view.reach)
 
     def swapped(self, order: Indices) -> Self:
         """With each point under its counterpart's name."""
+        each_cell = {name: getattr(self, name)[..., order] for name in ("chances", "votes", "log_odds")}
         each_point = {name: getattr(self, name)[order] for name in ("shape", "support", "spread")}
-        return self._replace(chances=self.chances[:, order], votes=self.votes[..., order], **each_point)
+        return self._replace(**each_cell, **each_point)
 
     def merged(self, other: Self) -> Self:
         """With the votes from another view of the object, which errs in other ways."""
@@ -68,18 +67,36 @@ class Sighting(NamedTuple):
         supports = [_modes(self.view, chances, votes, start)[1] for start in starts]
         best = np.take_along_axis(starts, np.argmax(supports, axis=0)[None, None], axis=0)[0]
         likeness = (self.likeness + other.likeness) / 2
-        return type(self)(self.view, chances, votes, *_modes(self.view, chances, votes, best), likeness)
+        return type(self)(
+            self.view,
+            chances,
+            votes,
+            np.vstack([self.log_odds, other.log_odds]),
+            *_modes(self.view, chances, votes, best),
+            likeness,
+        )
 
-    def near(self, places: Shape, leeway: Doubles) -> Self:
-        """With each point at its best peak within about `leeway` pixels of a place."""
-        squares = ((self.votes - self.view.from_image(places).T) ** 2).sum(axis=1)
-        penalties = (squares * (self.view.pose.scale / leeway) ** 2) ** 2
-        peaks = _best(self.votes, np.log(self.chances) - penalties)
+    def squares_to(self, places: Shape) -> Doubles:
+        """(cells, N): the squared distance in pixels from each vote to its point's place."""
+        return np.asarray(
+            ((self.votes - self.view.from_image(places).T) ** 2).sum(axis=1) * self.view.pose.scale**2
+        )
+
+    def reweighted(self, log_odds: Doubles) -> Self:
+        """With further evidence for each cell and point. A point moves only to a peak that now beats its own."""
+        logs = self.log_odds + log_odds
+        peaks = _best(self.votes, np.log(self.chances) + logs)
         shape, support, spread = _modes(self.view, self.chances, self.votes, peaks)
-        return self._replace(shape=shape, support=support, spread=spread)
+        stays = distances(shape, self.shape) < self.view.pose.scale
+        shape[stays], support[stays], spread[stays] = (
+            self.shape[stays],
+            self.support[stays],
+            self.spread[stays],
+        )
+        return self._replace(log_odds=logs, shape=shape, support=support, spread=spread)
 
 
-def _best(votes: Floats, merits: Floats) -> Floats:
+def _best(votes: Floats, merits: Floats | Doubles) -> Floats:
     return np.asarray(np.take_along_axis(votes, merits.argmax(axis=0)[None, None], axis=0)[0])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, islice
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from landfit.fitting.hands import Hands
 from landfit.fitting.linear import subsample
+from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pretrained.augmentation import (
     Taught,
     close_views,
@@ -18,11 +20,11 @@ from landfit.fitting.pretrained.augmentation import (
     symmetry_of,
     wide_views,
 )
-from landfit.fitting.pretrained.backbone import Features
+from landfit.fitting.pretrained.backbone import Features, View
 from landfit.fitting.pretrained.detector import Detector
 from landfit.fitting.pretrained.framing import Framing
 from landfit.fitting.pretrained.head import Head
-from landfit.fitting.pretrained.projection import Projection, features_at
+from landfit.fitting.pretrained.projection import Projection, components_at
 from landfit.fitting.pretrained.trainer import Example, train_head
 from landfit.fitting.pretrained.weights import BACKBONE
 from landfit.fitting.storage import compact
@@ -36,7 +38,8 @@ LABEL_COUNTS, CLOSE_VIEWS = (1, 5, 20, 100, 300), (64, 110, 200, 400, 600)
 WIDE_SHARE = 0.4  # Wide views for each close one.
 STEPS_PER_VIEW = 2.5
 CAUTIOUS, BOLD = 8, 20
-"""With up to the first number of labels a head is held back from learning them by heart; from the second, not."""
+"""A head is kept from learning its labels by heart if they are as few as the first, and not from the second.
+With more, that costs it the context that tells limbs apart."""
 NEW_VIEWS, MAX_NEW_VIEWS, OLD_VIEWS = 6, 96, 36
 """In an update: the close views of each new label and of them all, and those of older labels beside them."""
 UPDATE_EFFORT, UPDATE_RATE = 0.3, 0.15
@@ -58,6 +61,8 @@ class Course(NamedTuple):
 
     training: TrainingSet
     framing: Framing
+    kept: dict[tuple[Path, View], Features]
+    """Those that are needed twice."""
 
     def views(self, labelled: Labelled, close: int, wide: int) -> tuple[list[Taught], list[Features]]:
         symmetry, image = self.training.symmetry, labelled.sample.image
@@ -66,7 +71,12 @@ class Course(NamedTuple):
                 *islice(close_views(labelled, self.framing, symmetry), close),
                 *islice(wide_views(labelled, image_size(image), self.framing, symmetry), wide),
             ]
-            return taught, features_of(image, [each.view for each in taught], self.training.cache)
+            pyramid, cache = Pyramid.of(image), self.training.cache
+            kept = (self.kept.get((image, each.view)) for each in taught)
+            return taught, [
+                features_of(image, pyramid, x.view, cache) if known is None else known
+                for x, known in zip(taught, kept, strict=True)
+            ]
 
     def lessons(
         self, objects: Sequence[Labelled], views: int, projection: Projection, progress: Progress = silent
@@ -94,11 +104,15 @@ class Course(NamedTuple):
 
 def prepare(training: TrainingSet, hands: Hands, progress: Progress) -> tuple[Detector, list[Lesson]]:
     """An untrained detector, and what it is to learn."""
-    course = Course(replace(training, symmetry=symmetry_of(training)), Framing.train(training.objects, hands))
+    course = Course(
+        replace(training, symmetry=symmetry_of(training)), Framing.train(training.objects, hands), {}
+    )
     sample = subsample(training.objects, PROJECTED_LABELS)
     each = -(-PROJECTED_LABELS // len(sample))
-    first = in_parallel(lambda x: course.views(x, each, -(-each // 2))[1], sample)
-    projection = Projection.train([features for views in first for features in views])
+    first = in_parallel(lambda x: course.views(x, each, -(-each // 2)), sample)
+    for labelled, (taught, features) in zip(sample, first, strict=True):
+        course.kept.update(zip(((labelled.sample.image, x.view) for x in taught), features, strict=True))
+    projection = Projection.train(list(course.kept.values()))
     views = int(np.interp(len(training.objects), LABEL_COUNTS, CLOSE_VIEWS))
     lessons = course.lessons(training.objects, views, projection, progress)
     random = np.random.default_rng(0)
@@ -119,8 +133,8 @@ def with_marker(
         detector.marker, examples, round(effort * STEPS_PER_VIEW * len(examples)), _caution(detector), rate
     )
     views = (taught.view for lesson in lessons for taught in lesson.views)
-    sums = sum(features_at(x.inputs, view, x.places[0]) for x, view in zip(examples, views, strict=True))
-    sums = sums[:, : len(detector.projection.scales)]
+    seen = [components_at(x.inputs, view, x.places[0]) for x, view in zip(examples, views, strict=True)]
+    sums = np.sum(seen, axis=0)
     return replace(
         detector, marker=marker, prototypes=compact(sums / (np.linalg.norm(sums, axis=1)[:, None] + 1e-9))
     )
@@ -141,7 +155,7 @@ def taught(detector: Detector, training: TrainingSet) -> Detector:
         return detector
     new, old = (list(compress(training.objects, chosen)) for chosen in (is_new, ~is_new))
     old = [old[index] for index in np.random.default_rng(len(old)).permutation(len(old))[:OLD_VIEWS]]
-    course = Course(replace(training, symmetry=symmetry_of(training)), detector.framing)
+    course = Course(replace(training, symmetry=symmetry_of(training)), detector.framing, {})
     views = min(NEW_VIEWS * len(new), MAX_NEW_VIEWS)
     lessons = [
         *course.lessons(new, views, detector.projection),

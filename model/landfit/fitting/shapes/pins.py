@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landfit.fitting.geometry import Pose, closeness, extent
+from landfit.fitting.geometry import Pose, closeness, distances, extent
 from landfit.fitting.shapes.solver import Gaussian, isotropic_terms, map_estimate
 from landfit.records import Contour, Doubles, Mask, Shape
 
-NOISE = 3.0
+REACH = 0.6  # Pins that all lie further from a fit's points, as a share of its extent, are on another object.
+NOISE = 6.0
 """A pin's variance, as a multiple of its point's noise variance: people move the points that are unusual."""
 STIFFNESS = 0.3
 """The fraction of the experts' precision that free points keep once a pin has shown the fit to be wrong."""
@@ -38,6 +39,11 @@ class Pins(NamedTuple):
         still = np.zeros_like(shape)
         terms = information * (STIFFNESS, STIFFNESS, STIFFNESS, 0, 0) + self.terms(pose.undo(shape), pose)
         return pose.apply(pose.undo(shape) + map_estimate(prior._replace(mean=still), still, terms))
+
+
+def at_pins(shape: Shape, pins: Shape) -> bool:
+    """Whether a shape is that of the pins' object. A lone point says nothing of its object's size."""
+    return len(shape) > 1 and bool(np.nanmin(distances(shape[: len(pins)], pins)) <= REACH * extent(shape))
 
 
 def drawn_to(shape: Shape, pins: Shape, contours: Iterable[Contour]) -> Shape:
