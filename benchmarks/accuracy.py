@@ -1,6 +1,7 @@
 """The tables of errors. Each function takes the data folder and the peers, and returns Markdown."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.cases import Case, box, errors, read_rows, truth
 from benchmarks.peers import Peers
 from benchmarks.tables import NOT_RUN, above, at_least, at_most, table
-from landfit import Box, Dataset, LandfitError, Model, Sample, load_model, train
+from landfit import Box, Dataset, LandfitError, Model, NoObjectError, Sample, load_model, train
+from landfit.fitting.threads import in_parallel
 from landfit.metrics import shape_error
 from landfit.models import METHODS
-from landfit.records import Doubles, Shape
+from landfit.models.model import Source
+from landfit.records import Doubles, Fit, Shape
 
 TARGETS = {
     "wild68:10": 4.8,
@@ -34,12 +37,26 @@ ACCEPTABLE = 4.0
 
 
 @cache
-def trained(case: Case, method: str) -> Model:
-    return train(case.train, method)
+def trained(case: Case) -> Model:
+    return train(case.train)
+
+
+@cache
+def trained_alone(case: Case, method: str) -> Model:
+    """With no detector."""
+    return train(case.train, method, pretrained=False)
+
+
+def fit_or_none(model: Model, image: Source) -> Fit | None:
+    with suppress(NoObjectError):
+        return model.fit(image)
+    return None
 
 
 def errors_from_boxes(model: Model, rows: Dataset, **options: Any) -> Doubles:
-    return errors([model.fit(row.image, box(row), **options).shape for row in rows], rows)
+    return errors(
+        in_parallel(lambda row: model.fit(row.image, box(row), **options).shape, rows.samples), rows
+    )
 
 
 def accuracy(data: Path, peers: Peers) -> str:
@@ -49,7 +66,7 @@ def accuracy(data: Path, peers: Peers) -> str:
     lines = []
     for name, target in TARGETS.items():
         case = Case(data, name)
-        ours = errors_from_boxes(trained(case, "aom"), case.test).mean()
+        ours = errors_from_boxes(trained(case), case.test).mean()
         menpo = None if name == TOO_SLOW_FOR_MENPOFIT else peers.menpo_fits(case, "sift")
         lines.append(
             [name, mean_of(peers.dlib_fits(case)), mean_of(menpo), f"{ours:.2f}", at_most(ours, target)]
@@ -64,7 +81,7 @@ def methods(data: Path, peers: Peers) -> str:
     cases, lines = [Case(data, "muct76:50"), Case(data, "wild68:50")], []
     for method in METHODS:
         found = [
-            errors_from_boxes(trained(case, method), case.test, initialise=initialise)
+            errors_from_boxes(trained_alone(case, method), case.test, initialise=initialise)
             for case in cases
             for initialise in (False, True)
         ]
@@ -84,8 +101,8 @@ def no_boxes(data: Path, _: Peers) -> str:
     lines = []
     for name in ("wild68:50", "muct76:50", "dense189:50", "ceph19:50"):
         case = Case(data, name)
-        found, others = _search(trained(case, "aom"), case.test)
-        with_boxes = np.median(errors_from_boxes(trained(case, "aom"), case.test))
+        found, others = found_errors(trained(case), case.test)
+        with_boxes = np.median(errors_from_boxes(trained(case), case.test))
         share, growth = 100 * np.isfinite(found).mean(), 100 * (np.median(found) / with_boxes - 1)
         lines.append(
             [
@@ -105,7 +122,7 @@ def starter(data: Path, _: Peers) -> str:
         model = load_model("face68")
     except LandfitError:
         return "Skipped: this installation has no `face68` starter."
-    found, _others = _search(model, read_rows(data, "wild68", "test"))
+    found, _others = found_errors(model, read_rows(data, "wild68", "test"))
     share, median = 100 * np.isfinite(found).mean(), float(np.median(found))
     lines = [
         ["Face found", f"{share:.1f}%", at_least(share, 95, "%")],
@@ -130,12 +147,12 @@ def adaptation(data: Path, _: Peers) -> str:
         return np.array([errors_from_boxes(model, rows, adaptation=each) for each in (None, adapted)])
 
     case = Case(data, "muct76:50")
-    test, model = case.all_test, trained(case, "aom")
+    test, model = case.all_test, trained(case)
     people = [rows for rows in _grouped(test, "person").values() if len(rows) > PERSON_IMAGES]
     found = np.hstack([compared(model, rows[:PERSON_IMAGES], rows[PERSON_IMAGES:]) for rows in people])
     lines = [line(f"Person, from {PERSON_IMAGES} images", found.shape[1], *found.mean(axis=1), least=25)]
     first = test.with_samples(read_rows(data, "muct76", "train").samples[:200])
-    model, own = train(first), _grouped(first, "subset")
+    model, own = train(first, pretrained=False), _grouped(first, "subset")
     for subset, rows in sorted(_grouped(test, "subset").items()):
         lines.append(line(subset, len(rows), *compared(model, own[subset], rows).mean(axis=1), least=0))
     return table(["Adapted to", "Images", "Project's model", "Adapted", "Less error", "Target"], lines)
@@ -143,18 +160,19 @@ def adaptation(data: Path, _: Peers) -> str:
 
 def score(data: Path, _: Peers) -> str:
     case = Case(data, "wild68:200")
-    fits = [trained(case, "aom").fit(row.image, box(row)) for row in case.all_test]
+    model = trained(case)
+    fits = in_parallel(lambda row: model.fit(row.image, box(row)), case.all_test.samples)
     good = errors([fit.shape for fit in fits], case.all_test) <= ACCEPTABLE
     area = roc_auc_score(good, [fit.score for fit in fits])
     line = [case.name, str(len(good)), str((~good).sum()), f"{area:.3f}", at_least(area, 0.92)]
     return table(["Case", "Fits", f"Worse than {ACCEPTABLE:g}", "AUC", "Target"], [line])
 
 
-def _search(model: Model, rows: Dataset) -> tuple[Doubles, float]:
+def found_errors(model: Model, rows: Dataset) -> tuple[Doubles, float]:
     """Each image's error with no box (infinite if its object was missed), and the other finds an image."""
     found, others = [], 0
-    for row in rows:
-        shapes = [fit.shape for fit in model.fit_all(row.image)]
+    for row, fits in zip(rows, in_parallel(model.fit_all, [row.image for row in rows]), strict=True):
+        shapes = [fit.shape for fit in fits]
         known = np.isfinite(truth(row)[:, 0])
         hits = [each for each in shapes if _overlap(each[known], truth(row)) >= MIN_OVERLAP]
         found.append(shape_error(hits[0], truth(row), rows.scheme) if hits else np.inf)

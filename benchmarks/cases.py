@@ -12,7 +12,10 @@ from landfit import Box, Dataset, LandfitError, Sample, read_dataset
 from landfit.metrics import shape_error
 from landfit.records import Doubles, Shape
 
-SCHEMES = {"wild68": "face68", "hard68": "face68", "muct76": "muct76", "dense189": "face189", "ceph19": None}
+SCHEMES = {"wild68": "face68", "hard68": "face68", "muct76": "muct76", "dense189": "face189"}
+"""The other sets have a bare list of points."""
+WITH_GAPS = ("openfield4", "mouse17", "tiger12", "trilobite16", "body14")
+"""The sets whose incomplete rows train too."""
 MIRRORED = ("wild68", "hard68")
 """The sets on which everyone trains with mirrored copies. On the others, no one does."""
 TEST_ROWS = 100
@@ -20,7 +23,7 @@ TEST_ROWS = 100
 
 @dataclass(frozen=True)
 class Case:
-    """Train on a set's first complete training rows, and fit its first test rows."""
+    """Train on a set's first training rows, and fit its first test rows."""
 
     data: Path
     name: str
@@ -29,7 +32,8 @@ class Case:
     def train(self) -> Dataset:
         source, count = self.name.split(":")
         rows = read_rows(self.data, source, "train")
-        return rows.with_samples([row for row in rows if np.isfinite(truth(row)).all()][: int(count)])
+        usable = [row for row in rows if source in WITH_GAPS or np.isfinite(truth(row)).all()]
+        return rows.with_samples(usable[: int(count)])
 
     @property
     def all_test(self) -> Dataset:

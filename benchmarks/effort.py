@@ -44,11 +44,17 @@ class Run(NamedTuple):
     incomplete: bool = False
     starter: bool = False
     """Start from the starter model, and from no labels."""
+    pretrained: bool = False
+    """With detectors a run takes ten times as long, so only the editor's main runs have them."""
 
     def setup(self, data: Path, most: int = TASKS) -> Setup:
         rows = read_rows(data, self.source, None if self.source in ("hard68", *ANIMALS) else "train")
         tasks = min(most, HARD_TASKS) if self.source == "hard68" else most
-        setup = replace(Setup.of(rows, ANNOTATED, tasks, incomplete=self.incomplete), boxes=self.boxes)
+        setup = replace(
+            Setup.of(rows, ANNOTATED, tasks, incomplete=self.incomplete),
+            boxes=self.boxes,
+            pretrained=self.pretrained,
+        )
         return replace(setup, annotated=(), model=load_model(setup.scheme.name)) if self.starter else setup
 
     def simulate(self, data: Path, most: int = TASKS) -> SimulationResult:
@@ -60,9 +66,12 @@ class Run(NamedTuple):
 
 HABITS = [Run(source, habit) for source in TARGETS for habit in Habit]
 LIVE = {
-    **{Run(source, Habit.LIVE): "Mean error at most 4" for source in LIVE_DRAGS},
-    **{Run(source, Habit.LIVE, 3): "Mean error at most 3" for source in LIVE_DRAGS},
-    **{Run(source, Habit.LIVE, MISPLACED, False, True): "No point misplaced" for source in ANIMALS},
+    **{Run(source, Habit.LIVE, pretrained=True): "Mean error at most 4" for source in LIVE_DRAGS},
+    **{Run(source, Habit.LIVE, 3): "Mean error at most 3, no detector" for source in LIVE_DRAGS},
+    **{
+        Run(source, Habit.LIVE, MISPLACED, False, True, pretrained=True): "No point misplaced"
+        for source in ANIMALS
+    },
 }
 BESIDE_LIVE = [run._replace(habit=Habit.PINS) for run in LIVE]
 VARIANTS = {
@@ -108,7 +117,7 @@ def live(outcomes: dict[Run, SimulationResult]) -> str:
     rows, verdicts = [], []
     for (run, until), beside in zip(LIVE.items(), BESIDE_LIVE, strict=True):
         rows += [[run.source, until, each.habit, *_cells(outcomes[each])] for each in (run, beside)]
-        if run == Run(run.source, Habit.LIVE):
+        if run == Run(run.source, Habit.LIVE, pretrained=True):
             ours, pins = outcomes[run], outcomes[beside]
             error = at_most(round(ours.final_error, 2), round(pins.final_error, 2))
             verdicts.append(
@@ -201,7 +210,7 @@ def _retrain_seconds(rows: Dataset, count: int) -> tuple[float, float]:
 
 
 def _project_with(labels: Dataset, folder: Path) -> SimulatedProject:
-    project = SimulatedProject(folder, labels.scheme)
+    project = SimulatedProject(folder, labels.scheme, pretrained=False)
     with project.ledger.db.transaction():
         for index, sample in enumerate(labels):
             project.add_label(str(index), sample)

@@ -39,7 +39,7 @@ def scaling(data: Path, _: Peers) -> str:
 def _train(data: Path, count: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         rows = _repeated(read_rows(data, "wild68", "train"), count, Path(folder))
-        return seconds(lambda: train(rows), clock=time.perf_counter), peak_megabytes()
+        return seconds(lambda: train(rows, pretrained=False), clock=time.perf_counter), peak_megabytes()
 
 
 def _fit(data: Path, path: Path, count: int) -> tuple[float, float]:

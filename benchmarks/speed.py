@@ -7,11 +7,11 @@ from pathlib import Path
 
 import dlib
 
-from benchmarks.accuracy import trained
+from benchmarks.accuracy import trained, trained_alone
 from benchmarks.cases import Case, box
-from benchmarks.peers import Peers, dlib_peer, menpo_peer
-from benchmarks.tables import NOT_RUN, at_least, table
-from benchmarks.timing import duration, on_cores, seconds
+from benchmarks.peers import Peers, deeplabcut_peer, dlib_peer, menpo_peer
+from benchmarks.tables import NOT_RUN, at_least, at_most, table
+from benchmarks.timing import duration, on_cores, peak_megabytes, seconds
 from landfit import Sample, load_image, load_model, train
 from landfit.models import METHODS, fit_samples
 
@@ -20,6 +20,9 @@ OTHER_FIT_TARGET = ("sift", 50)
 MENPOFIT = {"sift": "menpofit, dense SIFT", "holistic": "menpofit, holistic"}
 MENPOFIT_IMAGES = 10
 REPEATS = 3
+DETECTOR_CASE, TIMED_EPOCHS, TIMED_FRAMES = "tiger12:20", 2, 8
+
+HEADER = ["Work", "Landloop", "Peer", "Peer's time", "Times as fast", "Target"]
 
 Lines = list[list[str]]
 
@@ -29,8 +32,8 @@ def speed(data: Path, peers: Peers) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for method in METHODS:
-            trained(faces, method).save(folder / method)
-        trained(portraits, "aom").save(folder / "portraits")
+            trained_alone(faces, method).save(folder / method)
+        trained(portraits).save(folder / "portraits")
         lines = on_cores(1, _from_boxes, faces, folder, peers)
         one, two = (on_cores(cores, _from_files, portraits, folder / "portraits") for cores in (1, 2))
     theirs = on_cores(1, _dlib_from_files, portraits, peers)
@@ -39,7 +42,34 @@ def speed(data: Path, peers: Peers) -> str:
         _line("File to landmarks, two cores", two, "Landloop on one core", one, 1.8),
         *on_cores(1, _training, data),
     ]
-    return table(["Work", "Landloop", "Peer", "Peer's time", "Times as fast", "Target"], lines)
+    return table(HEADER, lines)
+
+
+def detector_speed(data: Path, peers: Peers) -> str:
+    case, epochs, frame = Case(data, DETECTOR_CASE), None, None
+    if peers.deeplabcut:
+        few = case.test.with_samples(case.test.samples[:TIMED_FRAMES])
+        theirs = deeplabcut_peer.run(peers.deeplabcut, case.train, few, TIMED_EPOCHS)
+        epochs, frame = theirs.epoch_seconds * deeplabcut_peer.SETTINGS["epochs"], theirs.frame_seconds
+    training, update, fit, memory = on_cores(1, _with_detector, case)
+    lines = [
+        _line(f"Train {case.name}, features included", training, "DeepLabCut, 100 epochs", epochs, 60),
+        _line("A fit that needs the network", fit, "DeepLabCut", frame, 4),
+        ["One more label into that model", duration(update), "", "", "", at_most(update, 3, " s")],
+        ["Memory for all three", f"{memory:.0f} MB", "", "", "", at_most(memory, 1500, " MB")],
+    ]
+    return table(HEADER, lines)
+
+
+def _with_detector(case: Case) -> tuple[float, ...]:
+    rows, one_more = case.train, Case(case.data, f"{case.name.split(':')[0]}:{len(case.train) + 1}").train
+    train(rows, pretrained=False).fit(rows.samples[0].image)  # Loads the kernels.
+    with tempfile.TemporaryDirectory() as cache:
+        models = []
+        training = seconds(lambda: models.append(train(rows, cache=Path(cache))))
+        update = seconds(lambda: models[0].updated(one_more, cache=Path(cache)))
+    fits = seconds(lambda: [models[0].fit(row.image) for row in case.test])
+    return training, update, fits / len(case.test), peak_megabytes()
 
 
 def _line(work: str, ours: float, peer: str, theirs: float | None, target: float | None) -> list[str]:
@@ -92,10 +122,10 @@ def _dlib_from_files(case: Case, peers: Peers) -> float | None:
 def _training(data: Path) -> Lines:
     rows, one_more = Case(data, "wild68:200").train, Case(data, "wild68:201").train
     with tempfile.TemporaryDirectory() as cache:
-        model = train(rows, cache=Path(cache))
+        model = train(rows, cache=Path(cache), pretrained=False)
         update = seconds(lambda: model.updated(one_more, cache=Path(cache)))
-    ours, theirs = seconds(lambda: train(rows)), seconds(lambda: dlib_peer.train(rows))
+    ours, theirs = seconds(lambda: train(rows, pretrained=False)), seconds(lambda: dlib_peer.train(rows))
     return [
-        _line("Train everything, wild68:200", ours, "dlib", theirs, 15),
+        _line("Train wild68:200 with `--no-pretrained`", ours, "dlib", theirs, 15),
         _line("One more label into that model", update, "dlib, trained again", theirs, 100),
     ]

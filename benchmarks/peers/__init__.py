@@ -1,13 +1,14 @@
 """The libraries that we are measured against, and the cache of their accuracy."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.cases import Case, box
-from benchmarks.peers import dlib_peer, menpo_peer
+from benchmarks.peers import deeplabcut_peer, dlib_peer, menpo_peer
 from landfit import load_image
 from landfit.files import atomic_write
 from landfit.records import Shape
@@ -21,6 +22,8 @@ class Peers:
     menpo: Path | None
     """The Python of menpofit's environment."""
     cached_only: bool = False
+    deeplabcut: Path | None = None
+    """The Python of DeepLabCut's environment."""
 
     def dlib_model(self, case: Case) -> Path | None:
         path = self.cache / f"dlib-{case.digest(dlib_peer.SETTINGS)}.dat"
@@ -37,9 +40,23 @@ class Peers:
         return np.array([dlib_peer.fit(predictor, load_image(row.image), box(row)) for row in case.test])
 
     def menpo_fits(self, case: Case, kind: str) -> Shape | None:
-        path = self.cache / f"menpofit-{kind}-{case.digest(menpo_peer.SETTINGS[kind])}.npy"
-        if not path.exists() and self.menpo and not self.cached_only:
-            fits, _ = menpo_peer.run(self.menpo, kind, case.train, case.test)
+        name = f"menpofit-{kind}-{case.digest(menpo_peer.SETTINGS[kind])}"
+        return self._fits(
+            name, self.menpo, lambda python: menpo_peer.run(python, kind, case.train, case.test)[0]
+        )
+
+    def deeplabcut_fits(self, case: Case) -> Shape | None:
+        def run(python: Path) -> Shape:
+            return deeplabcut_peer.run(
+                python, case.train, case.all_test, deeplabcut_peer.SETTINGS["epochs"]
+            ).fits
+
+        return self._fits(f"deeplabcut-{case.digest(deeplabcut_peer.SETTINGS)}", self.deeplabcut, run)
+
+    def _fits(self, name: str, python: Path | None, run: Callable[[Path], Shape]) -> Shape | None:
+        path = self.cache / f"{name}.npy"
+        if not path.exists() and python and not self.cached_only:
+            fits = run(python)
             with atomic_write(path) as stream:
                 np.save(stream, fits)
         return np.asarray(np.load(path)) if path.exists() else None

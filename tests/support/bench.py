@@ -38,7 +38,7 @@ class World:
     models: dict = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(eq=False)
 class StandIn:
     """A model or an adaptation: it fits the square, off by an amount that follows from its input."""
 

@@ -62,6 +62,7 @@ def simulate(
             min=0, max=1, help="Retrain when this share of the labels is new. 0 follows every review, slowly."
         ),
     ] = 0.1,
+    pretrained: o.PretrainedOption = True,
     as_json: o.JsonOption = False,
     overwrite: o.OverwriteOption = False,
 ) -> None:
@@ -79,7 +80,7 @@ def simulate(
     if not (threshold < float("inf") and retrain_growth <= 1):
         raise LandfitError("--threshold and --retrain-growth must be finite numbers.")
     files = report_files(output, overwrite, [dataset])
-    start = load_model(model) if model else None
+    start = load_model(model, pretrained=pretrained) if model else None
     method = method or (start.method if start else "aom")
     load_method(method)
     labelled = read_dataset(dataset, scheme, split, image_folder=image_folder)
@@ -87,7 +88,9 @@ def simulate(
     if start and start.scheme.points != labelled.scheme.points:
         raise LandfitError(f"The model is for the scheme {start.scheme.name}, and the dataset is not.")
     setup = simulation.Setup.of(labelled, annotated, tasks, skip=skip, incomplete=incomplete)
-    setup = replace(setup, boxes=boxes, method=method, model=start, retrain_growth=retrain_growth)
+    setup = replace(
+        setup, boxes=boxes, method=method, model=start, pretrained=pretrained, retrain_growth=retrain_growth
+    )
     annotator = simulation.Annotator(setup.scheme, threshold=threshold, pins=pins, every_point=every_point)
     with progress() as show:
         outcomes = [

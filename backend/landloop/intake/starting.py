@@ -66,8 +66,6 @@ def set_start_model(workspace: Workspace, ledger: ProjectLedger, model: "Model")
             f"The model is for the scheme {model.scheme.name} ({len(model.scheme)} points), "
             f"but the project's is {ledger.project.scheme.name} ({len(ledger.project.scheme)} points)."
         )
-    if model.backbone and not workspace.store.has_weights:
-        workspace.store.add_weights()
     file, known = workspace.store.save(model), ledger.models.newest(Scope.START)
     if known and workspace.store.path(known.file).read_bytes() == workspace.store.path(file).read_bytes():
         workspace.store.path(file).unlink()

@@ -49,6 +49,8 @@ class Store:
         return next((f"{folder}/{file.name}" for file in files), "")
 
     def save(self, model: "Model | Adaptation") -> str:
+        if getattr(model, "backbone", None) and not self.has_weights:
+            self.add_weights()
         name = f"models/{uuid.uuid4().hex}"
         model.save(self.path(name))
         return name

@@ -27,11 +27,15 @@ class SimulatedProject:
         method: str = "aom",
         *,
         several: bool = False,
+        pretrained: bool = True,
         queue: Callable[[Store], JobQueue] = InlineQueue,
     ) -> None:
         self.now = 0.0
         self.store = Store(folder, create=True)
-        config, settings = label_config(scheme, several=several), ProjectSettings(method=method)
+        config, settings = (
+            label_config(scheme, several=several),
+            ProjectSettings(method=method, pretrained=pretrained),
+        )
         whole = open_ledger(folder / "ledger.sqlite", lambda: self.now, durable=False)
         self.ledger = whole.save_project(1, "Simulation", scheme, config, settings)
         self.queue = queue(self.store)

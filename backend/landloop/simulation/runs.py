@@ -40,6 +40,7 @@ class Setup:
     method: str = "aom"
     model: Model | None = None
     """The model to start from."""
+    pretrained: bool = True
     retrain_growth: float = 0.1
     """The worker retrains when this share of the labels is new. With 0 it follows every review."""
 
@@ -131,7 +132,7 @@ def _in_the_editor(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
 
 
 def _prepare(setup: Setup, folder: Path) -> SimulatedProject:
-    project = SimulatedProject(folder, setup.scheme, setup.method)
+    project = SimulatedProject(folder, setup.scheme, setup.method, pretrained=setup.pretrained)
     if setup.model:
         file = project.store.save(setup.model)
         project.ledger.models.add_generation(ModelEntry(Scope.START, file, labels=setup.model.label_count))
@@ -161,7 +162,13 @@ def _as_the_peers(setup: Setup, annotator: Annotator, folder: Path) -> _Steps:
     model, scope = setup.model, Scope.START if setup.model else Scope.TEMPLATE
     for task, (sample, truth) in enumerate(setup.tasks):
         if len(labels) >= max(1, 2 * learned):
-            model = train(Dataset(setup.scheme, tuple(labels)), setup.method, cache=folder, every_split=True)
+            model = train(
+                Dataset(setup.scheme, tuple(labels)),
+                setup.method,
+                cache=folder,
+                every_split=True,
+                pretrained=setup.pretrained,
+            )
             scope, learned = Scope.PROJECT, len(labels)
         fit = None
         with suppress(NoObjectError):

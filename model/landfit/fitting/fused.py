@@ -32,8 +32,8 @@ OFTEN_ABSENT, ARTICULATED = 0.03, 0.085
 """No image is easy if that share of all points is absent, or if their mean variability is that of limbs.
 The deformable model cannot tell when it has failed on either."""
 SIGHTINGS_KEPT = 16
-UNSURE = 0.04  # A point whose votes spread this far, as a share of the object's size, follows pins fully.
-FIRM, LOOSE = 1.5, 30  # The doubt in a sighting's points as pins pull them, on rigid objects and on limbs.
+UNSURE = 0.03  # A point whose votes spread this far, as a share of the object's size, follows pins fully.
+FIRM, LOOSE = 2, 30  # The doubt in a sighting's points as pins pull them, on rigid objects and on limbs.
 FAR, TAKEN = 0.12, 0.04  # A pin that moves so far claims a place so wide.
 PIN_ODDS = 4.0  # The log odds that such a pin is worth to another point.
 
@@ -149,13 +149,13 @@ class FusedFitter:
 
     def _following(self, image: Pyramid, sighting: Sighting, pins: Shape) -> Sighting:
         """The sighting once it has been told of the pins."""
-        size = sighting.view.reach
-        if not self._is_articulated:  # Its errors are smooth, so the points that are unsure follow the prior.
-            unsure = (sighting.spread / (UNSURE * size)).clip(0, 1)[:, None] ** 2
-            shape = sighting.shape + unsure * self.deformable.pulls(image, sighting.guide(FIRM), pins)
-        else:
-            shape = self._with_limbs_moved(image, sighting, pins).shape
-        return sighting._replace(shape=np.where(np.isnan(pins), shape, pins))
+        if self._is_articulated:
+            moved = self._with_limbs_moved(image, sighting, pins)
+            return moved._replace(shape=np.where(np.isnan(pins), moved.shape, pins))
+        # A rigid object's errors are smooth, so the points that are unsure follow the shape prior.
+        unsure = (sighting.spread / (UNSURE * sighting.view.reach)).clip(0, 1)[:, None] ** 2
+        pulls = self.deformable.pulls(image, sighting.guide(FIRM), pins)
+        return sighting._replace(shape=sighting.shape + unsure * pulls)
 
     def _with_limbs_moved(self, image: Pyramid, sighting: Sighting, pins: Shape) -> Sighting:
         """A pin that is far from its point shows that one limb was taken for another.

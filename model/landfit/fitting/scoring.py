@@ -21,8 +21,7 @@ ACCEPTABLE = (
 USUAL_NORMALISER = 0.6  # The normaliser's length as a share of the extent, where a scheme has none.
 ORDINARY_GAP = 0.02
 SCATTER = 0.14  # The logistic scale of the true log mean error round its estimate.
-FD = []
-INDEPENDENCE = 0.5  # Points go wrong together: N points are as many chances as N to this power.
+CHANCES = 9  # Points go wrong together: a shape of more has only so many independent chances to.
 
 
 class Evidence(NamedTuple):
@@ -104,9 +103,8 @@ def fused_errors(
     """The same for fused points, from the deformable model's own estimate, the gap between the fitters, the
     spread of the detector's votes, and the errors on held-out labels."""
     logs = np.log([own + 1e-6, gaps + 0.01, spread + 0.005, tested])
-    FD[:] = [np.c_[logs.T, np.full(len(own), agreement.unlikeness)]]
-    weighted = (0.35, 0.29, 0.27, 0.41) @ logs - 0.25 * np.log(spread.mean() + 0.005)
-    return np.asarray(np.exp(0.3 + weighted + 0.7 * agreement.unlikeness))
+    weighted = (0.32, 0.27, 0.22, 0.48) @ logs - 0.22 * np.log(spread.mean() + 0.005)
+    return np.asarray(np.exp(0.42 + weighted + 0.98 * agreement.unlikeness))
 
 
 def evidence_of(fit: Fit) -> Evidence:
@@ -114,8 +112,9 @@ def evidence_of(fit: Fit) -> Evidence:
 
 
 def expected_error(fit: Fit) -> float:
-    """Of a fitter's fit: the mean, as a share of its box's extent."""
-    return float(np.nanmean(np.asarray(fit.uncertainty))) / extent(corners(fit.box or Box.around(fit.shape)))
+    """The mean, as a share of the shape's extent, or of its box's if it is one point."""
+    size = extent(corners(fit.box) if fit.box and len(fit.shape) == 1 else fit.shape)
+    return float(np.nanmean(np.asarray(fit.uncertainty))) / max(size, 1e-6)
 
 
 def score(shape: Shape, uncertainty: Doubles, normaliser: tuple[int, ...], box: Box) -> float:
@@ -123,5 +122,5 @@ def score(shape: Shape, uncertainty: Doubles, normaliser: tuple[int, ...], box: 
     size = math.dist(*shape[list(normaliser)]) if normaliser else math.nan
     known = uncertainty[np.isfinite(uncertainty)]
     excess = math.log(known.mean() / (ACCEPTABLE * (size if size > 0 else extent(corners(box)))) + 1e-9)
-    placed = np.prod(confidence(shape, known) ** (len(known) ** (INDEPENDENCE - 1)))
+    placed = np.prod(confidence(shape, known) ** min(1, CHANCES / len(known)))
     return float(placed / (1 + math.exp(min(excess / SCATTER, 50))))

@@ -10,11 +10,12 @@ from landfit.fitting.shapes.solver import Gaussian, isotropic_terms, map_estimat
 from landfit.records import Contour, Doubles, Mask, Shape
 
 REACH = 0.6  # Pins that all lie further from a fit's points, as a share of its extent, are on another object.
-NOISE = 6.0
-"""A pin's variance, as a multiple of its point's noise variance: people move the points that are unusual."""
+NOISE, SLACK = 3.0, 0.035
+"""A pin's variance is the first times its point's noise variance, plus the square of the second, a fraction of
+the extent. People move the points that are unusual, and a stiffer pin drags good points away."""
 STIFFNESS = 0.3
 """The fraction of the experts' precision that free points keep once a pin has shown the fit to be wrong."""
-CONTOUR_REACH = 0.1  # The length scale over which a contour follows a pin, as a fraction of the extent.
+CONTOUR_REACH = 0.18  # The length scale over which a contour follows a pin, as a fraction of the extent.
 CONTOUR_NOISE = 0.5  # The noise variance of that regression, against a signal variance of 1.
 
 
@@ -32,7 +33,9 @@ class Pins(NamedTuple):
 
     def terms(self, points: Shape, pose: Pose) -> Doubles:
         """The pins as information terms for aligned points."""
-        return isotropic_terms(points, pose.undo(self.shape) - (self.label_bias, 0), 1 / (NOISE * self.noise))
+        return isotropic_terms(
+            points, pose.undo(self.shape) - (self.label_bias, 0), 1 / (NOISE * self.noise + SLACK**2)
+        )
 
     def settle(self, shape: Shape, pose: Pose, prior: Gaussian, information: Doubles) -> Shape:
         """Move a fitted shape toward the pins, most where the experts' terms hold it least."""
