@@ -6,7 +6,7 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-# A detector takes half a minute to train, so only the tests of it have one. Child processes inherit this.
+# A detector takes half a minute to train, so only the tests of it have one.
 os.environ["LANDLOOP_PRETRAINED"] = "0"
 
 

@@ -73,7 +73,7 @@ class Landloop:
         self.workspace = folder / "workspace"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(_INHERITED)}
         own = {"LANDLOOP_WORKSPACE": str(self.workspace), "LANDLOOP_GRACE_SECONDS": "2"}
-        self.environment = inherited | own | environment
+        self.environment = inherited | own | {"LANDLOOP_PRETRAINED": "0"} | environment
 
     def run(self, *arguments, check=True, **environment):
         command = [*LANDLOOP, *map(str, arguments)]
