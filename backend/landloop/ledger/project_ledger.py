@@ -150,10 +150,8 @@ class ProjectLedger(ProjectTable):
         """Make a prediction the one that its task opens with. An empty one may give a `failure`."""
         with self.db.transaction(durable=False):  # A lost one is read back from Label Studio.
             self.predictions.add(prediction)
-            self.tasks.apply(
-                prediction.task,
-                Fitted(prediction, failure, unplaced(prediction.instances, self.project.scheme)),
-            )
+            missing = unplaced(prediction.instances, self.project.scheme, absent_too=True)
+            self.tasks.apply(prediction.task, Fitted(prediction, failure, missing))
 
     def retry_unfitted(self) -> None:
         """Ask for a fit of every open task that has none."""

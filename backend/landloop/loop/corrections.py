@@ -1,6 +1,6 @@
 """The rules of correcting in place: where a refit looks, what it may change, and what was whose work."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,14 @@ from landloop.loop.records import EDITOR, Instances, Prediction, Review, Verdict
 
 REACH = 0.5
 """A pin that lies further outside an object's box, as a share of its longer side, is on another object."""
-_CHANGES = (Verdict.ACCEPTED, Verdict.CORRECTED, Verdict.REJECTED, Verdict.UNUSABLE, Verdict.REPLACED)
+_CHANGES = (
+    Verdict.ACCEPTED,
+    Verdict.CORRECTED,
+    Verdict.REJECTED,
+    Verdict.UNUSABLE,
+    Verdict.FLAGGED,
+    Verdict.REPLACED,
+)
 
 
 def pins_of(instance: Instance) -> Shape:
@@ -97,15 +104,22 @@ def baseline_id(shown: Prediction, edit: str) -> str:
     return f"{shown.scope}-{edit[:12]}"
 
 
-def changes_since(entries: Iterable[Review], seen: int, reviewer: int) -> list[Review]:
-    """What someone who opened a task at the serial `seen` has not been shown. Their own saves don't count."""
-    entries = list(entries)
+def edit_of(review: Review) -> str:
+    """How the id of the edit that made it begins; empty if none did."""
+    return review.prediction.rpartition("-")[2] if review.via == EDITOR else ""
+
+
+def changes_since(entries: Sequence[Review], seen: int, reviewer: int, shown: Set[str]) -> list[Review]:
+    """What someone who opened a task at the serial `seen` does not know of.
+
+    They know of their own flags, and of the edits that they were `shown` before those had been written.
+    """
     withdrawn = {each.annotation for each in entries if each.verdict is Verdict.WITHDRAWN}
-    return [
-        each
-        for each in entries
-        if each.serial > seen
-        and each.verdict in _CHANGES
-        and each.annotation not in withdrawn
-        and (each.via, each.reviewer) != (EDITOR, reviewer)
-    ]
+    as_written = {each.annotation: each for each in reversed(entries) if edit_of(each) in shown}
+
+    def is_known(entry: Review) -> bool:
+        own_flag = entry.verdict is Verdict.FLAGGED and entry.reviewer == reviewer
+        return entry.serial <= seen or own_flag or entry is as_written.get(entry.annotation)
+
+    changes = (each for each in entries if each.verdict in _CHANGES and each.annotation not in withdrawn)
+    return [each for each in changes if not is_known(each)]

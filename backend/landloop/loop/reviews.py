@@ -78,9 +78,10 @@ def judge(
     return review
 
 
-def unplaced(instances: Instances, scheme: Scheme) -> str:
-    """The points that some shape lacks though nobody has said that they are absent, named for a sentence."""
-    lacking = [each.states == PointState.UNLABELLED for each in instances if each.known.any()]
+def unplaced(instances: Sequence[Instance], scheme: Scheme, *, absent_too: bool = False) -> str:
+    """The points that some shape lacks, named for a sentence. By default, not those said to be absent."""
+    most = PointState.ABSENT if absent_too else PointState.UNLABELLED
+    lacking = [each.states <= most for each in instances if each.known.any()]
     names = [scheme.points[point] for point in np.flatnonzero(np.any(lacking, axis=0))] if lacking else []
     return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
 

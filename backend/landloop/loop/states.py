@@ -88,7 +88,7 @@ class TaskState:
     failure: str = ""
     """Why it could not be fitted."""
     missing: str = ""
-    """The points that its finished shapes, or else its prediction, lack for no known reason."""
+    """The points that its finished shapes lack for no known reason, or else all that its prediction lacks."""
     published: bool = False
     """Label Studio holds a prediction of ours."""
     rank: float | None = None

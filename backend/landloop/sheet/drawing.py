@@ -15,6 +15,7 @@ from PIL import Image
 from landfit.images import load_image
 from landfit.metrics import object_size
 from landfit.records import Fit, Instance, PointState, Scheme, Shape
+from landloop.loop.reviews import unplaced
 from landloop.studio.config import point_colours
 
 MARGIN = 0.1
@@ -54,6 +55,8 @@ class View(NamedTuple):
     caption: str
     inset: str
     """The corner for a small copy of the whole image, as in "bottom left"; empty if the cell shows it all."""
+    lacking: str
+    """The names of the points that have no place, and so can't be drawn."""
     coloured: list[tuple[str, str]]
     """The plain points of a scheme without contours, each in its colour, so that a swap shows."""
     lines: str
@@ -178,7 +181,7 @@ def _view(
 ) -> View:
     joined = np.zeros(len(scheme), bool)
     joined[[point for contour in scheme.contours for point in contour.points]] = True
-    paths = dict.fromkeys(View._fields[4:], "")
+    paths = dict.fromkeys(View._fields[View._fields.index("lines") :], "")
     colours, coloured = point_colours(scheme), []
     for instance in instances:
         places = [f"{x:.1f} {y:.1f}" for x, y in (instance.shape + 0.5 - window[:2]).tolist()]
@@ -200,4 +203,4 @@ def _view(
             "doubtful": doubtful_points(instance, scheme),
         }.items():
             paths[name] += "".join(f"M{places[point]}h0" for point in points)
-    return View(window, caption, inset, coloured, **paths)
+    return View(window, caption, inset, unplaced(instances, scheme, absent_too=True), coloured, **paths)

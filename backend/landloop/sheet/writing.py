@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
-from landloop.loop.corrections import baseline, baseline_id, changes_since, with_boxes
-from landloop.loop.records import EDITOR, Prediction, Status, Task
+from landloop.loop.corrections import baseline, baseline_id, with_boxes
+from landloop.loop.records import EDITOR, IMPORTED, Prediction, Review, Status, Task, Verdict
 from landloop.loop.reviews import same_shapes
 from landloop.loop.states import SETTLED, Postponed, State, Superseded
 from landloop.sheet.editor.storage import Edit, Edits
@@ -15,7 +15,7 @@ from landloop.sheet.storage import Decision, Delivery, Mark, Sheets
 from landloop.studio.annotations import annotate, delete_unchanged
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
-from landloop.studio.results import as_json, regions_of
+from landloop.studio.results import OVERRULES, as_json, regions_of
 from landloop.studio.sync import Sync
 
 UNDO_SECONDS = 15.0
@@ -116,12 +116,12 @@ def _annotate(sync: Sync, ledger: ProjectLedger, decision: Decision, taken: bool
         return Delivery.SAVED if by_earlier_try else Delivery.OVERTAKEN
     if decision.mark in _CHOICES and not read_layout(ledger.project.config).can_reject:
         return Delivery.LEFT
-    _post(sync, ledger, decision, task, prediction, VIA_SHEET)
+    _post(sync, ledger, decision, task, prediction, via=VIA_SHEET)
     return Delivery.SAVED
 
 
 def _save(sync: Sync, ledger: ProjectLedger, decision: Decision, edit: Edit, drafts: list[Json]) -> Delivery:
-    """Work from the editor, in place of the annotations that its author was shown."""
+    """Work from the editor, which overrules the annotations that its author was shown."""
     task, shown = ledger.tasks.get(edit.task), ledger.predictions.get(edit.task, edit.prediction)
     state, entries = ledger.tasks.state(edit.task), ledger.reviews.of(edit.task)
     if task is None or shown is None or state.state is State.DELETED:
@@ -130,7 +130,7 @@ def _save(sync: Sync, ledger: ProjectLedger, decision: Decision, edit: Edit, dra
     if not any(each.prediction == name for each in entries):  # Otherwise an earlier try got through.
         if edit.work is None:  # They have saved the task again since.
             return Delivery.LEFT
-        if changes_since(entries, edit.seen, edit.reviewer):
+        if Edits(ledger).changes(edit, entries):
             return Delivery.OVERTAKEN
         work = with_boxes(tuple(each for each in edit.work if each.known.any()), shown.instances)
         history, unusable = ledger.history(task.id), decision.mark is Mark.UNUSABLE
@@ -143,31 +143,43 @@ def _save(sync: Sync, ledger: ProjectLedger, decision: Decision, edit: Edit, dra
                 return Delivery.SAVED
             judged = baseline(shown, work, edit.id, entries[-1].serial if entries else 0)
             ledger.predictions.add(judged)
-        _post(sync, ledger, decision, task, replace(judged, instances=work), EDITOR)
+        overruled = {OVERRULES: " ".join(map(str, history.live))} if history.live else {}
+        _post(sync, ledger, decision, task, replace(judged, instances=work), via=EDITOR, **overruled)
         ledger = sync.refresh(ledger, [task.id])
-    _clear_superseded(sync, ledger, task.id, name, drafts)
+    _clear_superseded(sync, ledger, edit, name, drafts)
     Edits(ledger).saved(edit)
     return Delivery.SAVED
 
 
-def _clear_superseded(sync: Sync, ledger: ProjectLedger, task: int, name: str, drafts: list[Json]) -> None:
+def _clear_superseded(sync: Sync, ledger: ProjectLedger, edit: Edit, name: str, drafts: list[Json]) -> None:
     """The ledger keeps them. One that someone has begun to change stays, or their draft would go with it."""
-    judged, drafted = ledger.predictions.get(task, name), {draft.get("annotation") for draft in drafts}
-    old = ledger.history(task).superseded(judged.request if judged else 0)
-    if old := [review for review in old if review.annotation not in drafted]:
-        ledger.tasks.apply(task, Superseded(max(review.serial for review in old)))
+    judged, drafted = ledger.predictions.get(edit.task, name), {draft.get("annotation") for draft in drafts}
+    old = ledger.history(edit.task).superseded(judged.request if judged else 0)
+    if old := [
+        each for each in old if each.annotation not in drafted and _is_spent(sync, each, edit.reviewer)
+    ]:
+        ledger.tasks.apply(edit.task, Superseded(max(review.serial for review in old)))
         for review in old:
             delete_unchanged(sync.studio, review)
-        sync.refresh(ledger, [task])
+        sync.refresh(ledger, [edit.task])
+
+
+def _is_spent(sync: Sync, review: Review, saver: int) -> bool:
+    """A rejection, a blank or the saver's own earlier answer; never others' finished work or ground truth."""
+    found = sync.studio.find("GET", f"/api/annotations/{review.annotation}/")
+    if not found or found["ground_truth"]:
+        return False
+    own = found["completed_by"] == review.reviewer == saver and review.via != IMPORTED
+    return own or review.verdict in (Verdict.REJECTED, Verdict.BLANK)
 
 
 def _post(
-    sync: Sync, ledger: ProjectLedger, decision: Decision, task: Task, shapes: Prediction, via: str
+    sync: Sync, ledger: ProjectLedger, decision: Decision, task: Task, shapes: Prediction, **meta: str
 ) -> None:
-    result = regions_of(ledger, task, shapes, via=via)
+    result = regions_of(ledger, task, shapes, **meta)
     if choice := _CHOICES.get(decision.mark):
         tags = {"from_name": VERDICT, "to_name": read_layout(ledger.project.config).tags.image}
         verdict = {"id": VERDICT, "type": "choices", **tags, "value": {"choices": [choice]}}
-        result.append(verdict if result else verdict | {"meta": {"fit": shapes.id, "via": via}})
+        result.append(verdict if result else verdict | {"meta": {"fit": shapes.id, **meta}})
     annotation = {"result": result, "completed_by": decision.reviewer, "lead_time": decision.seconds}
     annotate(sync.studio, task.id, annotation, f"{decision.sheet}-{task.id}")

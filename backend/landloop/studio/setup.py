@@ -45,6 +45,7 @@ One point of it can be marked as hidden only in Landloop's editor.
 </p>
 {% endif %}
 <p><b>A {{ "single " if vectors }}point that is not there:</b> select it and press Backspace.
+<b>One that the fit lacks,</b> since the model takes it for absent: if it is there, pick its label and click.
 {% if can_hide %}
 <b>One that is hidden:</b> place it, select it and press O, which ticks <i>occluded</i>. Its look does not
 change then; points that come to you as hidden are drawn large.

@@ -16,6 +16,7 @@ from landloop.studio.config import NOTE, read_layout
 from landloop.studio.images import TaskImages
 from landloop.studio.names import key_of
 from landloop.studio.results import (
+    overruled_by,
     read_submission,
     read_task,
     recover_prediction,
@@ -161,12 +162,13 @@ class Sync:
         if not task.size and any(not each.get("lead_time") for each in new):
             with suppress(ImageError):  # Only the editor can be trusted to state the image's size.
                 task = self.images.ensure(ledger, task)
-        reviews = [self._submission(ledger, task, annotation, found["predictions"]) for annotation in new]
+        reviews = [_submission(ledger, task, annotation) for annotation in new]
         with ledger.db.transaction():
             ledger.record_removals(
                 task.id, gone, lost=ledger.rolled_back() or len(annotations) < len(found["annotations"])
             )
             for review, annotation in zip(reviews, new, strict=True):
+                _recover_prediction(ledger, task, review, annotation, found["predictions"])
                 ledger.record_submission(review, result_of(annotation), task.size or stated_size(annotation))
             count = sum(not annotation["was_cancelled"] for annotation in found["annotations"])
             ledger.tasks.save_stamp(task.id, _stamp(found), count)
@@ -175,20 +177,6 @@ class Sync:
                 self.images.ensure(ledger, task)
         if {review.reviewer for review in reviews} - {0} - self.workspace.ledger.people().keys():
             self._learn_names({review.reviewer for review in reviews})
-
-    def _submission(
-        self, ledger: ProjectLedger, task: Task, annotation: Json, predictions: list[Json]
-    ) -> Review:
-        review = read_submission(annotation, task, ledger.project)
-        unknown = review.prediction and not ledger.predictions.get(task.id, review.prediction)
-        # What our pages wrote is its own fit, and names its pins.
-        carriers = [*predictions, annotation] if review.via else predictions
-        if unknown and (prediction := recover_prediction(review.prediction, carriers, task, ledger.project)):
-            ledger.predictions.add(prediction)
-        blank = review.verdict is Verdict.ACCEPTED and not review.instances
-        if blank and (result_of(annotation) or not ledger.tasks.state(task.id).prediction):
-            return replace(review, verdict=Verdict.SKIPPED)  # It is other work than ours, so it must stay.
-        return review
 
     def _learn_names(self, reviewers: set[int]) -> None:
         names = {user["id"]: user["email"] for user in self.studio.call("GET", "/api/users/")}
@@ -209,6 +197,28 @@ class Sync:
                 totals = self.studio.page(ledger.id, ids_between(start, end), size=1)
                 if (totals.total, totals.annotations) != (counted := ledger.tasks.totals_between(start, end)):
                     self._reconcile(ledger, start, end, counted[0])
+
+
+def _submission(ledger: ProjectLedger, task: Task, annotation: Json) -> Review:
+    review = read_submission(annotation, task, ledger.project)
+    blank = review.verdict is Verdict.ACCEPTED and not review.instances
+    if blank and (result_of(annotation) or not ledger.tasks.state(task.id).prediction):
+        return replace(review, verdict=Verdict.SKIPPED)  # It is other work than ours, so it must stay.
+    return review
+
+
+def _recover_prediction(
+    ledger: ProjectLedger, task: Task, review: Review, annotation: Json, predictions: list[Json]
+) -> None:
+    """Read back the one that a review names, if the ledger has lost it."""
+    if not review.prediction or ledger.predictions.get(task.id, review.prediction):
+        return
+    # What our pages wrote is its own fit, and names its pins and what it overrules.
+    carriers = [*predictions, annotation] if review.via else predictions
+    if prediction := recover_prediction(review.prediction, carriers, task, ledger.project):
+        overruled = overruled_by(annotation)
+        seen = (each.serial for each in ledger.reviews.of(task.id) if each.annotation in overruled)
+        ledger.predictions.add(replace(prediction, request=max(seen, default=0)))
 
 
 def _notice_backup(ledger: ProjectLedger, found: Json) -> None:

@@ -1,14 +1,16 @@
 """Our editor in Chromium, saving to a real Label Studio."""
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from landfit.records import PointState
-from landloop.loop.records import Verdict
 from landloop.loop.states import State
+from landloop.sheet.storage import Sheets
 from landloop.studio.accounts import Account
 from landloop.studio.sync import Sync
+from landloop.web.sessions import Sessions
 from landloop.workspace import Workspace
 from support.annotator import sign_up
 from support.editor import chromium
@@ -30,10 +32,17 @@ def people(studio):
     ]
 
 
-@pytest.fixture
-def browser():
+@pytest.fixture(scope="module")
+def chromium_for_all():
     with chromium() as running:
         yield running
+
+
+@pytest.fixture
+def browser(chromium_for_all):
+    yield chromium_for_all
+    for context in chromium_for_all.contexts:
+        context.close()
 
 
 def sit_down(browser, project, account, query=""):
@@ -41,8 +50,12 @@ def sit_down(browser, project, account, query=""):
     return EditorPage.open(browser, address, project.workspace, account)
 
 
+def annotations(project, task):
+    return sorted(project.studio.call("GET", f"/api/tasks/{task}/annotations/"), key=lambda each: each["id"])
+
+
 def authors(project, task):
-    return [each["completed_by"] for each in project.studio.call("GET", f"/api/tasks/{task}/annotations/")]
+    return [each["completed_by"] for each in annotations(project, task)]
 
 
 def drag_chin(editor, by=9):
@@ -58,6 +71,13 @@ def assert_exported(project, screens):
     for task, sample in samples.items():
         np.testing.assert_allclose([each.shape for each in sample.instances], screens[task], atol=0.01)
     return samples
+
+
+def rebuilt(project, folder):
+    """A ledger that knows only what Label Studio says."""
+    workspace, known = Workspace(folder, create=True), project.ledger.project
+    empty = workspace.ledger.save_project(known.id, known.title, known.scheme, known.config, known.settings)
+    return Sync(workspace, project.studio).catch_up(empty)
 
 
 def test_a_whole_project_from_its_first_image_to_its_export(new_project, browser, people, tmp_path):
@@ -91,10 +111,7 @@ def test_a_whole_project_from_its_first_image_to_its_export(new_project, browser
     assert [ledger.history(task).last.drags for task in screens] == [68, 1, 0]
     assert not editor.errors and not project.report.incomplete
 
-    rebuilt = Workspace(tmp_path, create=True)  # Label Studio's annotations alone say all of it.
-    known = ledger.project
-    again = rebuilt.ledger.save_project(known.id, known.title, known.scheme, known.config, known.settings)
-    again = Sync(rebuilt, project.studio).catch_up(again)
+    again = rebuilt(project, tmp_path)
     assert again.tasks.counts() == ledger.tasks.counts()
     assert np.flatnonzero(again.history(corrected).result[0].placed).tolist() == [CHIN]
 
@@ -120,8 +137,7 @@ def test_two_people_on_one_task_and_work_that_was_rejected_or_flagged(new_projec
     np.testing.assert_allclose(other.shapes, screens[contested], atol=0.001)
     other.button("Keep mine").click()
     other.press("Enter")
-    wait_for(lambda: authors(project, contested) == [people[1].id], "the second answer to replace the first")
-    assert Verdict.CORRECTED in [each.verdict for each in ledger.reviews.of(contested)[:1]]
+    wait_for(lambda: ledger.tasks.state(contested).author == people[1].id, "the second answer to count")
     other.page.context.close()
 
     for task, note in ((rejected, "rejected"), (flagged, "Flagged in a check")):
@@ -145,9 +161,36 @@ def test_two_people_on_one_task_and_work_that_was_rejected_or_flagged(new_projec
     expect(one.page.get_by_role("heading", name="Finished")).to_be_visible(**SLOWLY)
 
     assert_exported(project, screens)
-    assert [authors(project, task) for task in (rejected, flagged)] == [[people[0].id]] * 2
+    assert authors(project, contested) == [each.id for each in people]
+    assert authors(project, rejected) == authors(project, flagged)[-1:] == [people[0].id]
     assert len(authors(project, overtaken)) == 1 and people[0].id not in authors(project, overtaken)
     assert not one.errors and not other.errors
+
+
+def test_a_correction_overrules_finished_work_and_deletes_only_its_authors_own(new_project, people, tmp_path):
+    project, (first, second) = new_project(new=1), people
+    annotator, ledger = project.annotator(), project.ledger
+    (task,) = annotator.task_ids()
+    truth = annotator.open(task).submit(completed_by=first.id, ground_truth=True)
+    theirs = annotator.open(task).submit(completed_by=second.id)
+    wait_for(lambda: len(ledger.history(task).work) == 2, "both answers")
+
+    address = f"{project.workspace.access.backend_url}/projects/{project.id}/edits"
+    sessions = Sessions(project.workspace)
+    with httpx.Client(cookies={sessions.cookie: sessions.start(first)}, trust_env=False, timeout=60) as page:
+        for x in (10, 20):
+            opening = page.post(address, json={"task": task}).json()["opening"]
+            (shape,) = opening["objects"]
+            shape["points"][0], shape["placed"][0] = [x, 5], True
+            work = {"step": 1, "objects": [shape], "seconds": 1, "mark": "good"}
+            page.put(f"{address}/{opening['edit']}", json=work).raise_for_status()
+            wait_for(lambda: not Sheets(ledger).count_pending(), "the save")
+    *earlier, last = annotations(project, task)
+    assert [each["id"] for each in earlier] == [truth.annotation, theirs.annotation]
+    assert last["completed_by"] == first.id
+    for each in (ledger, rebuilt(project, tmp_path)):
+        assert each.tasks.state(task).state is State.FINISHED
+        np.testing.assert_allclose(each.history(task).result[0].shape[0], (20, 5), atol=0.01)
 
 
 def test_label_studio_is_down_or_refuses_and_the_server_restarts(

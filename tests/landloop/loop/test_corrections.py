@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -90,7 +92,10 @@ def test_the_editor_overrules_only_the_work_that_it_showed():
     assert (unseen.reason, unseen.superseded(1)) == (Reason.DISPUTED, [])
 
 
-def test_only_other_work_that_still_stands_is_a_change():
-    own, in_label_studio, withdrawn = answer(2, 1, via=EDITOR), answer(3, 1), answer(4, 2)
-    entries = [answer(1, 2), own, in_label_studio, withdrawn, Review(1, 4, Verdict.WITHDRAWN, serial=5)]
-    assert changes_since(entries, 1, reviewer=1) == [in_label_studio]
+def test_only_what_still_stands_and_was_not_shown_is_a_change():
+    shown, other_tab = (replace(answer(n, 1, via=EDITOR), prediction=f"fit-{n}") for n in (2, 3))
+    updated, withdrawn = replace(shown, serial=4), answer(5, 2)
+    own_flag, flag = (Review(1, 0, Verdict.FLAGGED, reviewer=each, serial=6 + each) for each in (1, 2))
+    withdrawal = Review(1, 5, Verdict.WITHDRAWN, serial=6)
+    entries = [answer(1, 2), shown, other_tab, updated, withdrawn, withdrawal, own_flag, flag]
+    assert changes_since(entries, 1, reviewer=1, shown={"2"}) == [other_tab, updated, flag]

@@ -2,13 +2,15 @@
 
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from landloop.ledger.ledger import Ledger
-from landloop.loop.records import Verdict
+from landloop.loop.corrections import baseline_id
+from landloop.loop.records import EDITOR, Verdict
 from landloop.loop.states import Fitted
 from landloop.sheet.editor import routes
 from landloop.sheet.editor.pictures import picture
@@ -80,6 +82,18 @@ def test_a_draft_is_its_authors_next_task_however_old_and_late_messages_change_n
     keep(first, again, 2, dragged(again, 50), mark="good")
     (saved,) = Edits(desk.ledger).unsaved(FIRST)
     assert (saved.work[0].shape[0, 0], desk.sheets.count_pending()) == (40, 1)
+
+
+def test_ones_own_save_is_news_to_a_tab_that_had_the_task_open_and_not_to_a_later_one(desk, first):
+    task = desk.add()
+    earlier, saving = (opened(first, task=task) for _ in range(2))
+    desk.now += 1
+    keep(first, saving, 1, dragged(saving, 40), mark="good")
+    later, fit = opened(first, task=task), desk.ledger.predictions.current(task)
+    desk.ledger.record_prediction(replace(fit, id=baseline_id(fit, saving["edit"])))
+    desk.review(task, via=EDITOR)
+    news = first.post(f"{EDITS}/watch", json={"edits": [each["edit"] for each in (earlier, saving, later)]})
+    assert news.json["changed"] == [earlier["edit"]]
 
 
 def test_a_draft_follows_its_task_to_a_larger_copy_and_to_an_edited_scheme(desk, first):

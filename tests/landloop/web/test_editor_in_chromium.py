@@ -1,6 +1,7 @@
 """The editor's scripts, on real fits. Label Studio is away, so what is saved stays in the ledger."""
 
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,12 +10,14 @@ from playwright.sync_api import expect
 
 from landfit.images import image_size
 from landfit.models import train
+from landfit.records import Fit
 from landfit.synthetic import draw_group
 from landloop.ledger.models import ModelEntry
 from landloop.loop.records import Scope, Task
 from landloop.sheet.editor.storage import Edits
 from landloop.web.app import serving
-from support.desk import FIRST, with_desk
+from support.accounts import sign_in
+from support.desk import FIRST, SECOND, with_desk
 from support.editor import chromium
 from support.servers import wait_for
 from support.sheet import SheetPage
@@ -287,6 +290,42 @@ def test_work_outlasts_a_lost_connection_and_a_closed_tab(desk, sit_down, faces,
     again.button("Discard mine").click()
     expect(again.part("note")).to_be_hidden()
     assert np.array_equal(again.shape, start) and not Edits(desk.ledger).unsaved(FIRST)
+
+    sign_in(context, desk.workspace, SECOND, address)  # What is done in this tab from now on is theirs.
+    expect(again.page.locator("#account")).to_have_text("second@example.com", timeout=30_000)
+
+
+def test_points_that_the_model_takes_for_absent_are_named_and_can_be_placed(
+    desk, address, browser, faces, add_model
+):
+    add_model()
+    add_tasks(desk, [faces.samples[0].image])
+    fitted = wait_for(lambda: desk.ledger.predictions.current(1), "the fit")
+    (whole,), names = fitted.instances, faces.scheme.points
+    shape, states = whole.shape.copy(), whole.states.copy()
+    shape[[CHIN, NOSE]], states[[CHIN, NOSE]] = np.nan, ABSENT
+    fit = Fit(shape, states, whole.placed, whole.id, score=0.5, uncertainty=shape[:, 0] * 0)
+    desk.ledger.record_prediction(replace(fitted, id="project-lacking", instances=(fit,)))
+    assert desk.ledger.tasks.state(1).missing == f"chin, {names[NOSE]}"  # For its note in Label Studio.
+
+    sheet = SheetPage(browser, f"{address}/sheet", desk.workspace, FIRST)
+    editor, lacking = EditorPage(sheet.page), sheet.cells.first.locator(".lacking")
+    expect(lacking).to_have_text(f"absent: chin, {names[NOSE]}")
+    sheet.cells.first.get_by_role("button", name="Edit").click()
+    buttons = editor.wait().part("absent").get_by_role("button")
+    expect(buttons).to_have_text(["chin", names[NOSE]])
+    buttons.last.click()
+    editor.press("x", "Escape")  # A change of mind.
+    buttons.first.click()
+    expect(editor.part("hint")).to_contain_text("Click where chin is")
+    editor.refitted(editor.click, whole.shape[CHIN])
+    expect(buttons).to_have_text([names[NOSE]])
+    editor.press("Enter")
+    expect(lacking).to_have_text(f"absent: {names[NOSE]}")
+    (saved,) = kept(desk)
+    np.testing.assert_allclose(saved.shape[CHIN], whole.shape[CHIN], atol=0.01)
+    assert saved.states[NOSE] == ABSENT and not sheet.errors
+    sheet.page.context.close()
 
 
 def test_a_cell_is_corrected_over_the_sheet_which_then_shows_the_correction(

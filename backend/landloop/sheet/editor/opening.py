@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from landfit.errors import ImageError, LandfitError
 from landloop.engine.predictor import Images, Predictor
 from landloop.ledger import Ledger, ProjectLedger
-from landloop.loop.corrections import changes_since
 from landloop.loop.history import History, replay
 from landloop.loop.records import Instances, Prediction, Reason, Review, Scope, Status, Task, Verdict
 from landloop.loop.states import NOTES, SETTLED, Held, State, TaskState
@@ -88,7 +87,7 @@ class Opener:
             tuple(each for review in rivals for each in review.instances),
             " ".join(filter(None, notes)),
             unreadable,
-            what_changed(ledger, changes_since(entries, resumed.seen, reviewer)) if resumed else "",
+            what_changed(ledger, edits.changes(resumed, entries)) if resumed else "",
             resumed,
         )
 

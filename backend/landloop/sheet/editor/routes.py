@@ -14,7 +14,6 @@ from landfit.records import Box, PointState
 from landloop.engine.correcting import Corrector
 from landloop.engine.training import training_state
 from landloop.ledger import Project, ProjectLedger
-from landloop.loop.corrections import changes_since
 from landloop.loop.records import Instances, Task
 from landloop.loop.states import State
 from landloop.service import Service
@@ -48,6 +47,7 @@ def editor_pages(service: Service) -> Blueprint:
         return {
             "address": url_for("editor.open_task", project=project.id),
             "storage": f"landloop {store.id} {project.id} ",
+            "account": signed_in().id,
             "scheme": project.scheme.to_json(),
             "schemeId": project.scheme_id,
             "several": layout.several,
@@ -101,7 +101,7 @@ def editor_pages(service: Service) -> Blueprint:
         edits = [each for each in map(Edits(ledger).get, body.edits) if each and each.reviewer == reviewer]
         with ledger.db.transaction(durable=False):
             Sheets(ledger).hold([each.id for each in edits], HOLD_SECONDS * body.hold)
-        changed = (each for each in edits if changes_since(ledger.reviews.of(each.task), each.seen, reviewer))
+        changed = (each for each in edits if Edits(ledger).changes(each, ledger.reviews.of(each.task)))
         return {"changed": [each.id for each in changed], **_news(ledger, reviewer)}
 
     @routes.post(f"{_EDITS}/<edit>/refit")
@@ -198,6 +198,7 @@ def _news(ledger: ProjectLedger, reviewer: int) -> dict[str, Any]:
     saves = [each for each in unsaved if each.mark in (Mark.GOOD, Mark.UNUSABLE)]
     (waiting, obstacle), has_model = held_up(ledger, reviewer), ledger.models.generation() > 0
     return {
+        "account": reviewer,
         "done": counts.done,
         "total": counts.total,
         "skipped": len(ledger.tasks.set_aside()),

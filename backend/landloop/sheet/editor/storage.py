@@ -5,11 +5,13 @@ An edit is a sheet of one tile. So it holds its task, and its verdict is written
 
 import json
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from landloop.ledger import ProjectLedger
 from landloop.ledger.project import ProjectTable, size_column, stored_scheme, zoom_between, zoomed
-from landloop.loop.records import Instances, Task
+from landloop.loop.corrections import changes_since, edit_of
+from landloop.loop.records import Instances, Review, Task
 from landloop.packing import pack
 from landloop.sheet.storage import Delivery, Mark, Sheets, Tile
 
@@ -61,6 +63,17 @@ class Edits(ProjectTable):
         condition = "instances IS NOT NULL AND reviewer = ? AND coalesce(?, task) = task"
         sql = _SELECT.format("INDEXED BY tiles_unsaved", f"{condition} ORDER BY tiles.rowid DESC")
         return list(map(self._edit, self.db.rows(sql, self.id, reviewer, task)))
+
+    def changes(self, edit: Edit, entries: Sequence[Review]) -> list[Review]:
+        """Those of its task's entries that an edit's author does not know of.
+
+        They do know of its own save, and of any of theirs that was waiting to be written when they opened it.
+        """
+        sql = """SELECT 1 FROM sheets AS own, sheets AS other WHERE own.id = ?1
+            AND other.id BETWEEN ?2 AND ?2 || 'z' AND other.reviewer = own.reviewer
+            AND (other.id = own.id OR other.decided_at <= own.assigned_at)"""
+        shown = {each for each in map(edit_of, entries) if each and self.db.row(sql, edit.id, each)}
+        return changes_since(entries, edit.seen, edit.reviewer, shown)
 
     def keep(self, edit: Edit, step: int, work: Instances | None, seconds: float, mark: Mark | None) -> None:
         """Take in the page's latest word. One that comes late or twice changes nothing."""

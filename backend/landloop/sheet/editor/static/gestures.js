@@ -5,7 +5,7 @@ import { fitAt, isOnObject } from "./objects.js";
 import { choose, move, settle } from "./points.js";
 import { bounds, current, distance, isLeading, state, update } from "./state.js";
 import { inset, insetCamera } from "./views.js";
-import { abandon, checkpoint, warm } from "./work.js";
+import { abandon, checkpoint } from "./work.js";
 
 // In screen pixels.
 const REACH = { mouse: 30, touch: 40 }; // A press further from every point pans.
@@ -38,7 +38,6 @@ function nearest(at, reach) {
 /** The chosen point follows the pointer, from wherever it was when the press began. */
 function carrying(start, from) {
   checkpoint();
-  warm(current());
   const [pressedAt, before] = [toImage(start), state.point];
   const carry = (at) => {
     const now = toImage(at);

@@ -3,7 +3,7 @@
 import { isPressed } from "./gestures.js";
 import { flush, refusals, request, unsent } from "./server.js";
 import { held, host, sayWhyNot, switchTo } from "./session.js";
-import { knownPlaces, root, state, update } from "./state.js";
+import { knownPlaces, root, settings, state, update } from "./state.js";
 import { activeAt, isTouched, refit } from "./work.js";
 
 const BEAT_MS = 2000, QUICK_BEAT_MS = 500;
@@ -49,6 +49,7 @@ async function beat() {
     if (!news || !root.hidden || unsent() || news.returned.length || host.expectsNews()) {
       await flush();
       news = await request("POST", "/watch", { edits: [...held].map(({ edit }) => edit), hold: performance.now() - activeAt < AWAY_MS });
+      if (news.account !== settings.account) return location.reload(); // Someone else has logged in, in another tab.
       await catchUp();
       await host.heard(news);
     }

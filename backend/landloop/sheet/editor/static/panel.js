@@ -2,10 +2,13 @@
 
 import { stage } from "./camera.js";
 import { goTo } from "./points.js";
-import { current, isLeading, lookOf, onRedraw, part, remaining, root, scheme, settings, state, update } from "./state.js";
+import { ABSENT, allPoints, current, isLeading, lookOf, onRedraw, part, remaining, root, scheme, settings, state, update } from "./state.js";
+
+const NAMED = 6; // Absent points beyond these are only in the list.
 
 const list = part("points");
 let listed = null; // The point that the list last scrolled to.
+let named = ""; // The absent points that have buttons.
 
 /** Writing the same text again would cost a layout. */
 export function setText(element, text) {
@@ -15,6 +18,7 @@ export function setText(element, text) {
 function hint() {
   if (!state.opening?.size) return state.opening ? "There is no image to annotate. Skip the task, or mark it unusable." : "";
   if (state.fitting) return "Click on the object to fit it, or drag a box round it.";
+  if (isLeading() && current().states[state.point] === ABSENT) return `Click where ${scheme.points[state.point]} is, or press Esc to leave it absent.`;
   if (isLeading()) {
     const proposed = current().points[state.point] ? " The rest is proposed: drag any point, or press Esc to stop." : "";
     return `Click where ${scheme.points[state.point]} is, or press X if it is absent. ${remaining().length} to go.${proposed}`;
@@ -39,6 +43,28 @@ function showList() {
   listed = state.point;
 }
 
+/** An absent point with no place can't be drawn, so it is named. Its button lets the next click place it. */
+function showAbsent() {
+  const absent = state.objects.flatMap(({ points, states }, object) =>
+    allPoints.filter((point) => states[point] === ABSENT && !points[point]).map((point) => [object, point]));
+  if (named === JSON.stringify([absent, state.objects.length])) return;
+  named = JSON.stringify([absent, state.objects.length]);
+  const buttons = absent.slice(0, NAMED).map(([object, point]) => {
+    const textContent = scheme.points[point] + (state.objects.length > 1 ? ` of object ${object + 1}` : "");
+    const button = Object.assign(document.createElement("button"), { className: "small", textContent, title: "Place it" });
+    button.addEventListener("click", () => pick(object, point));
+    return button;
+  });
+  part("absent").replaceChildren("Absent:", ...buttons, absent.length > NAMED ? `and ${absent.length - NAMED} more` : "");
+  part("absent").hidden = !absent.length;
+}
+
+function pick(object, point) {
+  update({ message: "" });
+  goTo(object, point);
+  stage.focus();
+}
+
 function showNote({ conflict = "", note = "" }) {
   const choice = "Their points are orange. Yours are kept: which should count?";
   const text = conflict ? `${conflict} ${state.opening.others.length ? choice : "Your work is kept: should it count?"}` : note;
@@ -58,13 +84,13 @@ onRedraw(() => {
   part("hint").classList.toggle("urgent", Boolean(state.message || state.fitting || isLeading()));
   stage.style.cursor = state.dragging ? "none" : state.fitting || isLeading() ? "crosshair" : state.hovered ? "pointer" : "";
   showNote(opening ?? {});
+  showAbsent();
   showList();
 });
 
 list.addEventListener("click", ({ target }) => {
   const point = target.closest("[data-point]")?.dataset.point;
-  update({ message: "" });
-  if (point && current()) goTo(state.object, Number(point));
+  if (point && current()) pick(state.object, Number(point));
 });
 
 /** The sliders count doublings. */

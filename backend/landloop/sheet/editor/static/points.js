@@ -1,7 +1,7 @@
 // What a person can do with points: choose one, move it, say what state it is in, and be led through them.
 
 import { bringIntoView, camera, reveal } from "./camera.js";
-import { ABSENT, allPoints, bounds, clamp, current, HIDDEN, isKnown, isOpen, knownPlaces, remaining, sideOf, state, UNLABELLED, update, VISIBLE } from "./state.js";
+import { ABSENT, allPoints, bounds, clamp, current, HIDDEN, isKnown, isOpen, knownPlaces, remaining, sideOf, state, update, VISIBLE } from "./state.js";
 import { checkpoint, keep, refit, setPoint } from "./work.js";
 
 let nudged = null; // The object as the last nudge left it.
@@ -9,7 +9,7 @@ let doubted = { objects: null, turn: 0 };
 
 /** A point that has no place is placed by the next click. */
 export function choose(object, point) {
-  const lead = object === state.object ? state.lead : [];
+  const lead = object === state.object && remaining().length ? state.lead : [];
   const lacksPlace = point !== null && !state.objects[object].points[point];
   update({ object, point, fitting: false, lead: lacksPlace && !lead.includes(point) ? [...lead, point] : lead });
 }
@@ -69,13 +69,13 @@ export function toggleHidden() {
   keep();
 }
 
-/** An absent point keeps its place on the stage, as a cross, so that it can be brought back. */
+/** An absent point keeps its place on the stage, as a cross. One that has none comes back only by a click. */
 export function toggleAbsent() {
-  const { points, states } = current(), back = points[state.point] ? VISIBLE : UNLABELLED;
+  const { points, states } = current(), wasAbsent = states[state.point] === ABSENT;
+  if (wasAbsent && !points[state.point]) return choose(state.object, state.point);
   checkpoint();
-  setPoint({ states: states[state.point] === ABSENT ? back : ABSENT, placed: false });
+  setPoint({ states: wasAbsent ? VISIBLE : ABSENT, placed: false });
   settle({ follow: false });
-  choose(state.object, state.point);
 }
 
 export function togglePinned() {
