@@ -46,6 +46,9 @@ One point of it can be marked as hidden only in Landloop's editor.
 {% endif %}
 <p><b>A {{ "single " if vectors }}point that is not there:</b> select it and press Backspace.
 <b>One that the fit lacks,</b> since the model takes it for absent: if it is there, pick its label and click.
+{% if vectors %}
+For a point of a line, see above.
+{% endif %}
 {% if can_hide %}
 <b>One that is hidden:</b> place it, select it and press O, which ticks <i>occluded</i>. Its look does not
 change then; points that come to you as hidden are drawn large.

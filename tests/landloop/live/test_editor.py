@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from landfit import PointState
 from landfit.formats.regions import from_regions
 from landfit.synthetic import draw_faces, draw_group
+from landloop.studio.results import as_json
 from landloop.workspace import STUDIO_USER
 from support.annotator import PASSWORD, sign_up
 from support.editor import Editor, chromium
@@ -115,6 +117,30 @@ def test_points_inside_a_closed_contour_drag_alone(editor, new_project):
         after = from_regions(editor.regions, editor.scheme)[0].shape
         (moved,) = np.flatnonzero(np.linalg.norm(after - before, axis=1) > 0.5)
         assert moved in range(60, 68)  # Of closed lips, either may be on top.
+
+
+def test_a_point_that_the_model_takes_for_absent_is_named_and_can_be_placed(editor, new_project):
+    project = new_project(new=1)
+    ledger, (task,) = project.ledger, project.annotator().task_ids()
+    fitted = ledger.predictions.current(task)
+    (whole,), lacks = fitted.instances, np.isin(range(68), (CHIN, NOSE))
+    states = np.where(lacks, np.uint8(PointState.ABSENT), whole.states)
+    fit = whole.replace(shape=np.where(lacks[:, None], np.nan, whole.shape), states=states)
+    lacking = replace(fitted, id="project-lacking", instances=(fit,))
+    ledger.record_prediction(lacking)
+    body = as_json(ledger, ledger.tasks.get(task), lacking)
+    project.studio.call("POST", "/api/predictions/", body)
+    wait_for(lambda: ledger.tasks.note_shown(task), "the note")
+
+    editor.label_all_tasks(project.id)
+    assert editor.page.get_by_text("The fit lacks chin, nose_tip.").first.is_visible()
+    editor.page.locator(".lsf-label", has_text="chin").click()
+    editor.click(whole.shape[CHIN])
+    editor.submit()
+    project.wait_for(corrected=1)
+    (saved,) = ledger.history(task).result
+    assert np.flatnonzero(saved.placed).tolist() == [CHIN] and saved.states[NOSE] == PointState.ABSENT
+    np.testing.assert_allclose(saved.shape[CHIN], whole.shape[CHIN], atol=1.5)
 
 
 def test_several_faces_keep_their_own_points(editor, new_project, tmp_path):

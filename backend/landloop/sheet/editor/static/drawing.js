@@ -5,7 +5,7 @@ import { allPoints, bounds, clamp, HIDDEN, isKnown, knownPlaces, lookOf, scheme,
 
 export const COLOURS = { "": "#35f0c0", pinned: "#ff5cd6", doubtful: "#ffd60a", hidden: "#fff", absent: "#c3c9d4", "to place": "#9fb2c8", other: "#ff9f43" };
 const OUTLINE = "#000a";
-const DOT = scheme.points.length > 100 ? 2.1 : scheme.points.length > 30 ? 2.7 : 3.6;
+export const DOT = scheme.points.length > 100 ? 2.1 : scheme.points.length > 30 ? 2.7 : 3.6;
 const FULL_SIZE = Math.min(4 * scheme.points.length, 320); // An object with fewer pixels across gets finer dots.
 const SEGMENTS = scheme.contours.flatMap(([, points, closed]) =>
   points.slice(0, closed ? undefined : -1).map((start, index) => [start, points[(index + 1) % points.length]]));

@@ -23,7 +23,10 @@ function hint() {
     const proposed = current().points[state.point] ? " The rest is proposed: drag any point, or press Esc to stop." : "";
     return `Click where ${scheme.points[state.point]} is, or press X if it is absent. ${remaining().length} to go.${proposed}`;
   }
-  if (!state.opening.hasModel) return "Drag any point to correct it. Enter saves, and a first model learns from it.";
+  if (!state.opening.hasModel) {
+    const adding = settings.several ? " Press A for each further object." : "";
+    return `Drag any point to correct it.${adding} Enter saves, and a first model learns from it.`;
+  }
   const clicking = settings.several ? "Click a missed object to fit it" : "Click another object to fit that";
   const following = state.refitting ? "Drag the worst point, and the rest follows · Shift: no refit" : "Refits are off";
   return `${following} · Arrows nudge · Wheel zooms · ${clicking}`;

@@ -1,7 +1,7 @@
 // The four views of a task: the stage, the inset, the loupe, and the guide to where a point belongs.
 
 import { camera, framing, inView, stage, toScreen, wholeOf } from "./camera.js";
-import { COLOURS, Drawing } from "./drawing.js";
+import { COLOURS, DOT, Drawing } from "./drawing.js";
 import { bounds, clamp, current, isLeading, knownPlaces, lookOf, onRedraw, part, scheme, sideOf, state, update, VISIBLE } from "./state.js";
 
 const TRAIL_MS = 700;
@@ -19,7 +19,7 @@ function drawStage({ pictures, others, boxes }) {
   if (state.bare) return;
   for (const other of others) {
     drawing.contours(other, COLOURS.other, 0.8);
-    drawing.dots(knownPlaces(other), COLOURS.other, 1.6);
+    drawing.dots(knownPlaces(other), COLOURS.other, DOT);
   }
   const faint = { dash: [5, 5], opacity: 0.6 };
   if (isLeading()) for (const [x, y, width, height] of boxes) drawing.box([x, y, x + width, y + height], "#fff", faint);
