@@ -88,6 +88,8 @@ def test_the_editor_overrules_only_the_work_that_it_showed():
     seen = replay([first, answer(2, 2, 50, via=EDITOR, request=1)])
     assert (seen.reason, seen.superseded(1)) == (Reason.NONE, [first])
     assert np.array_equal(seen.result[0].shape, SQUARE + 50)
+    withdrawal = Review(1, 2, Verdict.WITHDRAWN, serial=3)
+    assert replay([*seen.live.values(), withdrawal]).work == [first]
     unseen = replay([first, answer(2, 3), answer(3, 2, 50, via=EDITOR, request=1)])
     assert (unseen.reason, unseen.superseded(1)) == (Reason.DISPUTED, [])
 

@@ -3,7 +3,7 @@
 import { camera, hold, lookAt, stage, toImage } from "./camera.js";
 import { fitAt, isOnObject } from "./objects.js";
 import { choose, move, settle } from "./points.js";
-import { bounds, current, distance, isLeading, state, update } from "./state.js";
+import { bounds, distance, isLeading, state, update } from "./state.js";
 import { inset, insetCamera } from "./views.js";
 import { abandon, checkpoint } from "./work.js";
 
