@@ -2,10 +2,13 @@
 
 import { stage } from "./camera.js";
 import { goTo } from "./points.js";
-import { current, isLeading, lookOf, onRedraw, part, remaining, root, scheme, settings, state, update } from "./state.js";
+import { ABSENT, allPoints, current, isLeading, lookOf, onRedraw, part, remaining, root, scheme, settings, state, update } from "./state.js";
+
+const NAMED = 6; // Absent points beyond these are only in the list.
 
 const list = part("points");
 let listed = null; // The point that the list last scrolled to.
+let named = ""; // The absent points that have buttons.
 
 /** Writing the same text again would cost a layout. */
 export function setText(element, text) {
@@ -15,11 +18,15 @@ export function setText(element, text) {
 function hint() {
   if (!state.opening?.size) return state.opening ? "There is no image to annotate. Skip the task, or mark it unusable." : "";
   if (state.fitting) return "Click on the object to fit it, or drag a box round it.";
+  if (isLeading() && current().states[state.point] === ABSENT) return `Click where ${scheme.points[state.point]} is, or press Esc to leave it absent.`;
   if (isLeading()) {
     const proposed = current().points[state.point] ? " The rest is proposed: drag any point, or press Esc to stop." : "";
     return `Click where ${scheme.points[state.point]} is, or press X if it is absent. ${remaining().length} to go.${proposed}`;
   }
-  if (!state.opening.hasModel) return "Drag any point to correct it. Enter saves, and a first model learns from it.";
+  if (!state.opening.hasModel) {
+    const adding = settings.several ? " Press A for each further object." : "";
+    return `Drag any point to correct it.${adding} Enter saves, and a first model learns from it.`;
+  }
   const clicking = settings.several ? "Click a missed object to fit it" : "Click another object to fit that";
   const following = state.refitting ? "Drag the worst point, and the rest follows · Shift: no refit" : "Refits are off";
   return `${following} · Arrows nudge · Wheel zooms · ${clicking}`;
@@ -37,6 +44,28 @@ function showList() {
   const hidden = row && (row.offsetTop < list.scrollTop || row.offsetTop + 2 * row.offsetHeight > list.scrollTop + list.clientHeight);
   if (hidden) list.scrollTop = row.offsetTop - list.clientHeight / 3;
   listed = state.point;
+}
+
+/** An absent point with no place can't be drawn, so it is named. Its button lets the next click place it. */
+function showAbsent() {
+  const absent = state.objects.flatMap(({ points, states }, object) =>
+    allPoints.filter((point) => states[point] === ABSENT && !points[point]).map((point) => [object, point]));
+  if (named === JSON.stringify([absent, state.objects.length])) return;
+  named = JSON.stringify([absent, state.objects.length]);
+  const buttons = absent.slice(0, NAMED).map(([object, point]) => {
+    const textContent = scheme.points[point] + (state.objects.length > 1 ? ` of object ${object + 1}` : "");
+    const button = Object.assign(document.createElement("button"), { className: "small", textContent, title: "Place it" });
+    button.addEventListener("click", () => pick(object, point));
+    return button;
+  });
+  part("absent").replaceChildren("Absent:", ...buttons, absent.length > NAMED ? `and ${absent.length - NAMED} more` : "");
+  part("absent").hidden = !absent.length;
+}
+
+function pick(object, point) {
+  update({ message: "" });
+  goTo(object, point);
+  stage.focus();
 }
 
 function showNote({ conflict = "", note = "" }) {
@@ -58,13 +87,13 @@ onRedraw(() => {
   part("hint").classList.toggle("urgent", Boolean(state.message || state.fitting || isLeading()));
   stage.style.cursor = state.dragging ? "none" : state.fitting || isLeading() ? "crosshair" : state.hovered ? "pointer" : "";
   showNote(opening ?? {});
+  showAbsent();
   showList();
 });
 
 list.addEventListener("click", ({ target }) => {
   const point = target.closest("[data-point]")?.dataset.point;
-  update({ message: "" });
-  if (point && current()) goTo(state.object, Number(point));
+  if (point && current()) pick(state.object, Number(point));
 });
 
 /** The sliders count doublings. */
