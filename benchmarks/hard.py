@@ -68,7 +68,7 @@ def _share_fitted(model: Model, images: list[Path]) -> float:
 
 
 def _pinned(model: Model, rows: tuple[Sample, ...]) -> np.ndarray:
-    """For each poor fit, the error with its two worst points pinned, over that with those two only dragged."""
+    """For each poor fit, the error with its two worst points pinned, over that with them only dragged."""
 
     def ratio(row: Sample) -> float:
         fit, true = fit_or_none(model, image := Pyramid.of(row.image)), truth(row)

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from landfit.records import Box, Doubles, Scheme, Shape
+from landfit.records import Box, Scheme, Shape
 
 NEARLY = 0.01  # Two shapes this close, as a fraction of their size, count as the same.
-POINT_SCATTER = 0.4  # The logistic scale of a point's log error round the log of its uncertainty.
-AGREEMENT, AGREEMENT_PIXELS = 0.05, 3.0  # A share of the object's diagonal, and the least in pixels.
 
 
 def box_size(truth: Shape) -> float:
@@ -38,14 +36,3 @@ def nearly_same(shape: Shape, other: Shape) -> bool:
     gaps = np.linalg.norm(shape - other, axis=1)
     known = gaps[np.isfinite(gaps)]
     return bool(known.size and known.mean() <= NEARLY * np.nan_to_num(box_size(shape)))
-
-
-def tolerance(shape: Shape) -> float:
-    """How far apart two placings of one of a shape's points may lie, and still be one answer to average."""
-    diagonal = float(np.hypot(*Box.around(shape)[2:])) if np.isfinite(shape).any() else 0
-    return max(AGREEMENT_PIXELS, AGREEMENT * diagonal)
-
-
-def confidence(shape: Shape, uncertainty: Doubles) -> Doubles:
-    """Each point's chance of lying within `tolerance` of its true place, from its expected error in pixels."""
-    return np.asarray(1 / (1 + (0.85 * uncertainty / tolerance(shape)) ** (1 / POINT_SCATTER)))

@@ -86,6 +86,9 @@ class StandIn:
     def updated(self, dataset, *, cache=None):
         return train_in(self.world, dataset)
 
+    def with_detector(self, dataset, *, cache=None):
+        return StandIn(self.world, self.scheme)
+
     def with_detector_of(self, other):
         return self
 

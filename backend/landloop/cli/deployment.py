@@ -53,6 +53,7 @@ def worker(
     if not url:
         raise LandfitError("Set REDIS_URL to the Redis that the server uses.")
     work(Store(store) if store else Workspace(workspace, create=True).store, url)
+    os._exit(0)  # A detector that is still training is not worth the wait: its job is planned again.
 
 
 @commands.command()

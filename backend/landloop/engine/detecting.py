@@ -1,4 +1,4 @@
-"""Keeping a project's pretrained detector up with its labels, beside the quick models and never in their way."""
+"""Keeping a project's pretrained detector up with its labels, beside the quick models."""
 
 import logging
 import time

@@ -145,7 +145,8 @@ class InlineQueue:
         try:
             self._endings[job] = Ending("done", run_job(self._store, job, threaded=self._threaded))
         except Exception as error:
-            log.warning("A job failed: %s", error, exc_info=not isinstance(error, LandfitError | OSError))
+            if threading.main_thread().is_alive():  # Otherwise it was only cut short.
+                log.warning("A job failed: %s", error, exc_info=not isinstance(error, LandfitError | OSError))
             self._endings[job] = Ending("failed", reason=str(error))
 
     def ending(self, job: str) -> Ending | None:

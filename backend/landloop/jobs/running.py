@@ -19,7 +19,7 @@ from landloop.jobs.store import Store
 from landloop.jobs.training import retrain, retrain_detector
 
 FITTING_SECONDS = 1.0
-"""A job starts no fit after this long, so that a more urgent one never waits long. The rest are sent again."""
+"""A job starts no fit after this long, so that an urgent one need not wait. The rest are sent again."""
 
 
 def run_job(store: Store, job: str, *, threaded: bool) -> dict[str, Any]:

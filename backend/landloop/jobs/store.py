@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 class Store:
-    """images/ holds what `up` added, and weights/ the backbone; downloads/, crops/, models/ and manifests/ are pruned."""
+    """images/ holds what `up` added, and weights/ the backbone. The other folders are pruned."""
 
     def __init__(self, root: Path, *, create: bool = False) -> None:
         self.root = root.resolve()

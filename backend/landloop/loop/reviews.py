@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from landfit.metrics import tolerance
-from landfit.records import Instance, PointState, Scheme
+from landfit.records import Instance, PointState, Scheme, tolerance
 from landloop.loop.records import IMPORTED, Instances, Prediction, Review, Scope, Verdict
 
 _UNLABELLED = np.uint8(PointState.UNLABELLED)

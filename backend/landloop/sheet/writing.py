@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from landfit.formats.regions.tags import OVERRULES
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
 from landloop.loop.corrections import baseline, baseline_id, with_boxes
@@ -15,7 +16,7 @@ from landloop.sheet.storage import Decision, Delivery, Mark, Sheets
 from landloop.studio.annotations import annotate, delete_unchanged
 from landloop.studio.client import Json
 from landloop.studio.config import REJECT, UNUSABLE, VERDICT, read_layout
-from landloop.studio.results import OVERRULES, as_json, regions_of
+from landloop.studio.results import as_json, regions_of
 from landloop.studio.sync import Sync
 
 UNDO_SECONDS = 15.0

@@ -24,8 +24,6 @@ from landloop.studio.presentation import present, read_presented
 BOX_FIELDS = ("box_x", "box_y", "box_w", "box_h")
 PINS = "pins"
 """In the `meta` of a prediction's first region: its placed points, for a ledger that is rebuilt."""
-OVERRULES = "overrules"
-"""In the `meta` of the editor's regions: the ids of the annotations that it showed, with spaces between."""
 EDITED_SECONDS = 1.0
 """An annotation that was last saved this long after it was made has been edited."""
 
@@ -71,11 +69,6 @@ def _commonest_meta(regions: Iterable[Json], key: str) -> str:
     metas = (region.get("meta") for region in regions)
     values = Counter(str(meta[key]) for meta in metas if isinstance(meta, dict) and key in meta)
     return values.most_common(1)[0][0] if values else ""
-
-
-def overruled_by(annotation: Json) -> set[int]:
-    ids = _commonest_meta(result_of(annotation), OVERRULES).split()
-    return {int(each) for each in ids if each.isdecimal()}
 
 
 def read_submission(annotation: Json, task: Task, project: Project) -> Review:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from landfit.errors import ImageError
+from landfit.formats.regions.tags import overruled_by
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
 from landloop.loop.records import Review, Task, Verdict
@@ -16,7 +17,6 @@ from landloop.studio.config import NOTE, read_layout
 from landloop.studio.images import TaskImages
 from landloop.studio.names import key_of
 from landloop.studio.results import (
-    overruled_by,
     read_submission,
     read_task,
     recover_prediction,
@@ -216,7 +216,7 @@ def _recover_prediction(
     # What our pages wrote is its own fit, and names its pins and what it overrules.
     carriers = [*predictions, annotation] if review.via else predictions
     if prediction := recover_prediction(review.prediction, carriers, task, ledger.project):
-        overruled = overruled_by(annotation)
+        overruled = overruled_by(result_of(annotation))
         seen = (each.serial for each in ledger.reviews.of(task.id) if each.annotation in overruled)
         ledger.predictions.add(replace(prediction, request=max(seen, default=0)))
 

@@ -13,8 +13,7 @@ from landfit.errors import LandfitError
 from landfit.formats import MODEL_LABELLED
 from landfit.formats.common.instances import box_of, gather, without_unused_points
 from landfit.formats.common.paths import exists, fold, inner_names
-from landfit.metrics import tolerance
-from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
+from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme, tolerance
 
 _LEAST_REVIEWED_FIRST = (MODEL_LABELLED, "corrected", "accepted")
 

@@ -182,7 +182,7 @@ class DeformableFitter:
         return (refiner.hand.shape(after) - refiner.hand.shape(before))[: len(pins)]
 
     def _guided(self, image: Pyramid, guide: Guide, pins: Shape | None) -> tuple[Refiner, Guide]:
-        """The guide as a search sees it: in the learned hand, with the anchors, and without the label bias."""
+        """The guide as a search sees it: in the learned hand, with the anchors, without the label bias."""
         hand = Hand(image, bool(self.hands.are_other(guide.shape)))
         variances = np.pad(guide.variances, (0, self.anchors.count), "edge")
         guide = guide._replace(shape=self.anchors.padded(hand.shape(guide.shape)), variances=variances)

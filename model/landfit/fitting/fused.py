@@ -1,9 +1,9 @@
 """The fitter that joins both: a pretrained detector starts the deformable model wherever that is unsure."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
-from typing import Any, Self
+from multiprocessing.pool import ThreadPool
+from typing import Self
 
 import numpy as np
 
@@ -14,13 +14,12 @@ from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pretrained import teaching
 from landfit.fitting.pretrained.detector import Detector
 from landfit.fitting.pretrained.sighting import Sighting
-from landfit.fitting.scoring import Agreement, evidence_of, expected_error, fused_errors, score
+from landfit.fitting.scoring import Agreement, evidence_of, expected_error, fused_errors, scored
 from landfit.fitting.shapes.pins import at_pins
 from landfit.fitting.storage import stored
 from landfit.fitting.threads import Progress, cores
 from landfit.fitting.training_set import TrainingSet
 from landfit.fitting.trials import run_trials
-from landfit.metrics import confidence
 from landfit.records import Box, Fit, Shape
 
 EASY_ERROR = (
@@ -50,15 +49,18 @@ class FusedFitter:
     def train(cls, deformable: DeformableFitter, training: TrainingSet, progress: Progress) -> Self:
         """Beside a deformable fitter that was trained on the same points."""
         untrained, lessons = teaching.prepare(training, deformable.hands, progress)
-        with ThreadPoolExecutor(cores()) as pool:
-            tested = pool.submit(run_trials, deformable.method, training, untrained, lessons)
-            marked = pool.submit(teaching.with_marker, untrained, lessons)
-            finder = pool.submit(teaching.finder_of, untrained, lessons)
-            for done, _ in enumerate(as_completed(list[Future[Any]]((tested, marked, finder)))):
-                progress("Training the detector", 0.8 + 0.1 * done)
-        fusion, usual = tested.result()
+        with ThreadPool(
+            cores()
+        ) as pool:  # Unlike an executor's, its threads don't hold up an interrupted program.
+            trials = pool.apply_async(run_trials, (deformable.method, training, untrained, lessons))
+            marked = pool.apply_async(teaching.with_marker, (untrained, lessons))
+            finder = pool.apply_async(teaching.finder_of, (untrained, lessons))
+            for done, part in enumerate((trials, marked, finder)):
+                progress("Training the detector", 0.7 + 0.1 * done)
+                part.wait()
+        fusion, usual = trials.get()
         progress("Trained", 1)
-        return cls(deformable, replace(marked.result(), finder=finder.result(), usual=usual), fusion)
+        return cls(deformable, replace(marked.get(), finder=finder.get(), usual=usual), fusion)
 
     def updated(self, training: TrainingSet) -> Self:
         return replace(self, deformable=self.deformable.updated(training))
@@ -122,7 +124,7 @@ class FusedFitter:
             not self._is_articulated
             and self.detector.absences.mean() < OFTEN_ABSENT
             and expected_error(fit) <= EASY_ERROR
-            and confidence(fit.shape, np.asarray(fit.uncertainty)).min() >= EASY_CONFIDENCE
+            and fit.confidence.min() >= EASY_CONFIDENCE
             and evidence_of(fit).mismatch <= EASY_MISMATCH
         )
 
@@ -138,14 +140,10 @@ class FusedFitter:
         agreement = Agreement.of(gaps / size, self.detector.usual - sighting.likeness)
         own, spread = np.asarray(refined.uncertainty) / size, sighting.spread / size
         uncertainty = size * free * fused_errors(own, gaps / size, spread, self.fusion.errors, agreement)
-        shape[absent], uncertainty[absent], box = np.nan, np.nan, refined.box or Box.around(shape)
-        chance, evidence = (
-            score(shape, uncertainty, self.deformable.normaliser, box),
-            (*evidence_of(refined), *agreement),
-        )
-        return Fit.from_shape(
-            shape, placed=False, box=box, score=chance, uncertainty=uncertainty, evidence=evidence
-        )
+        shape[absent], uncertainty[absent] = np.nan, np.nan
+        details = {"uncertainty": uncertainty, "evidence": (*evidence_of(refined), *agreement)}
+        fit = Fit.from_shape(shape, placed=False, box=refined.box, **details)
+        return scored(fit, self.deformable.normaliser)
 
     def _following(self, image: Pyramid, sighting: Sighting, pins: Shape) -> Sighting:
         """The sighting once it has been told of the pins."""

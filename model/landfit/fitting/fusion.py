@@ -1,4 +1,4 @@
-"""Joining a sighting's points, which are robust and coarse, with the deformable model's, exact and brittle."""
+"""Joining the detector's points, robust and coarse, with the deformable model's, exact and brittle."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self

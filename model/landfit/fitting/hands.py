@@ -34,9 +34,9 @@ TURNED = 0.1  # Objects have no upright if this share of them is turned by more 
 AXES = np.radians(np.arange(0, 180, 3))
 MIN_SHAPES_TO_PAIR = 10
 MIXED = 0.1  # With this share of labels of the other hand, a set has both.
-MIRRORED_OBJECTS = 6
-SYMMETRIC = 0.53
-"""A `mirror_correlation` above that of wings, skulls and animals from the side, and below fossils' and mice's."""
+MIRRORED_OBJECTS = 10
+SYMMETRIC = 0.49
+"""A `mirror_correlation` above that of wings and skulls, and below that of trilobites and mice from above."""
 
 
 def reflected(shapes: Shape) -> Shape:
@@ -65,7 +65,7 @@ class Hands:
         return hands if reflection.gap > ASYMMETRY + reflection.chance else cls()
 
     def judged_on(self, objects: Sequence[Labelled]) -> Self:
-        """With `either` set: if the labels are of both hands, or the objects are unlike their mirror images."""
+        """With `either` set if the labels are of both hands, or the objects unlike their mirror images."""
         if self.reference is None:
             return self
         if self.are_other(np.array([each.instance.shape for each in objects])).mean() >= MIXED:
@@ -74,7 +74,7 @@ class Hands:
         found = in_parallel(
             lambda x: mirror_correlation(Pyramid.of(x.sample.image), x.instance.shape), sample
         )
-        return replace(self, either=bool(np.quantile(found, 0.75) < SYMMETRIC))
+        return replace(self, either=bool(np.quantile(found, 0.8) < SYMMETRIC))
 
     def are_other(self, shapes: Shape) -> Mask:
         """For (..., N, 2) shapes. Any points after the reference's are passed over."""

@@ -10,7 +10,7 @@ from landfit.fitting.correction import Correction
 from landfit.fitting.geometry import distances
 from landfit.fitting.hands import Hand
 from landfit.fitting.locating.search import Search
-from landfit.fitting.scoring import USUAL_NORMALISER, Agreement, Evidence, deformable_errors, score
+from landfit.fitting.scoring import USUAL_NORMALISER, Agreement, Evidence, deformable_errors, scored
 from landfit.fitting.shapes.guides import held_terms
 from landfit.fitting.shapes.solver import map_estimate, variances
 from landfit.methods import Level, Refinement
@@ -22,7 +22,7 @@ FULL_DETAIL = 200  # More pixels across than this make no fit better.
 
 @dataclass(frozen=True)
 class Refiner:
-    """It takes shapes as its search sees them, and gives fits in the image's own hand, without the anchors."""
+    """It takes shapes as its search sees them, and gives fits in the image's own hand, with no anchors."""
 
     search: Search
     hand: Hand
@@ -107,8 +107,6 @@ class Refiner:
         uncertainty = (errors * pose.scale * (~pins.known if pins else 1))[: len(shape) - self.anchors]
         settled = pins.settle(shape, pose, prior, information) if pins else shape
         whole = self.hand.shape(shapes.shifted_right(settled, self.label_bias))
-        final, box = whole[: len(uncertainty)], Box.around(whole)
-        details = {"uncertainty": uncertainty, "score": score(final, uncertainty, self.normaliser, box)}
-        return Fit.from_shape(
-            final, placed=False, box=box, evidence=(*evidence, *Agreement()), **details
-        ), settled
+        details = {"uncertainty": uncertainty, "evidence": (*evidence, *Agreement())}
+        fit = Fit.from_shape(whole[: len(uncertainty)], placed=False, box=Box.around(whole), **details)
+        return scored(fit, self.normaliser), settled

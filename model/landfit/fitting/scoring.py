@@ -1,6 +1,6 @@
 """How good a fit is likely to be, from measurements that need no truth.
 
-The log of each point's error is modelled as linear in the evidence, with logistic noise. All weights come from
+The log of each point's error is modelled as linear in the evidence, with logistic noise. The weights are from
 regressions over held-out training rows of faces, X-rays, animals, fossils and athletes together.
 """
 
@@ -11,8 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from landfit.fitting.geometry import corners, extent
-from landfit.metrics import confidence
-from landfit.records import Box, Doubles, Fit, Shape
+from landfit.records import Box, Doubles, Fit
 
 TYPICAL_ERROR = 0.0225  # The mean point error of a fit whose evidence is ordinary, as a share of the extent.
 ACCEPTABLE = (
@@ -89,8 +88,8 @@ def deformable_errors(
 ) -> Doubles:
     """Each point's expected error, as a share of the extent.
 
-    A point does worse than its fit's others where its posterior is wide, its patch is unusual, its expert would
-    still move it, or it strays far from its mean place.
+    A point does worse than its fit's others where its posterior is wide, its patch is unusual, its expert
+    would still move it, or it strays far from its mean place.
     """
     own = (spread / spread.mean()) ** 0.83 * ((misfit + 1e-3) / (misfit.mean() + 1e-3)) ** 0.36
     own *= ((steps + 0.1) / 0.45) ** 0.11 * (variability / 0.04) ** 0.23
@@ -117,10 +116,10 @@ def expected_error(fit: Fit) -> float:
     return float(np.nanmean(np.asarray(fit.uncertainty))) / max(size, 1e-6)
 
 
-def score(shape: Shape, uncertainty: Doubles, normaliser: tuple[int, ...], box: Box) -> float:
-    """The chance that the mean error is acceptable and that no point is misplaced. `box` is the object's."""
-    size = math.dist(*shape[list(normaliser)]) if normaliser else math.nan
-    known = uncertainty[np.isfinite(uncertainty)]
-    excess = math.log(known.mean() / (ACCEPTABLE * (size if size > 0 else extent(corners(box)))) + 1e-9)
-    placed = np.prod(confidence(shape, known) ** min(1, CHANCES / len(known)))
-    return float(placed / (1 + math.exp(min(excess / SCATTER, 50))))
+def scored(fit: Fit, normaliser: tuple[int, ...]) -> Fit:
+    """With its score: the chance that the mean error is acceptable and that no point is misplaced."""
+    size = math.dist(*fit.shape[list(normaliser)]) if normaliser else math.nan
+    size = size if size > 0 else extent(corners(fit.box or Box.around(fit.shape)))
+    excess = math.log(np.mean(np.asarray(fit.uncertainty)[fit.known]) / (ACCEPTABLE * size) + 1e-9)
+    placed = np.prod(fit.confidence[fit.known]) ** min(1, CHANCES / fit.known.sum())
+    return fit.replace(score=float(placed / (1 + math.exp(min(excess / SCATTER, 50)))))

@@ -5,16 +5,19 @@ Our threads span images and parts of a model. The arrays are small, so BLAS and 
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import islice
 from typing import TypeAlias, TypeVar
 
 import cv2
 from threadpoolctl import ThreadpoolController
 
 MAX_CORES = 8
+AHEAD = 3
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,10 +41,13 @@ def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Callable[[float], None] = lambda _: None
 ) -> list[Result]:
     """The results in order. `progress` is told the share that is done, on the calling thread."""
-    results = []
+    results, waiting = list[Result](), iter(items)
     with ThreadPoolExecutor(cores()) as pool:
-        for result in pool.map(work, items):
-            results.append(result)
+        # Only a few items ahead, since a program cannot end until its executors' queues are empty.
+        pending = deque(pool.submit(work, item) for item in islice(waiting, AHEAD * cores()))
+        while pending:
+            results.append(pending.popleft().result())
+            pending.extend(pool.submit(work, item) for item in islice(waiting, 1))
             progress(len(results) / len(items))
     return results
 

@@ -6,7 +6,7 @@ top-left pixel. A point with no position is NaN.
 
 from landfit.records.arrays import Complexes, Doubles, Floats, Indices, Mask, Pixels, Shape
 from landfit.records.dataset import Dataset, Labelled, Sample
-from landfit.records.instance import MAX_COORDINATE, Box, Fit, Instance, PointState
+from landfit.records.instance import MAX_COORDINATE, Box, Fit, Instance, PointState, tolerance
 from landfit.records.scheme import Contour, Scheme
 
 __all__ = [
@@ -27,4 +27,5 @@ __all__ = [
     "Sample",
     "Scheme",
     "Shape",
+    "tolerance",
 ]

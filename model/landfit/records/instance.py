@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from landfit.records.arrays import Shape
 
 MAX_COORDINATE = 1e6  # In pixels. No image is this large, so a coordinate or a size beyond it is a mistake.
+TOLERANCE, TOLERANCE_PIXELS = 0.05, 3.0  # A share of the object's diagonal, and the least in pixels.
+MEDIAN_ERROR, SCATTER = 0.85, 0.4
+"""A point's log error is logistic, with this median, as a share of its uncertainty, and this scale."""
 
 
 class PointState(IntEnum):
@@ -43,6 +46,12 @@ class Box(NamedTuple):
     def touches(self, width: int, height: int) -> bool:
         """Whether any of it lies in an image of that size."""
         return -0.5 - self.width <= self.x <= width - 0.5 and -0.5 - self.height <= self.y <= height - 0.5
+
+
+def tolerance(shape: Shape) -> float:
+    """How far apart two placings of one of a shape's points may lie, and still be one answer."""
+    diagonal = float(np.hypot(*Box.around(shape)[2:])) if np.isfinite(shape).any() else 0
+    return max(TOLERANCE_PIXELS, TOLERANCE * diagonal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +107,9 @@ class Fit(Instance):
     """Each point's expected error in pixels."""
     evidence: tuple[float, ...] = ()
     """The measurements behind the score, from which a project learns a score of its own."""
+
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        """Each point's chance of lying within `tolerance` of its true place; NaN if it has no uncertainty."""
+        uncertainty = np.full(len(self.shape), np.nan) if self.uncertainty is None else self.uncertainty
+        return np.asarray(1 / (1 + (MEDIAN_ERROR * uncertainty / tolerance(self.shape)) ** (1 / SCATTER)))

@@ -206,3 +206,11 @@ def test_a_recorded_annotation_is_read(shared, tmp_path):
     first = event["annotation"]["result"][0]
     assert data.scheme.points[0] == "jaw_00"
     assert found.instances[0].shape[0, 0] == pytest.approx(first["value"]["x"] * 8 - 0.5)  # 800 pixels wide
+
+
+def test_a_correction_from_the_editor_stands_in_place_of_what_it_overrules(tmp_path):
+    first, second = annotation(id=4, completed_by=1), annotation(20, id=5, completed_by=2)
+    for region in second["result"]:
+        region["meta"] = {"overrules": "3 4"}
+    both, alone = (read(tmp_path, task("a.png", *each)) for each in ((first, second), (second,)))
+    np.testing.assert_array_equal(*(each.samples[0].instances[0].shape for each in (both, alone)))

@@ -19,7 +19,7 @@ def file_identity(path: Path) -> tuple[str, int, int, int] | None:
 
 
 def cached(folder: Path | None, image: Path, key: object, compute: Callable[[], bytes]) -> bytes:
-    """Entries are named by the file's identity and `key`, so a changed image misses, as a damaged entry does."""
+    """Entries are named by the file's identity and `key`. A changed image misses, as does a damaged entry."""
     if folder is None or (identity := file_identity(image)) is None:
         return compute()
     entry = Path(folder, hashlib.sha256(repr((identity, key)).encode()).hexdigest()[:32])

@@ -9,6 +9,8 @@ from landfit.records import Floats, Pixels, Shape
 
 SIZE = 56  # The longer side of the points' box, in frame pixels.
 REACH = 1.2  # How far from the box's middle the mirror image may reach, in such sides.
+IN_PLACE = 0.15
+"""Taken from a match that overlaps the box, since any smooth outline is much like its own mirror image."""
 ANGLES = np.radians(np.arange(0, 360, 10))
 
 
@@ -21,11 +23,15 @@ def mirror_correlation(image: Pyramid, shape: Shape) -> float:
     scenes = (
         image.warp(pose.moved(np.exp(1j * angle)), -half, -half, 2 * half, 2 * half) for angle in ANGLES
     )
-    return max(float(cv2.matchTemplate(_edges(x), mirrored, cv2.TM_CCOEFF_NORMED).max()) for x in scenes)
+    found = np.max(
+        [cv2.matchTemplate(_edges(each), mirrored, cv2.TM_CCOEFF_NORMED) for each in scenes], axis=0
+    )
+    shifts = np.hypot(*(np.indices(found.shape).T - np.subtract(found.shape, 1) / 2).T)
+    return float((found - IN_PLACE * (shifts < min(width, height) / 2)).max())
 
 
 def _edges(pixels: Pixels) -> Floats:
-    """Two channels that hold each gradient at twice its angle, so that the side of the light does not count."""
+    """Each gradient at twice its angle, so that it does not count which side is lit."""
     smooth = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 1)
     gradients = cv2.Sobel(smooth, -1, 1, 0) + 1j * cv2.Sobel(smooth, -1, 0, 1)
     doubled = gradients**2 / (abs(gradients) ** 1.5 + 1e-3)

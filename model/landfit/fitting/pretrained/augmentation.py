@@ -61,7 +61,7 @@ def close_views(labelled: Labelled, framing: Framing, symmetry: Symmetry | None)
         )
     while True:
         for view, shape, weights, swapped in versions:
-            zoom, turn, x, y = random.normal(size=4).clip(-2, 2)
+            zoom, turn, x, y = random.normal(size=4).clip(-2, 2) * framing.looseness
             bend = BEND * as_complex(random.normal(size=(len(BEND), 2)).clip(-2, 2))
             pose = view.rounded().pose.moved(np.exp(complex(ZOOM * zoom, TURN * turn)), SHIFT * complex(x, y))
             moved = view._replace(pose=pose, bend=tuple(bend.tolist()))

@@ -35,10 +35,10 @@ class View(NamedTuple):
     columns: int
     mirrored: bool = False
     bend: tuple[complex, ...] = ()
-    """For training: the coefficients of a smooth deformation, as a turn in depth or another individual makes."""
+    """For training: the coefficients of a smooth deformation, such as a turn in depth makes."""
 
-    def to_image(self, points: Shape) -> Shape:
-        places = as_complex(points)
+    def to_image(self, points: Shape | Floats) -> Shape:
+        places = as_complex(np.asarray(points, float))
         places = places + self._bending(places)
         return self.pose.apply(as_points(-places.conj() if self.mirrored else places))
 
@@ -64,7 +64,7 @@ class View(NamedTuple):
         return float(FILL * self.pose.scale * (self.rows * self.columns) ** 0.5)
 
     def rounded(self) -> "View":
-        """With a coarse pose, so that a small change of the object's leaves its views, and their cache, alone."""
+        """With a coarse pose, so that a small change of the mean shape finds its views in the cache."""
         log = np.round(np.log(self.pose.turn), 1)
         step = np.exp(log.real) / 2
         return self._replace(

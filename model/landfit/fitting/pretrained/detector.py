@@ -23,14 +23,14 @@ SLACK = 1.6  # A view is laid again if it is off by more than this many of train
 FAINT = 0.02  # A peak of the finder's counts if it is this share of the highest.
 PROPOSALS = 2  # The finder's peaks that get a close view, before a search gives up.
 UNTESTED = 0.45  # The likeness to expect of a new object, when the labels were too few to hold any out.
-FLOOR, SURE = 0.55, 0.8
-"""As shares of the usual likeness: a lower one is no object, and a higher one ends a search."""
+USUALS, FLOORS = (0.45, 0.6, 0.8), (0.27, 0.31, 0.45)
+"""For objects of these usual likenesses, the least likeness of an object. Others lie between."""
+SURE = 0.8  # A likeness of this share of the usual one ends a search.
 DOUBT = 0.62  # A point with less support than this gets a second view.
 LOST = 0.045  # Another fitter's fit with so large an expected error may well lie on something else.
-FLOOR_RANGE = (0.27, 0.31)
 OTHER_HAND = 0.02  # By so much must a mirror image be more like the object.
 BOX_SIZE, BOX_REACH = 0.5, 0.45
-"""A box's size in a wide view, as a share of that in a close one; and how far from its middle its object lies."""
+"""A box's size in a wide view, against that in a close one; and how far off its middle its object may be."""
 
 
 @stored("detector", "backbone framing projection finder marker prototypes order absences learned usual")
@@ -54,7 +54,7 @@ class Detector:
 
     @property
     def floor(self) -> float:
-        return float(np.clip(FLOOR * self.usual, *FLOOR_RANGE))
+        return float(np.interp(self.usual, USUALS, FLOORS))
 
     def absent(self, sighting: Sighting) -> Mask:
         """Only points that have been absent before can be, and never nearly all."""
@@ -67,7 +67,7 @@ class Detector:
         return self.sight(image, self.framing.close(fit.shape, mirrored, fit.box.size if fit.box else 1))
 
     def find(self, image: Pyramid, fit: Fit | None, box: Box | None) -> Sighting | None:
-        """The object most like ours, in `box` or anywhere. Another fitter's `fit` says where to look first."""
+        """The likeliest object, in `box` or anywhere. Another fitter's `fit` says where to look first."""
         found, lost = list[Sighting](), bool(fit and not box and expected_error(fit) > LOST)
         for sighting in self._candidates(image, fit, box):
             if not (found and box) or _in_box(sighting.view, box):
@@ -78,7 +78,7 @@ class Detector:
         return best if best and (box or best.likeness >= self.floor) else None
 
     def confirmed(self, image: Pyramid, sighting: Sighting) -> Sighting:
-        """If any point is in doubt, with a second view: the mirror image where that will do, or a shifted one."""
+        """With a second view if any point is in doubt: shifted, and mirrored if the object allows."""
         if sighting.support[sighting.presence > 0.5].min(initial=1) >= DOUBT:
             return sighting
         shape, mirrored = sighting.shape, sighting.view.mirrored

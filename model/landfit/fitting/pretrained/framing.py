@@ -29,6 +29,8 @@ SMALLEST = (
     0.16  # A wide view has enough cells for a usual object to be this share of its size in a close one.
 )
 MAX_ASPECT = 2.0
+MAX_STRAY = 0.6  # A point further from its mean place counts as only so far, or one odd shape would decide.
+FIRM, MAX_LOOSENESS = 0.125, 2.0  # Up to that mean variability, an object's pose is well defined.
 LEEWAY, STRAY = 0.11, 2.5
 """A point may lie this share of the extent from its mean place, plus so many times its variability."""
 
@@ -50,12 +52,11 @@ class Framing:
     @classmethod
     def train(cls, objects: Sequence[Labelled], hands: Hands) -> Self:
         shapes = hands.learned_shapes(np.array([each.instance.shape for each in objects]))
-        reference, sides, turning = np.zeros((1, 2)), np.ones(2), 0.0
-        variability = np.zeros(1)
+        reference, variability, sides, turning = *map(np.asarray, ([[0.0, 0.0]], [0.0], [1.0, 1.0])), 0.0
         if shapes.shape[1] > 1:
             reference = procrustes_mean(shapes)
             aligned = aligned_to(reference, shapes)
-            variability = np.sqrt(known_mean(distances(aligned, reference) ** 2, axis=0))
+            variability = np.sqrt(known_mean(distances(aligned, reference).clip(0, MAX_STRAY) ** 2, axis=0))
             sides = np.median(np.nanmax(aligned, axis=1) - np.nanmin(aligned, axis=1), axis=0) + 0.3
             turning = float(np.sqrt((np.angle(similarities(reference, shapes)[0]) ** 2).mean()))
         sizes = np.array([image_size(each.sample.image) for each in objects])
@@ -92,6 +93,11 @@ class Framing:
         shape, box = labelled.instance.shape, labelled.instance.box
         size = box.size if box else min(image_size(labelled.sample.image)) / 2 if len(shape) == 1 else 1
         return self.close(shape, bool(self.hands.are_other(shape)), size)
+
+    @property
+    def looseness(self) -> float:
+        """How many times less surely than on a rigid object a close view can be laid, as on an acrobat."""
+        return round(float(np.clip(self.variability.mean() / FIRM, 1, MAX_LOOSENESS)), 1)
 
     @property
     def outline(self) -> Shape:

@@ -21,7 +21,8 @@ def build_graph(weights_file: Path) -> bytes:
     """From `patches`, (1, cells, 14 * 14 * 3) RGB levels, to `features`.
 
     `rows` and `columns` are the matrices that resample the position embeddings to the patches' grid.
-    The features are (1, 1 + cells, 384 for each of LAYERS), each layer normalised. The first row is the class token.
+    The features are (1, 1 + cells, 384 for each of LAYERS), each layer normalised.
+    Their first row is the class token.
     """
     weights, nodes, constants = load_file(weights_file), [], []
 

@@ -75,5 +75,5 @@ def _neighbourhoods(cells: Floats, dilation: int) -> Floats:
     views, rows, columns, width = cells.shape
     padded = np.zeros((views, rows + 2 * dilation, columns + 2 * dilation, width), np.float32)
     padded[:, dilation:-dilation, dilation:-dilation] = cells
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * dilation + 1,) * 2, axis=(1, 2))
-    return windows[..., ::dilation, ::dilation].transpose(0, 1, 2, 4, 5, 3).reshape(-1, 9 * width)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * dilation + 1,) * 2, axis=(1, 2))  # type: ignore[call-overload]
+    return np.reshape(windows[..., ::dilation, ::dilation].transpose(0, 1, 2, 4, 5, 3), (-1, 9 * width))

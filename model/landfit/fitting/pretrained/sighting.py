@@ -62,7 +62,10 @@ class Sighting(NamedTuple):
     def merged(self, other: Self) -> Self:
         """With the votes from another view of the object, which errs in other ways."""
         theirs = self.view.from_image(other.view.to_image(other.votes.mT)).mT.astype(np.float32)
-        chances, votes = np.vstack([self.chances, other.chances]) / 2, np.vstack([self.votes, theirs])
+        chances, votes = (
+            np.vstack([self.chances, other.chances]) / np.float32(2),
+            np.vstack([self.votes, theirs]),
+        )
         starts = np.array([self.view.from_image(each.shape).T for each in (self, other)])
         supports = [_modes(self.view, chances, votes, start)[1] for start in starts]
         best = np.take_along_axis(starts, np.argmax(supports, axis=0)[None, None], axis=0)[0]
@@ -83,7 +86,7 @@ class Sighting(NamedTuple):
         )
 
     def reweighted(self, log_odds: Doubles) -> Self:
-        """With further evidence for each cell and point. A point moves only to a peak that now beats its own."""
+        """With more evidence for each cell and point. A point moves only to a peak that beats its own."""
         logs = self.log_odds + log_odds
         peaks = _best(self.votes, np.log(self.chances) + logs)
         shape, support, spread = _modes(self.view, self.chances, self.votes, peaks)
@@ -100,7 +103,9 @@ def _best(votes: Floats, merits: Floats | Doubles) -> Floats:
     return np.asarray(np.take_along_axis(votes, merits.argmax(axis=0)[None, None], axis=0)[0])
 
 
-def _modes(view: View, chances: Floats, votes: Floats, modes: Floats) -> tuple[Shape, Doubles, Doubles]:
+def _modes(
+    view: View, chances: Floats, votes: Floats, modes: Floats | Doubles
+) -> tuple[Shape, Doubles, Doubles]:
     """The shape, support and spread, by mean shift from (2, N) first `modes`."""
     shares = chances / chances.sum(axis=0)
     for _ in range(2):

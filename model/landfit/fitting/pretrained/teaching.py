@@ -35,7 +35,7 @@ from landfit.records import Doubles, Labelled, PointState
 
 LABEL_COUNTS, CLOSE_VIEWS = (1, 5, 20, 100, 300), (64, 110, 200, 400, 600)
 """For so many labels, the close views of them all. Others lie between."""
-WIDE_SHARE = 0.4  # Wide views for each close one.
+WIDE_SHARE = 0.4  # Wide views for each close one, times the objects' looseness.
 STEPS_PER_VIEW = 2.5
 CAUTIOUS, BOLD = 8, 20
 """A head is kept from learning its labels by heart if they are as few as the first, and not from the second.
@@ -83,7 +83,7 @@ class Course(NamedTuple):
     ) -> list[Lesson]:
         """With so many close `views` in all, shared evenly."""
         objects = bounded(objects, views) if objects else []
-        totals = views, WIDE_SHARE * views
+        totals = views, WIDE_SHARE * self.framing.looseness * views
         close, wide = (
             np.diff(np.linspace(0, total, len(objects) + 1).round()).astype(int) for total in totals
         )

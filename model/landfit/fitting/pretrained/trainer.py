@@ -1,4 +1,4 @@
-"""Training a head: cross-entropy on where each point lies, and a Huber loss on the votes of the cells near it."""
+"""Training a head: cross-entropy on each point's cell, and a Huber loss on the votes of those near it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,8 +18,8 @@ HUBER = 0.1
 MUON_RATE, ADAM_RATE, DECAY = 0.04, 0.004, 0.5
 WARM_UP = 20
 DROPOUT, NOISE, SKIPPED = (0.15, 0.3), (0.3, 0.5), (0.0, 0.3)
-"""With no caution and with full. The first two act on a channel in a whole view, as another individual or light
-would. The last is stochastic depth: the share of views for which a convolution is left out."""
+"""With no caution and with full. The first two act on a channel in a whole view, as another light would.
+The last is stochastic depth: the share of views for which a convolution is left out."""
 FIXED_CHANNELS = 3  # The last inputs, a cell's place and a constant, get neither.
 
 
@@ -31,7 +31,7 @@ class Example(NamedTuple):
     weights: Floats
     """(N,): 0 where a point is unknown."""
     values: Floats | None = None
-    """(objects, N, 2): what the cells near each place vote. Where this is NaN, they vote their offset to it."""
+    """(objects, N, 2): what the cells near each place vote; where it is NaN, their offset to the place."""
 
 
 def train_head(
@@ -41,7 +41,7 @@ def train_head(
     caution: float,
     rate: float = 1.0,
 ) -> Head:
-    """A trained copy. `caution` is the strength of regularisation, from 0 to 1; `rate` scales the learning rates.
+    """A trained copy. `caution`, from 0 to 1, is the regularisation; `rate` scales the learning rates.
 
     The inner layers take Muon's steps (Jordan et al., 2024), which need about half as many as Adam's.
     """
@@ -54,7 +54,9 @@ def train_head(
     for step, chosen in enumerate(np.concatenate(epochs)[: steps * BATCH].reshape(-1, BATCH), 1):
         batch, tape = [examples[index] for index in chosen], list[Floats]()
         inputs = _disturbed(np.array([each.inputs for each in batch], np.float32), dropout, noise, random)
-        gains = (random.random((len(DILATIONS), BATCH)) >= skipped) / np.float32(1 - skipped)
+        gains = (random.random((len(DILATIONS), BATCH)) >= skipped).astype(np.float32) / np.float32(
+            1 - skipped
+        )
         outputs = head.forward(inputs, tape, gains)
         slopes = np.array(
             [loss_slopes(each, Outputs(*own)) for each, *own in zip(batch, *outputs, strict=True)]
@@ -74,7 +76,7 @@ def train_head(
 
 
 def loss_slopes(example: Example, outputs: Outputs) -> Floats:
-    """(cells, 3, N): how one view's loss changes with each logit and vote. A cell serves its nearest object."""
+    """(cells, 3, N): the slope of a view's loss by each logit and vote. A cell serves its nearest object."""
     cells = cell_centres(*example.inputs.shape[:2])[:, :, None]
     offsets = np.nan_to_num(example.places, nan=1e3).mT[:, None] - cells  # (objects, cells, 2, N)
     squares = (offsets**2).sum(axis=2)

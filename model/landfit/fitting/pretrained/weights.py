@@ -21,6 +21,7 @@ BACKBONE = f"{REPOSITORY}@{REVISION}"
 GRAPH = f"dinov2-small-{REVISION[:8]}-1.onnx"
 """Its last number changes with `graph.build_graph`."""
 FOLDER_VARIABLE, SWITCH_VARIABLE = "LANDLOOP_WEIGHTS", "LANDLOOP_PRETRAINED"
+ANSWER_SECONDS = 8
 ADVICE = (
     f"Let this machine reach Hugging Face once, or put {FILE} of {REPOSITORY} in a folder "
     f"and name that in {FOLDER_VARIABLE}."
@@ -40,7 +41,7 @@ def wanted() -> bool:
 
 
 def can_pretrain(consequence: str) -> bool:
-    """Whether the weights are wanted and can be had. If they can't, one line says so, with the `consequence`."""
+    """Whether the weights are wanted and can be had. If they can't, one line says so and what follows."""
     try:
         return wanted() and bool(graph_file())
     except WeightsError as error:
@@ -68,9 +69,12 @@ def graph_file() -> Path:
 
 
 def _download() -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     try:
+        if not try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION):
+            # The download itself would try again for minutes, behind a firewall that drops what we send.
+            get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE, revision=REVISION), timeout=ANSWER_SECONDS)
         return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
     except Exception as error:  # The hub's own errors and those of its HTTP client have no common class.
         raise _lacking(f"the download failed with {type(error).__name__}") from error

@@ -11,8 +11,8 @@ from landfit.records import Contour, Doubles, Mask, Shape
 
 REACH = 0.6  # Pins that all lie further from a fit's points, as a share of its extent, are on another object.
 NOISE, SLACK = 3.0, 0.035
-"""A pin's variance is the first times its point's noise variance, plus the square of the second, a fraction of
-the extent. People move the points that are unusual, and a stiffer pin drags good points away."""
+"""A pin's variance is the first times its point's noise variance, plus the square of the second, a fraction
+of the extent. People move the points that are unusual, and a stiffer pin drags good points away."""
 STIFFNESS = 0.3
 """The fraction of the experts' precision that free points keep once a pin has shown the fit to be wrong."""
 CONTOUR_REACH = 0.18  # The length scale over which a contour follows a pin, as a fraction of the extent.

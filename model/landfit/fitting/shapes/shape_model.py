@@ -81,7 +81,7 @@ class ShapeModel:
 
     @cached_property
     def variability(self) -> Doubles:
-        """How far each point strays from the mean, as a root mean square: little for a nose, much for a paw."""
+        """Each point's root mean square distance from its mean place: small for a nose, large for a paw."""
         return np.asarray(
             np.sqrt((self.modes**2).sum(axis=0).reshape(-1, 2).sum(axis=1) + 2 * self.prior.noise)
         )

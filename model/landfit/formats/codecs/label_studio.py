@@ -25,9 +25,9 @@ from landfit.formats.common.paths import ABSOLUTE, exists
 from landfit.formats.common.text import MALFORMED, fault, read_json_items
 from landfit.formats.regions import Tags, owner_of, to_regions
 from landfit.formats.regions.marks import BOX_TYPES, labels_in, read_marks
+from landfit.formats.regions.tags import overruled_by
 from landfit.images import image_size
-from landfit.metrics import tolerance
-from landfit.records import Box, Dataset, Sample, Scheme
+from landfit.records import Box, Dataset, Sample, Scheme, tolerance
 
 _OUR_VERSION = "landloop-file"
 _OF_MIN_ANNOTATION = (
@@ -140,6 +140,8 @@ def _standing(task: dict[str, Any]) -> list[Any]:
         fits = task.get("predictions") or ()
         return [each for each in fits if isinstance(each, dict) and each.get("model_version") == _OUR_VERSION]
     made = [each for each in annotations if not each.get("was_cancelled") and "reject" not in _verdicts(each)]
+    overruled = {id for each in made for id in overruled_by(each["result"])}
+    made = [each for each in made if each.get("id") not in overruled]
     made.sort(key=lambda each: each.get("updated_at") or "")
     latest = {str(each.get("completed_by") or id(each)): each for each in made}
     return [each for each in made if each.get("ground_truth")][-1:] or [

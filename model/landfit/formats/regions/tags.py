@@ -4,7 +4,7 @@ Points are keypoint regions, or the vertices of one vector region for each conto
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -15,6 +15,8 @@ from landfit.records import Scheme
 BOX_LABEL = "object"
 OCCLUDED = "occluded"
 """The value of the per-region choice."""
+OVERRULES = "overrules"
+"""In the `meta` of the editor's regions: the ids of the annotations that it showed, with spaces between."""
 
 Region: TypeAlias = Mapping[str, Any]
 Size: TypeAlias = tuple[int, int]
@@ -97,3 +99,10 @@ def fill_gaps(
             for at, point in zip(added, missing, strict=True):
                 filled[at] = point
     return filled
+
+
+def overruled_by(regions: Iterable[Region]) -> set[int]:
+    """The ids of the annotations that a correction from Landloop's editor replaces."""
+    metas = (region.get("meta") for region in regions)
+    named = (str(meta.get(OVERRULES, "")) for meta in metas if isinstance(meta, dict))
+    return {int(each) for ids in named for each in ids.split() if each.isdecimal()}
