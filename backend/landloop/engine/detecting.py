@@ -73,7 +73,8 @@ class Detecting:
         return self._store.has_weights
 
     def _record(self, ledger: ProjectLedger, manifest: DetectorManifest, ending: Ending) -> None:
-        if not ending.result or (project := ledger.models.newest(Scope.PROJECT)) is None:
+        project = ledger.models.newest(Scope.PROJECT)
+        if not ending.result or project is None or project.outdated:
             return
         file, first = DetectorResult.model_validate(ending.result).model, ledger.models.detector() is None
         labels = len(manifest.examples)

@@ -11,7 +11,7 @@ from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
 from landloop.loop.history import History
 from landloop.loop.records import Prediction, Reason, Scope, Task
-from landloop.loop.refits import Answer, answer
+from landloop.loop.refits import Answer, answer, reopened
 from landloop.loop.scoring import Calibration
 from landloop.loop.selection import compose
 from landloop.loop.states import State, TaskState, Unimproved
@@ -85,6 +85,11 @@ class Predictor:
         hints, plain = history.hints, history.reason is Reason.REJECTED and not history.touched
         wiped = [each.prediction for each in history.rejections.values() if not each.instances] * plain
         wrong = filter(None, (ledger.predictions.get(task.id, each) for each in wiped))
+        refit = tuple(each.id for each in hints) if plain else history.touched
+        if history.reason is Reason.REJECTED:
+            names = {each.prediction for each in history.rejections.values()}
+            rejected = list(filter(None, (ledger.predictions.get(task.id, each) for each in names)))
+            hints = tuple(reopened(each, rejected) if each.id in refit else each for each in hints)
         return FitOrder(
             task=task.id,
             revision=state.revision,
@@ -99,7 +104,7 @@ class Predictor:
             boxes=task.boxes,
             several=read_layout(ledger.project.config).several,
             hints=hints,
-            refit=tuple(each.id for each in hints) if plain else history.touched,
+            refit=refit,
             wrong=tuple(fit for each in wrong if each.scope is not Scope.TEMPLATE for fit in each.instances),
         )
 

@@ -91,8 +91,8 @@ class Models(ProjectTable):
         """The files of the `kept` newest versions of each model, by default of all."""
         return self.db.column(
             """SELECT file FROM (SELECT file, row_number() OVER (PARTITION BY scope, name
-            ORDER BY generation DESC)
-            AS age FROM models WHERE project = ?) WHERE age <= ?""",
+            ORDER BY max(generation) DESC)
+            AS age FROM models WHERE project = ? GROUP BY scope, name, file) WHERE age <= ?""",
             *(self.id, kept),
         )
 

@@ -4,14 +4,14 @@ A plain rejection gains only from what the models learn, as in Algorithm 1 of Sa
 round's accepted fits retrain the models, and those refit the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from landfit.metrics import box_size, nearly_same
-from landfit.records import Box, Fit, Instance
+from landfit.records import Box, Fit, Instance, PointState
 from landloop.loop.history import History
 from landloop.loop.records import Instances, Prediction, Scope
 from landloop.loop.training import TrainingState
@@ -68,6 +68,16 @@ def plan_refits(waiting: Sequence[Waiting], state: Round, now: float) -> Plan:
 
     tries = [task.task for task in waiting if worth_trying(task)]
     return Plan(tries) if tries or not round_over else Plan([task.task for task in waiting], final=True)
+
+
+def reopened(hint: Instance, rejected: Iterable[Prediction]) -> Instance:
+    """Without the absences that only a model has claimed, so that a refit decides them anew.
+
+    A point that a person deleted was in one of the `rejected` predictions.
+    """
+    shown = [fit.states for each in rejected for fit in each.instances if fit.id == hint.id]
+    claimed = (np.array([hint.states, *shown]) == PointState.ABSENT).all(axis=0) & bool(shown)
+    return hint.replace(states=np.where(claimed, np.uint8(PointState.UNLABELLED), hint.states))
 
 
 class Answer(NamedTuple):

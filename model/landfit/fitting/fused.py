@@ -9,7 +9,7 @@ import numpy as np
 
 from landfit.fitting.deformable import DeformableFitter, GroupSummary, is_new
 from landfit.fitting.fusion import Fusion
-from landfit.fitting.geometry import distances, distinct
+from landfit.fitting.geometry import corners, distances, distinct, overlap
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pretrained import teaching
 from landfit.fitting.pretrained.detector import Detector
@@ -55,9 +55,9 @@ class FusedFitter:
             trials = pool.apply_async(run_trials, (deformable.method, training, untrained, lessons))
             marked = pool.apply_async(teaching.with_marker, (untrained, lessons))
             finder = pool.apply_async(teaching.finder_of, (untrained, lessons))
-            for done, part in enumerate((trials, marked, finder)):
+            for done, wait in enumerate((trials.wait, marked.wait, finder.wait)):
                 progress("Training the detector", 0.7 + 0.1 * done)
-                part.wait()
+                wait()
         fusion, usual = trials.get()
         progress("Trained", 1)
         return cls(deformable, replace(marked.get(), finder=finder.get(), usual=usual), fusion)
@@ -84,7 +84,7 @@ class FusedFitter:
         fit = self._best(image, box, pins) if initialise else None
         if initialise and (fit is None or is_new(fit, avoid, pins)):
             return fit
-        return self.deformable.fit(image, box, pins, avoid, initialise)
+        return self.deformable.fit(image, box, pins, avoid, initialise) or fit
 
     def fit_all(self, image: Pyramid) -> list[Fit]:
         fits = []
@@ -101,8 +101,8 @@ class FusedFitter:
     def _best(self, image: Pyramid, box: Box | None, pins: Shape | None) -> Fit | None:
         """The object is sought without the pins, and its sighting stays with the image for the next drag."""
         sighted: list[Sighting] = image.notes.setdefault(self.detector, [])
-        if pins is not None and (known := [each for each in sighted if at_pins(each.shape, pins)]):
-            return self._fused(image, known[-1], pins)
+        if pins is not None and (known := _recalled(sighted, box, pins)):
+            return self._fused(image, known, pins)
         own = self.deformable.candidate(image, box)
         easy = own if own and self._is_easy(own) else None
         sighting = None if easy else self.detector.find(image, own, box)
@@ -172,3 +172,14 @@ class FusedFitter:
     @property
     def _is_articulated(self) -> bool:
         return bool(self.detector.framing.variability.mean() >= ARTICULATED)
+
+
+def _recalled(sighted: Sequence[Sighting], box: Box | None, pins: Shape) -> Sighting | None:
+    """The earlier sighting of the pins' object. Others lie near: its neighbours, and false starts."""
+
+    def gap(sighting: Sighting) -> float:
+        ours, wanted = (corners(Box.around(sighting.shape)), corners(box)) if box else (sighting.shape, pins)
+        return float(np.nanmean(distances(ours, wanted)))
+
+    near = [x for x in sighted if at_pins(x.shape, pins) and (not box or overlap(x.shape, corners(box)))]
+    return min(reversed(near), key=gap, default=None)

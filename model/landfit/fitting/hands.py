@@ -68,13 +68,18 @@ class Hands:
         """With `either` set if the labels are of both hands, or the objects unlike their mirror images."""
         if self.reference is None:
             return self
-        if self.are_other(np.array([each.instance.shape for each in objects])).mean() >= MIXED:
+        if self.overlooks(objects):
             return replace(self, either=True)
         sample = subsample(objects, MIRRORED_OBJECTS)
         found = in_parallel(
             lambda x: mirror_correlation(Pyramid.of(x.sample.image), x.instance.shape), sample
         )
         return replace(self, either=bool(np.quantile(found, 0.8) < SYMMETRIC))
+
+    def overlooks(self, objects: Sequence[Labelled]) -> bool:
+        """Whether the labels are of both hands, though only one is looked for."""
+        shapes = np.array([each.instance.shape for each in objects])
+        return not self.either and bool(self.are_other(shapes).mean() >= MIXED)
 
     def are_other(self, shapes: Shape) -> Mask:
         """For (..., N, 2) shapes. Any points after the reference's are passed over."""

@@ -136,13 +136,17 @@ class Model:
         every_split: bool = False,
         pretrained: bool = True,
     ) -> "Model":
-        """A quick `train` on the whole current dataset; a full one if that has other points.
+        """A quick `train` on the whole current dataset; a full one if that has other points or a new hand.
 
         A pretrained detector learns the new labels too, unless `pretrained` is false.
         """
         training, left_out = screened(_training_rows(dataset, every_split), self.scheme, cache=cache)
         pretrained = pretrained and self.backbone is not None
-        if not np.array_equal(training.points, self.points):
+        hands = [self._deformable.hands]
+        if pretrained and isinstance(self.fitter, FusedFitter):
+            hands.append(self.fitter.detector.framing.hands)
+        same_points = np.array_equal(training.points, self.points)
+        if not same_points or any(each.overlooks(training.objects) for each in hands):
             options = {"cache": cache, "every_split": every_split, "pretrained": pretrained}
             return train(dataset, self.method, scheme=self.scheme, **options)  # type: ignore[arg-type]
         fitter = self.fitter.updated(training)
@@ -167,6 +171,9 @@ class Model:
     ) -> "Model":
         """With a pretrained detector, trained anew on this model's dataset."""
         training, _ = screened(_training_rows(dataset, every_split), self.scheme, self.points, cache)
+        if len(lacking := self.points[~np.any([x.instance.known for x in training.objects], axis=0)]):
+            name = self.scheme.points[lacking[0]]
+            raise LandfitError(f"A detector learns all of its model's points, but no label has {name!r}.")
         return replace(self, fitter=FusedFitter.train(self._deformable, training, silent))
 
     def with_detector_of(self, other: "Model") -> "Model":

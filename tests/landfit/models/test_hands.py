@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from hypothesis import strategies as st
 from landfit import Box, Dataset, NoObjectError, Scheme, load_model, load_scheme, train
 from landfit.fitting.geometry import Pose
 from landfit.fitting.hands import Hands, mirror_order, reflected
+from landfit.fitting.pretrained.augmentation import symmetry_of
+from landfit.fitting.training_set import TrainingSet
 from support.creatures import creature, creatures, errors
 
 BODY = [0, 1, 3]
@@ -33,6 +37,19 @@ def test_the_pairs_of_a_symmetric_object_are_found_from_its_shapes(faces):
     assert Hands.of(shapes).reference is None
     assert mirror_order(shapes).tolist() == load_scheme("face68").mirror_order.tolist()
     assert mirror_order(np.array([creature(seed)[1] for seed in range(20)])) is None
+
+
+def test_as_many_of_each_hand_make_no_symmetric_object(tmp_path):
+    mixed = creatures(tmp_path, range(12), left=range(0, 12, 2))
+    assert symmetry_of(TrainingSet.of(mixed, mixed.scheme)) is None
+
+
+def test_an_update_that_brings_the_other_hand_looks_for_it(right_handed, tmp_path):
+    fitter = right_handed.fitter
+    one_handed = replace(right_handed, fitter=replace(fitter, hands=replace(fitter.hands, either=False)))
+    image, shape = creature(40, left=True)
+    model = one_handed.updated(creatures(tmp_path, range(1, 7), left=(1, 2)))
+    assert errors(model.fit(image), shape)[BODY].max() < 4
 
 
 def test_the_other_hand_is_fitted_with_no_label_of_it(right_handed, tmp_path):

@@ -64,6 +64,25 @@ def test_a_deleted_point_stays_deleted_in_the_refit(bench):
     assert bench.show(1).instances[0].known.tolist() == [True, True, True, False]
 
 
+def test_a_refit_may_place_a_point_that_only_the_model_took_for_absent(bench, monkeypatch):
+    def without_the_last(*arguments, fit=StandIn.fit, **options):
+        found = fit(*arguments, **options)
+        found.shape[3], found.states[3] = np.nan, PointState.ABSENT
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(StandIn, "fit", without_the_last)
+        bench.add(20)
+        prediction = bench.show(20)
+    (instance,) = edited(prediction, (0, PLACE), (2, np.nan))
+    instance.states[2:] = PointState.ABSENT
+    bench.submit(prediction, Verdict.REJECTED, (instance,))
+    for _ in range(2):
+        bench.wait(0)
+        assert bench.show(20).instances[0].known.tolist() == [True, True, False, True]
+        bench.reject(bench.show(20), (1, PLACE))
+
+
 def test_with_no_better_fit_a_task_waits_for_the_rounds_end_and_returns_as_it_was():
     with open_bench(tasks=10, annotated=12, stubborn=True) as bench:
         bench.reject(rejected := bench.show(1))

@@ -33,6 +33,12 @@ def test_two_versions_of_each_model_stay_and_all_that_a_job_needs(workspace, led
     assert left(store) == {"manifests/new.json", "manifests/running.json", *(f"models/{m}" for m in models)}
 
 
+def test_a_model_that_is_recorded_again_with_a_detector_is_one_version(ledger):
+    for file in ("first", "second", "third", "third"):
+        ledger.models.add_generation(ModelEntry(Scope.PROJECT, file))
+    assert sorted(ledger.models.files(2)) == ["second", "third"]
+
+
 def test_caches_shrink_to_their_bound_and_the_users_images_stay(workspace, ledger, monkeypatch):
     store, megabyte = workspace.store, bytes(2**20)
     monkeypatch.setenv("LANDLOOP_CACHE_GB", str(3 / 1024))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from landfit import Box, Dataset, Instance, NoObjectError, PointState, Sample, Scheme, load_model, train
+from landfit.errors import LandfitError
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pretrained import teaching
 from landfit.fitting.pretrained.backbone import View
@@ -86,6 +87,16 @@ def test_drags_on_an_open_image_run_no_network_and_leave_good_points_alone(model
     assert errors(fit, first.shape)[:KNEE].max() < 2
 
 
+def test_a_drag_stays_on_its_object_after_a_look_at_its_neighbour(model):
+    (first, one), (second, other) = creature(100), creature(101, left=True)  # Nose to nose.
+    left, right = int(one[0, 0]) + 10, int(other[0, 0]) - 10
+    image = Pyramid.of(np.hstack([first[:, :left], second[:, right:]]))
+    fit = model.fit(image, Box.around(one))
+    model.fit(image, Box.around(np.add(other, (left - right, 0))))
+    pins = np.where(np.arange(8)[:, None] == 0, one, np.nan)
+    assert np.nanmedian(errors(model.fit(image, fit.box, pins=pins), one)) < 5
+
+
 def test_one_more_label_computes_only_its_own_views(model, labels, cache, runs):
     updated = model.updated(labels, cache=cache)
     assert 0 < runs.call_count <= 10 and updated.fitter.detector.marker is not model.fitter.detector.marker
@@ -107,6 +118,11 @@ def test_every_method_starts_from_the_detector_and_can_be_adapted(model, labels,
     other, (image, shape) = model.with_method(method, labels), creature(103)
     fit = other.fit(image, adaptation=other.adapt(labels.with_samples(labels.samples[:3])))
     assert other.backbone and np.median(errors(fit, shape)) < 5
+
+
+def test_a_detector_is_refused_labels_that_lack_a_point(model, labels):
+    with pytest.raises(LandfitError, match="no label has 'tail'"):
+        model.with_detector(labels.with_samples(labels.samples[2::3]))
 
 
 def test_one_label_of_one_point_trains(graph, labels):

@@ -42,8 +42,9 @@ def key_of(labelled: Labelled) -> int:
 
 
 def symmetry_of(training: TrainingSet) -> Symmetry | None:
-    """The scheme's, or else one that the shapes show."""
-    if training.symmetry or (order := mirror_order(shapes_of(training.objects))) is None:
+    """The scheme's, or else one that the shapes show in one hand: the mean of both is always symmetric."""
+    shapes = training.hands.learned_shapes(shapes_of(training.objects))
+    if training.symmetry or (order := mirror_order(shapes)) is None:
         return training.symmetry
     return Symmetry(order, np.zeros(len(order), bool))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 from landfit.records import Floats
@@ -24,7 +24,9 @@ def build_graph(weights_file: Path) -> bytes:
     The features are (1, 1 + cells, 384 for each of LAYERS), each layer normalised.
     Their first row is the class token.
     """
-    weights, nodes, constants = load_file(weights_file), [], []
+    weights = load_file(weights_file)
+    nodes: list[NodeProto] = []
+    constants: list[TensorProto] = []
 
     def node(kind: str, *inputs: str | NDArray[np.generic], **attributes: object) -> str:
         names = [each if isinstance(each, str) else constant(each) for each in inputs]
@@ -47,9 +49,9 @@ def build_graph(weights_file: Path) -> bytes:
     filters = weights["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
     width, filters = filters.shape[-1], filters / DEVIATION[:, None]
     bias = weights["embeddings.patch_embeddings.projection.bias"] - (MEAN @ filters).sum(axis=(0, 1))
-    first, places = np.split(weights["embeddings.position_embeddings"], [1], axis=1)
-    places = (places + bias).reshape(SIDE, SIDE * width)
-    places = node("Reshape", node("MatMul", "rows", places), np.array([-1, SIDE, width]))
+    first, table = np.split(weights["embeddings.position_embeddings"], [1], axis=1)
+    table = (table + bias).reshape(SIDE, SIDE * width)
+    places = node("Reshape", node("MatMul", "rows", table), np.array([-1, SIDE, width]))
     places = node("Reshape", node("MatMul", "columns", places), np.array([1, -1, width]))
     x = node("Add", node("MatMul", "patches", filters.reshape(-1, width)), places)
     x, outputs = node("Concat", weights["embeddings.cls_token"] + first, x, axis=1), []
