@@ -60,9 +60,8 @@ class Detecting:
             label_version=version,
             full_version=earlier.full_version if earlier else version,
         )
-        if manifest.examples:
-            self._dispatcher.submit(ledger, QueueName.DETECTOR, manifest)
-        return ended or bool(manifest.examples)
+        self._dispatcher.submit(ledger, QueueName.DETECTOR, manifest)
+        return True
 
     def _has_weights(self) -> bool:
         """They are fetched into the store, where workers find them."""

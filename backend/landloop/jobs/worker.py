@@ -56,7 +56,7 @@ class _ThreadWorker(SimpleWorker):
 
 
 def _work_slowly(store: Store, redis: Redis, name: str) -> None:
-    os.nice(9)  # On Linux this holds for this thread and those that it starts.
+    os.nice(2)  # On Linux, for this thread and those that it starts. More would starve it on a busy machine.
     while not _work_a_while(_ThreadWorker, SLOW, store, redis, name):
         time.sleep(RETRY_SECONDS)
 
