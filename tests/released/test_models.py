@@ -30,10 +30,9 @@ def test_an_old_file_opens_whole_and_fits_as_it_did(version, method, tmp_path):
             ("plain", each.fit(FOLDER / "face.jpg")),
             ("adapted", each.fit(FOLDER / "face.jpg", adaptation=own)),
         ):
-            assert (
-                np.linalg.norm(fit.shape - then[name], axis=1).max()
-                < {"format1": 1, "format2": 0.25}[version]
-            )
+            # Stasm searches in whole steps, so rounding alone can move a point by a quarter of a pixel.
+            limit = 1 if version == "format1" else 0.5 if method == "stasm" else 0.25
+            assert np.linalg.norm(fit.shape - then[name], axis=1).max() < limit
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ class StandIn:
     def fit(self, image, box=None, *, pins=None, adaptation=None):
         if box and box.width < 0:
             raise LandfitError("A box needs a size.")
-        if image.name in self.world.poisoned:
+        if getattr(image, "name", "") in self.world.poisoned:
             raise FloatingPointError("overflow")
         if self.world.blind and pins is None:
             raise NoObjectError("Nothing is there.")

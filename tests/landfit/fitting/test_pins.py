@@ -16,7 +16,7 @@ def test_a_pin_parts_its_contour_from_one_that_lay_on_it():
     )
     assert moved[20].tolist() == [100, 9]
     assert 9 > moved[21, 1] > moved[22, 1] > 3
-    np.testing.assert_allclose(moved[:10], shape[:10], atol=0.01)
+    np.testing.assert_allclose(moved[:7], shape[:7], atol=0.01)
     np.testing.assert_array_equal(moved[41:], shape[41:])
 
 

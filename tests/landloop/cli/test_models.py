@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from landfit.errors import LandfitError
 from landfit.formats import read_dataset, write_dataset
 from landfit.metrics import shape_error
+from landfit.models import load_model
 from landfit.records import Box
 from landfit.synthetic import draw_faces, draw_group
 from landloop.cli.app import app
@@ -77,7 +78,9 @@ def test_evaluate_leaves_out_and_counts_the_images_that_trained(folder, tmp_path
 
     moved = shutil.copytree(folder, tmp_path / "moved")
     assert evaluated(folder / "m") == (2, 8) and evaluated(folder / "m", "--include-seen") == (10, 8)
-    assert evaluated(folder / "m", "--split", "test") == (2, 0) and evaluated("face68") == (10, None)
+    assert evaluated(folder / "m", "--split", "test") == (2, 0) and evaluated("face68") == (10, 0)
+    replace(load_model(folder / "m"), seen=None).save(tmp_path / "older")
+    assert evaluated(tmp_path / "older") == (10, None)
     assert "trained on are left out: 8" in " ".join(
         landloop("evaluate", folder / "m", moved / "labels.csv").stdout.split()
     )

@@ -29,7 +29,11 @@ def offline(tmp_path):
 
 
 def warnings(done):
-    return [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
+    return [
+        line
+        for line in done.stderr.splitlines()
+        if not line.startswith("Compiling") and not line.endswith("%")
+    ]
 
 
 def test_training_goes_on_and_says_so_in_one_line(offline):
