@@ -75,7 +75,8 @@ def serving(service: Service, listener: socket.socket) -> Iterator[None]:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     service.add_periodic({SAVING: partial(write_due, service.sync)})
     app = create_app(service, public=not is_loopback(listener.getsockname()[0]))
-    server = create_server(app, sockets=[listener], threads=THREADS, ident="Landloop")
+    # select() would end the server at the first descriptor past 1,023.
+    server = create_server(app, sockets=[listener], threads=THREADS, ident="Landloop", asyncore_use_poll=True)
     server.channel_class = LimitedChannel  # type: ignore[union-attr]
     threading.Thread(target=server.run, name="http", daemon=True).start()
     try:
