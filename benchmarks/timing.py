@@ -45,7 +45,7 @@ def peak_megabytes() -> float:
 
 
 def duration(value: float) -> str:
-    return f"{value:.3g} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
+    return f"{float(f'{value:.3g}'):,g} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
 
 
 def machine() -> str:

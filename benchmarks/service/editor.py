@@ -72,9 +72,8 @@ def editor(deployment: Deployment, data: Path, timed: int) -> str:
     hard = hard.with_samples(hard.samples[: ANNOTATED + HARD_PHOTOS])
     photos = deployment.photos.with_samples(deployment.photos.samples[: ANNOTATED + timed])
     with ThreadPoolExecutor() as pool:  # While Label Studio starts.
-        pins = pool.submit(
-            simulate, Setup.of(hard, ANNOTATED, HARD_PHOTOS), Annotator(hard.scheme, Habit.PINS)
-        )
+        setup = replace(Setup.of(hard, ANNOTATED, HARD_PHOTOS), pretrained=False)
+        pins = pool.submit(simulate, setup, Annotator(hard.scheme, Habit.PINS))
         large = pool.submit(_enlarged, photos, deployment.folder / "large")
         assert deployment.landloop and deployment.colleagues
     dense, scheme = _dense(photos, deployment.folder / "dense.toml")
