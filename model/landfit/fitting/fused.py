@@ -22,11 +22,10 @@ from landfit.fitting.training_set import TrainingSet
 from landfit.fitting.trials import run_trials
 from landfit.records import Box, Fit, Shape
 
-EASY_ERROR = (
-    0.02  # A deformable fit needs no network if its expected error is at most this share of its extent,
-)
-EASY_CONFIDENCE = 0.75  # none of its points has less confidence than this,
-EASY_MISMATCH = 0.2  # and it looks this nearly like the object.
+EASY_ERROR, EASY_CONFIDENCE, EASY_MISMATCH = 0.026, 0.6, 0.7
+"""A deformable fit needs no network if its expected error is at most the first share of its extent, no point
+has less than that confidence, and its evidence has at most that mismatch. 98% of studio photos then pass, and
+the network would take under 1% from the error on web photos by seeing more of them."""
 OFTEN_ABSENT, ARTICULATED = 0.03, 0.085
 """No image is easy if that share of all points is absent, or if their mean variability is that of limbs.
 The deformable model cannot tell when it has failed on either."""
