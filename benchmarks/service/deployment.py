@@ -31,7 +31,9 @@ class Deployment:
     @cached_property
     def landloop(self) -> Landloop:
         """Running, and warmed by a first small project."""
-        landloop = Landloop(self.folder, LANDLOOP_ALLOWED_HOSTS=f"127.0.0.1:{self.peer_port}")
+        landloop = Landloop(
+            self.folder, LANDLOOP_PRETRAINED="1", LANDLOOP_ALLOWED_HOSTS=f"127.0.0.1:{self.peer_port}"
+        )
         del landloop.environment["LANDLOOP_GRACE_SECONDS"]
         landfit.write_dataset(self.photos.with_samples(self.photos.samples[:10]), self.folder / "first.csv")
         ports = ("--port", free_port(), "--backend-port", free_port())
