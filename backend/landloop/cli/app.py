@@ -5,7 +5,20 @@ import sys
 import typer
 
 from landfit.errors import LandfitError
-from landloop.cli import audit, convert, deployment, doctor, evaluation, models, project, simulate, up
+from landloop.cli import (
+    audit,
+    connect,
+    convert,
+    doctor,
+    evaluation,
+    export,
+    models,
+    prelabel,
+    serve,
+    simulate,
+    status,
+    up,
+)
 
 app = typer.Typer(
     help="Make landmark datasets in Label Studio with as little human work as possible.",
@@ -16,7 +29,11 @@ app = typer.Typer(
     context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
 )
 
-for module in (up, project, models, convert, evaluation, audit, simulate, deployment, doctor):
+for module in (
+    *(up, status, prelabel, export),
+    *(models, convert, evaluation, audit, simulate),
+    *(serve, connect, doctor),
+):
     app.add_typer(module.commands)
 
 

@@ -98,17 +98,13 @@ class RedisQueue:
                 return Ending("done", result.return_value or {})
             last_line = (result.exc_string or "").strip().rpartition("\n")[2]
             return Ending("failed", reason=last_line.split(": ", 1)[-1] or "The worker gave no reason.")
-        if status is JobStatus.STARTED:
-            process = (found.worker_name or "").partition("-")[0]
-            return None if process in present + self._present() else LOST
-        if status is JobStatus.QUEUED and found.get_position() is not None:
+        running = status is JobStatus.STARTED and (found.worker_name or "").partition("-")[0] in present
+        if running or (status is JobStatus.QUEUED and found.get_position() is not None):
+            self.forget(job)
             return None
-        return self._in_between(job)
-
-    def _in_between(self, job: str) -> Ending | None:
-        """A job that is neither queued nor running is being picked up, unless it stays that way."""
+        # It is being picked up, or its worker has yet to report to a restarted Redis; unless that lasts.
         now = self._now()
-        return LOST if now - self._unclaimed_since.setdefault(job, now) > PRESENCE_SECONDS else None
+        return LOST if now - self._unclaimed_since.setdefault(job, now) > PRESENCE_SECONDS / 2 else None
 
     def forget(self, job: str) -> None:
         self._unclaimed_since.pop(job, None)  # Redis drops the job itself when its result expires.

@@ -67,6 +67,8 @@ class Instance:
     """From 0 to 1, on a model's proposal: the chance that a person would accept it."""
     source: str = field(default="", compare=False)
     """Where it was read, as `file:line`, for messages."""
+    likelihoods: NDArray[np.float64] | None = None
+    """Each point's confidence as a file gave it."""
 
     @classmethod
     def from_shape(cls, shape: ArrayLike, *, placed: bool = True, **details: Any) -> Self:
@@ -82,9 +84,14 @@ class Instance:
         """Which points have a position."""
         return self.states >= PointState.OCCLUDED
 
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        """How sure a model was of each point, from 0 to 1; NaN where that is not known."""
+        return np.full(len(self.shape), np.nan) if self.likelihoods is None else self.likelihoods
+
     def reordered(self, indices: NDArray[np.intp]) -> "Instance":
         """The points at `indices` (see `Scheme.indices_in`); -1 gives a point that is not yet labelled."""
-        found = indices >= 0
+        found, confidence = indices >= 0, self.confidence
         return Instance(
             np.where(found[:, None], self.shape[indices], np.nan),
             np.where(found, self.states[indices], PointState.UNLABELLED).astype(np.uint8),
@@ -93,6 +100,7 @@ class Instance:
             self.box,
             self.score,
             self.source,
+            np.where(found, confidence[indices], np.nan) if np.isfinite(confidence).any() else None,
         )
 
     def replace(self, **changes: Any) -> Self:
@@ -110,6 +118,8 @@ class Fit(Instance):
 
     @property
     def confidence(self) -> NDArray[np.float64]:
-        """Each point's chance of lying within `tolerance` of its true place; NaN if it has no uncertainty."""
-        uncertainty = np.full(len(self.shape), np.nan) if self.uncertainty is None else self.uncertainty
-        return np.asarray(1 / (1 + (MEDIAN_ERROR * uncertainty / tolerance(self.shape)) ** (1 / SCATTER)))
+        """Each point's chance of lying within `tolerance` of its true place."""
+        if self.uncertainty is None:
+            return super().confidence
+        odds = (MEDIAN_ERROR * self.uncertainty / tolerance(self.shape)) ** (1 / SCATTER)
+        return np.asarray(1 / (1 + odds))

@@ -1,0 +1,45 @@
+"""`landloop prelabel`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from landloop.cli import options as o
+from landloop.cli.terminal import progress
+
+commands = typer.Typer()
+
+
+@commands.command()
+def prelabel(
+    images: Annotated[
+        Path | None, typer.Argument(metavar="[IMAGES]", help="A folder, or a CSV with an `image` column.")
+    ] = None,
+    person: o.PersonOption = None,
+    subset: o.SubsetOption = None,
+    image_folder: o.ImageFolderOption = None,
+    wait: Annotated[bool, typer.Option(help="Show progress until every task has its fit.")] = True,
+    workspace: o.WorkspaceOption = o.WORKSPACE,
+    project: o.ProjectOption = None,
+) -> None:
+    """Add a batch of images, and fit every task that has no fit."""
+    from landfit.formats import read_images
+    from landloop.intake.batches import follow_batch
+    from landloop.intake.tasks import add_images
+    from landloop.loop.records import Status
+    from landloop.studio.sync import Sync
+    from landloop.workspace import Workspace
+
+    place = Workspace(workspace)
+    sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
+    intake = add_images(
+        sync, ledger, read_images(images, person, subset, image_folder=image_folder) if images else ()
+    )
+    if images:
+        typer.echo(f"Added {intake.added:,} tasks.\n{intake}", nl=False)
+    if wait:
+        with progress() as show:
+            follow_batch(place, ledger, show)
+        failed = ledger.tasks.counts().having(Status.FAILED)
+        typer.echo(f"All are fitted but {failed:,}; see `landloop status`." if failed else "All are fitted.")
