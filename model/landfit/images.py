@@ -6,13 +6,14 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from landfit.errors import ImageError
+from landfit.video.paths import Frame, frame_of
 
 MAX_BYTES = 512 * 2**20
 MAX_PIXELS = 200_000_000
@@ -114,9 +115,33 @@ def further_pages(path: Path) -> int:
     return 0
 
 
+def open_file(image: Path) -> io.BufferedIOBase:
+    """An image's bytes. Those of a video's frame are its PNG."""
+    return io.BytesIO(png_copy(image)) if frame_of(image) else image.open("rb")
+
+
+class _VideoFrame(Image.Image):
+    """Like the image of a file, it is decoded only when its pixels are needed."""
+
+    def __init__(self, frame: Frame) -> None:
+        from landfit.video.reading import open_video  # FFmpeg takes a while to load.
+
+        super().__init__()
+        self._video, self._number = open_video(frame.video), frame.number
+        self._mode, self._size = "RGB", self._video.size
+
+    def load(self) -> Any:
+        if self._im is None:
+            self.im = Image.fromarray(self._video.read(self._number)).im
+        return super().load()
+
+
 @contextmanager
 def _opened(source: Source) -> Iterator[Image.Image]:
     """The image with only its header read. Any failure inside the block becomes an `ImageError`."""
+    if not isinstance(source, bytes) and (frame := frame_of(source)):
+        yield _VideoFrame(frame)
+        return
     name = "The image" if isinstance(source, bytes) else f"The image {source}"
     too_large = f"{name} has more than {MAX_PIXELS:,} pixels."
     try:

@@ -6,9 +6,11 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from landfit.errors import ImageError
 from landfit.fitting.pixels.cache import file_identity
 from landfit.fitting.threads import Result
 from landfit.formats.common.splits import MIXED, links_of, split_of
+from landfit.images import open_file
 from landfit.records import Sample
 
 OTHER_NAMES = (MIXED, "dev", "eval", "evaluation", "holdout", "heldout", "held-out", "held_out")
@@ -33,6 +35,6 @@ def per_version(read: Callable[[Path], Result]) -> Callable[[Path], Result]:
 @per_version
 def digest(image: Path) -> int:
     """64 bits of a file's SHA-256, so the same under any name; 0 if it cannot be read."""
-    with suppress(OSError), image.open("rb") as stream:
+    with suppress(OSError, ImageError), open_file(image) as stream:
         return int.from_bytes(hashlib.file_digest(stream, "sha256").digest()[:8])
     return 0

@@ -36,6 +36,8 @@ class Format:
     unsafe_characters: str = ""
     """What its readers can't take in a path. Such an image is brought under another name."""
     readers_apply_exif: bool = False
+    holds_frames: bool = False
+    """Whether it can name a video and a frame's number. For any other, frames are brought as PNGs."""
 
 
 def _pts(name: str, origin: int) -> Format:
@@ -49,7 +51,7 @@ def _pts(name: str, origin: int) -> Format:
 
 
 _ALL = (
-    Format("csv", csv.read, ".csv", csv.render, readers_apply_exif=True),
+    Format("csv", csv.read, ".csv", csv.render, readers_apply_exif=True, holds_frames=True),
     Format("coco", coco.read, ".json", coco.render, loses=(losses.unlabelled,)),
     Format(
         "yolo",

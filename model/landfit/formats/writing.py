@@ -16,6 +16,7 @@ from landfit.formats.common.report import Report, counted
 from landfit.formats.common.splits import MIXED, split_of
 from landfit.images import Storage, is_image, png_copy, portable_copy, storage_of
 from landfit.records import Dataset, Sample
+from landfit.video.paths import FRAME, file_of, frame_of
 
 ImageMode: TypeAlias = Literal["copy", "link"] | None
 
@@ -86,7 +87,8 @@ class Writer:
 
         def is_brought(image: Path) -> bool:
             unsafe = kind.unsafe_characters and set(kind.unsafe_characters) & set(self._path_to(image))
-            return bool(self._mode or unsafe or (upright and stored[image].orientation > 1))
+            unnamed = frame_of(image) and not kind.holds_frames
+            return bool(self._mode or unsafe or unnamed or (upright and stored[image].orientation > 1))
 
         self._placed = self._place([self._sources[image] for image in filter(is_brought, stored)])
         self.dataset = dataset.with_samples(map(self._renamed, dataset))
@@ -98,7 +100,7 @@ class Writer:
                 report.add(
                     "Images copied, as the format can't hold their names",
                     "",
-                    not self._mode and orientation == 1,
+                    not self._mode and orientation == 1 and not frame_of(image),
                 )
             elif not kind.readers_apply_exif:
                 report.add("Images to be turned by their EXIF before the points fit", "", orientation > 1)
@@ -116,13 +118,12 @@ class Writer:
         if not (self.is_folder or overwrite or self._per_split) and (self.folder / self._file).exists():
             raise already_there(self.folder / self._file)
         texts = {name: _encoded(text) for name, text in (*self._render(), *extra.items())}
+        sources = set(map(file_of, self._sources))
         if not (self.is_folder or self._placed) and texts.keys() == {self._file.name}:
-            write_file(
-                self.folder / self._file, texts[self._file.name], overwrite=overwrite, sources=self._sources
-            )
+            write_file(self.folder / self._file, texts[self._file.name], overwrite=overwrite, sources=sources)
             return
         file = None if self.is_folder else self._file.name
-        with staged(self.folder, file, overwrite=overwrite, sources=self._sources) as stage:
+        with staged(self.folder, file, overwrite=overwrite, sources=sources) as stage:
             for parent in {os.path.dirname(name) for name in (*self._placed.values(), *texts)}:  # noqa: PTH120
                 (stage / parent).mkdir(parents=True, exist_ok=True)
             for source, name in self._placed.items():
@@ -176,7 +177,7 @@ class Writer:
         folders, paths = self.format.image_folders(samples) if self.is_folder else beside, []
         for sample, name, folder in zip(samples, names, folders, strict=True):
             path = PurePosixPath(folder, name if is_image(name) else f"{name}{sample.image.suffix}")
-            if path.suffix.lower() not in self.format.image_suffixes:
+            if frame_of(sample.image) or path.suffix.lower() not in self.format.image_suffixes:
                 self._as_png.add(sample.image)
                 path = path.with_suffix(".png")
             paths.append(path)
@@ -188,6 +189,9 @@ class Writer:
         own = clean_name(sample.name) or sample.image.name
         if sample.image in self._placed:
             name = self._placed[sample.image]
+        elif frame := frame_of(sample.image):
+            fields = {**sample.fields, FRAME: str(frame.number)}
+            return replace(sample, name=self._path_to(frame.video), fields=fields)
         else:
             name = self._path_to(sample.image) if exists(sample.image) else own
         changed = name.rpartition("/")[2] != own.rpartition("/")[2]

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from landfit.files import atomic_write
+from landfit.video.paths import file_of
 
 
 def file_identity(path: Path) -> tuple[str, int, int, int] | None:
     """Changes whenever the file does. None if there is no such file, which reading it will say better."""
     try:
-        status = path.stat()
+        status = file_of(path).stat()
     except OSError:
         return None
     return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,6 +1,7 @@
 """From a file's records to samples: the part of reading that is the same in every format."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -15,13 +16,14 @@ from landfit.errors import ImageError, LandfitError
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.coordinates import MARKED, Convention, Coordinates
 from landfit.formats.common.finder import Names
-from landfit.formats.common.instances import CLASS_FIELD, gather
+from landfit.formats.common.instances import CLASS_FIELD, frame_sample, gather
 from landfit.formats.common.paths import clean_name
 from landfit.formats.common.report import counted, in_words
 from landfit.formats.common.sizes import Size, overflows, resized, turned
 from landfit.formats.common.text import fault
 from landfit.images import image_size, is_image, storage_of
 from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Scheme
+from landfit.video.paths import FRAME, is_video
 
 PIXELS = Convention()
 
@@ -31,7 +33,7 @@ class Record(NamedTuple):
 
     source: str
     name: str
-    """The image's path as written; empty if the file gives none."""
+    """The image's path as written; empty if the file gives none. A video's goes with the field `frame`."""
     fields: Mapping[str, str] = {}
     points: NDArray[np.float64] | None = None
     """Rows of x, y, or of x, y and a visibility flag. NaN where a point is absent."""
@@ -127,9 +129,12 @@ class _Assembly:
         samples = []
         for row, (record, (image, name)) in enumerate(zip(self.records, self.images, strict=True)):
             with self.file.record(record.source):
-                instances = () if record.points is None else (self._instance(row, record, image),)
                 kind = {CLASS_FIELD: record.kind} if several_kinds and record.kind else {}
-                samples.append(Sample(image, instances, {**record.fields, **kind}, name))
+                sample = Sample(image, (), {**record.fields, **kind}, name)
+                if is_video(image) and (number := record.fields.get(FRAME)):
+                    sample = frame_sample(sample, _frame_number(number))
+                instances = () if record.points is None else (self._instance(row, record, sample.image),)
+                samples.append(Sample(sample.image, instances, sample.fields, sample.name))
         return gather(samples)
 
     def _find_images(self) -> list[tuple[Path, str]]:
@@ -147,7 +152,7 @@ class _Assembly:
                 moved = bool(name) and not (match.exact or self.file.image_folder)
                 report.add("Images found elsewhere than the file says", near, moved)
             else:
-                name = name or key[0] + ".jpg" * (not is_image(key[0]))
+                name = name or key[0] + ".jpg" * (not is_image(key[0]) and not is_video(key[0]))
                 images[key] = Path(os.path.normpath((self.file.image_folder or finder.folder) / name)), name
                 report.add("Images not found (--image-folder names their folder)", name)
         return [images[key] for key in wanted]
@@ -202,6 +207,12 @@ class _Assembly:
             what = "kept as they are, though the file has their image's size wrong"
         self.file.report.add(f"Shapes {what}", image.name)
         return instance
+
+
+def _frame_number(text: str) -> int:
+    if not (match := re.fullmatch(r"(\d{1,9})([.,]0+)?", text.strip())):
+        raise ValueError(f"{text[:40]!r} is not a frame's number")
+    return int(match[1])
 
 
 def _size_of(image: Path) -> Size | None:

@@ -10,12 +10,13 @@ from typing import NamedTuple, TypeAlias
 
 from landfit.formats.common.paths import ABSOLUTE, exists, fold, visible_files
 from landfit.images import is_image
+from landfit.video.paths import is_video
 
 Names: TypeAlias = tuple[str, ...]
 """The paths that one image may have, the likeliest first. They need no suffix."""
 
 _USUAL_FOLDERS = (
-    *("images", "image", "imgs", "img", "JPEGImages", "photos", "pictures", "frames"),
+    *("images", "image", "imgs", "img", "JPEGImages", "photos", "pictures", "frames", "videos"),
     *("upload", "media"),  # Label Studio's
 )
 
@@ -24,6 +25,10 @@ class Match(NamedTuple):
     path: Path
     exact: bool
     """False if only the end of the written path leads there."""
+
+
+def _is_media(path: str | Path) -> bool:
+    return is_image(path) or is_video(path)
 
 
 class ImageFinder:
@@ -99,7 +104,7 @@ class ImageFinder:
     def _nested(self) -> dict[str, set[Path]]:
         """The images in those folders, by folded name and by folded stem."""
         images = defaultdict[str, set[Path]](set)
-        for image in filter(is_image, (file for tree in self._trees for file in visible_files(tree))):
+        for image in filter(_is_media, (file for tree in self._trees for file in visible_files(tree))):
             images[fold(image.name)].add(image)
             images[fold(image.stem)].add(image)
         return images
@@ -118,10 +123,10 @@ class ImageFinder:
         """A folder's images, by folded name and by folded stem."""
         if folder not in self._listings:
             try:
-                names = sorted(filter(is_image, os.listdir(folder)), reverse=True)  # noqa: PTH208
+                names = sorted(filter(_is_media, os.listdir(folder)), reverse=True)  # noqa: PTH208
             except (OSError, ValueError) as error:
                 self._absent.update([folder] if folder and isinstance(error, FileNotFoundError) else ())
                 names = []
-            stems = {fold(name.rpartition(".")[0]): name for name in names}
+            stems = {fold(name.rpartition(".")[0]): name for name in sorted(names, key=is_image)}
             self._listings[folder] = stems | {fold(name): name for name in names}
         return self._listings[folder]

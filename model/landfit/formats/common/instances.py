@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from landfit.errors import ImageError
 from landfit.images import image_size
 from landfit.records import Box, Dataset, Instance, PointState, Sample
+from landfit.video.paths import FRAME, VIDEO, frame_path
 
 MODEL_LABELLED = "model-labelled"
 """The field `made_by` of a shape that no person has reviewed."""
@@ -22,6 +23,14 @@ ORIGINAL_NAME = "original_name"
 CLASS_FIELD = "object_class"
 """The field that holds the class, in a dataset that has several."""
 _LEAST_SIDE = 2
+
+
+def frame_sample(video: Sample, number: int) -> Sample:
+    """One frame of a video, with the video's fields and instances."""
+    name = Path(video.name or video.image.name)
+    fields = {VIDEO: name.name, **video.fields, FRAME: str(number)}
+    named = name.with_name(frame_path(name, number).name).as_posix()
+    return Sample(frame_path(video.image, number), video.instances, fields, named)
 
 
 def unlabelled(count: int, box: Box | None = None, id: str = "") -> Instance:

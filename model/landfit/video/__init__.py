@@ -1,0 +1,1 @@
+"""Videos: reading their frames by number, and writing one."""
