@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import accuracy, hard, objects, scaling, speed
+from benchmarks import accuracy, hard, objects, scaling, speed, video
 from benchmarks.peers import Peers
 from benchmarks.tables import rewrite
 from benchmarks.timing import machine
@@ -25,6 +25,9 @@ SECTIONS = {
     "score": accuracy.score,
     "speed": speed.speed,
     "detector-speed": speed.detector_speed,
+    "tracking": video.tracking,
+    "tracking-accuracy": video.tracking_accuracy,
+    "chosen-frames": video.chosen_frames,
     "scaling": scaling.scaling,
 }
 

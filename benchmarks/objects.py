@@ -30,15 +30,15 @@ HANDED, HANDED_ROWS = ("tiger12:20", "ceph19:50"), 50
 
 def objects(data: Path, peers: Peers) -> str:
     def cell(errors: Doubles | None) -> str:
-        return NOT_RUN if errors is None else f"{_misplaced(errors):.1f}% ({np.median(errors):.2f})"
+        return NOT_RUN if errors is None else f"{misplaced(errors):.1f}% ({np.median(errors):.2f})"
 
     lines, absent = [], []
     for name, (share, median) in TARGETS.items():
         case = Case(data, name)
         model, rows, theirs = trained(case), case.all_test, peers.deeplabcut_fits(case)
-        alone, fused = (_fits(each, rows) for each in (model.without_detector(), model))
-        found = [None if fits is None else _errors(fits, rows) for fits in (theirs, alone, fused)]
-        verdicts = [at_most(round(_misplaced(found[2]), 1), share, "%")]
+        alone, fused = (fits_of(each, rows) for each in (model.without_detector(), model))
+        found = [None if fits is None else point_errors(fits, rows) for fits in (theirs, alone, fused)]
+        verdicts = [at_most(round(misplaced(found[2]), 1), share, "%")]
         verdicts += [at_most(round(float(np.median(found[2])), 2), median)] if median else []
         lines.append([name, *map(cell, found), "; ".join(verdicts)])
         if name.startswith("mouse17"):
@@ -57,7 +57,7 @@ def mirror_images(data: Path, _: Peers) -> str:
         with tempfile.TemporaryDirectory() as folder:
             mirrored = rows.with_samples(_mirrored(row, Path(folder)) for row in rows)
             for name, model in (("with", trained(case)), ("without", trained(case).without_detector())):
-                plain, other = (_errors(_fits(model, each), each).mean() for each in (rows, mirrored))
+                plain, other = (point_errors(fits_of(model, each), each).mean() for each in (rows, mirrored))
                 change = 100 * (other / plain - 1)
                 lines.append(
                     [
@@ -70,19 +70,19 @@ def mirror_images(data: Path, _: Peers) -> str:
     return table(["Case", "Mean error", "In a mirror", "Target"], lines)
 
 
-def _fits(model: Model, rows: Dataset) -> Shape:
+def fits_of(model: Model, rows: Dataset) -> Shape:
     fits = in_parallel(lambda row: fit_or_none(model, row.image), rows.samples)
     return np.array([fit.shape if fit else np.full((len(rows.scheme), 2), np.nan) for fit in fits])
 
 
-def _errors(fits: Shape, rows: Dataset) -> Doubles:
+def point_errors(fits: Shape, rows: Dataset) -> Doubles:
     """Of every labelled point, in percent of its object's diagonal. One with no fit has 100."""
     true = np.array([truth(row) for row in rows])
     diagonals = np.hypot(*(np.nanmax(true, axis=1) - np.nanmin(true, axis=1)).T)
     return np.nan_to_num(100 * distances(fits, true) / diagonals[:, None], nan=100)[np.isfinite(true[..., 0])]
 
 
-def _misplaced(errors: Doubles) -> float:
+def misplaced(errors: Doubles) -> float:
     return 100 * float(np.mean(errors > MISPLACED))
 
 

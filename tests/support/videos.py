@@ -3,7 +3,10 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
+
+from landfit.images import load_image
 
 SIZE = 128, 96
 
@@ -41,3 +44,17 @@ def film(path, frames, codec="h264", *, times=None, turn=0, mirror=False, **cont
 
 def counting(path, count=60, codec="h264", **options):
     return film(path, map(numbered, range(count)), codec, **options)
+
+
+def stage(actors, size=(640, 320)):
+    """A frame and its true shapes. Each actor is a drawn face's sample, with its middle, angle and zoom."""
+    pixels, shapes = np.full((*size[::-1], 3), 120, np.uint8), []
+    for sample, place, angle, zoom in actors:
+        face, shape = load_image(sample.image, colour=True), sample.instances[0].shape
+        middle = shape.mean(axis=0)
+        matrix = cv2.getRotationMatrix2D(tuple(middle), angle, zoom * 90 / np.ptp(shape[:, 0]))
+        matrix[:, 2] += place - middle
+        mask = cv2.circle(np.zeros(size[::-1], np.uint8), tuple(map(int, place)), int(85 * zoom), 1, -1)
+        cv2.copyTo(cv2.warpAffine(face, matrix, size, borderMode=cv2.BORDER_REPLICATE), mask, pixels)
+        shapes.append(shape @ matrix[:, :2].T + matrix[:, 2])
+    return pixels, shapes

@@ -85,7 +85,8 @@ def _not_trained(labelled: "Dataset", rows: "Dataset", model: "Model") -> dict[s
 def fit(
     model: Annotated[str, typer.Argument(help="A model file, or a starter: face68 or face189.")],
     images: Annotated[
-        Path, typer.Argument(help="A folder, an image, or a CSV or dataset file of images and boxes.")
+        Path,
+        typer.Argument(help="An image, a video, a folder of either, or a table or dataset."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The dataset to write.")],
     to: o.ToOption = None,
@@ -93,11 +94,14 @@ def fit(
     every: Annotated[
         bool, typer.Option("--all", help="Fit every object in an image with no box, and not only the best.")
     ] = False,
+    span: Annotated[
+        int, typer.Option(min=1, help="In a video, the most frames from one full fit to the next.")
+    ] = 32,
     overwrite: o.OverwriteOption = False,
     image_folder: o.ImageFolderOption = None,
     pretrained: o.PretrainedOption = True,
 ) -> None:
-    """Fit landmarks to images. An image that fails is named, and the rest go on.
+    """Fit landmarks to images, or to every frame of a video. One that fails is named, and the rest go on.
 
     If most images fail, so does the command, and an existing output is not replaced.
     """
@@ -105,11 +109,21 @@ def fit(
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
     from landfit.records import Dataset
+    from landfit.video.paths import is_video
 
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model, pretrained=pretrained)
     samples = only_split(read_images(images, image_folder=image_folder), split, images)
+    if any(is_video(sample.image) for sample in samples):
+        from landfit.formats.streaming import write_samples
+        from landloop.cli.tracks import tracks
+
+        with progress() as show:
+            frames = tracks(loaded, samples, every, span, show)
+            summary = write_samples(loaded.scheme, frames, output, to, overwrite)
+        typer.echo(summary)
+        return
     fitted, failures = [], Counter[str]()
     with progress() as show:
         results = zip(samples, fit_samples(loaded, samples, every_object=every, fork=True), strict=True)

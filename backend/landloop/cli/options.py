@@ -30,6 +30,10 @@ PersonOption = Annotated[
 SubsetOption = Annotated[
     str | None, typer.Option(metavar="PATTERN", help="Take the subset (a pose, a camera) from the path.")
 ]
+FRAMES = 20
+FramesOption = Annotated[
+    int, typer.Option(min=1, max=1000, help="How many frames of each video become tasks.")
+]
 SeveralOption = Annotated[
     bool, typer.Option("--several", help="Several objects in an image, each with a box.")
 ]

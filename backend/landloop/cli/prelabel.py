@@ -14,18 +14,21 @@ commands = typer.Typer()
 @commands.command()
 def prelabel(
     images: Annotated[
-        Path | None, typer.Argument(metavar="[IMAGES]", help="A folder, or a CSV with an `image` column.")
+        Path | None,
+        typer.Argument(metavar="[IMAGES]", help="A folder, a video, or a CSV with an `image` column."),
     ] = None,
     person: o.PersonOption = None,
     subset: o.SubsetOption = None,
     image_folder: o.ImageFolderOption = None,
+    frames: o.FramesOption = o.FRAMES,
     wait: Annotated[bool, typer.Option(help="Show progress until every task has its fit.")] = True,
     workspace: o.WorkspaceOption = o.WORKSPACE,
     project: o.ProjectOption = None,
 ) -> None:
-    """Add a batch of images, and fit every task that has no fit."""
+    """Add a batch of images, or a video's most doubtful frames, and fit every task that has no fit."""
     from landfit.formats import read_images
     from landloop.intake.batches import follow_batch
+    from landloop.intake.frames import further_frames
     from landloop.intake.tasks import add_images
     from landloop.loop.records import Status
     from landloop.studio.sync import Sync
@@ -33,9 +36,10 @@ def prelabel(
 
     place = Workspace(workspace)
     sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
-    intake = add_images(
-        sync, ledger, read_images(images, person, subset, image_folder=image_folder) if images else ()
-    )
+    listed = read_images(images, person, subset, image_folder=image_folder) if images else ()
+    with progress() as show:
+        samples = further_frames(place, ledger, listed, frames, show)
+    intake = add_images(sync, ledger, samples)
     if images:
         typer.echo(f"Added {intake.added:,} tasks.\n{intake}", nl=False)
     if wait:

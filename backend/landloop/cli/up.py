@@ -27,7 +27,7 @@ DEMO_ANNOTATED, DEMO_NEW, DEMO_HARD = 10, 60, 10
 @commands.command()
 def up(
     images: Annotated[
-        Path, typer.Argument(metavar="IMAGES", help="A folder, or a CSV with an `image` column.")
+        Path, typer.Argument(metavar="IMAGES", help="A folder, a video, or a CSV with an `image` column.")
     ],
     annotated: o.AnnotatedOption = None,
     model: o.ModelOption = None,
@@ -38,6 +38,7 @@ def up(
     person: o.PersonOption = None,
     subset: o.SubsetOption = None,
     split: Annotated[str | None, typer.Option(help="Train only on the annotated rows of this split.")] = None,
+    frames: o.FramesOption = o.FRAMES,
     several: o.SeveralOption = False,
     vectors: o.VectorsOption = False,
     starter: o.StarterOption = True,
@@ -51,7 +52,7 @@ def up(
     workspace: o.WorkspaceOption = o.WORKSPACE,
     project: o.ProjectOption = None,
 ) -> None:
-    """Annotate a folder of images. Run it again to resume."""
+    """Annotate a folder of images, or frames of a video. Run it again to resume."""
     from landloop.intake.options import ProjectOptions
 
     options = ProjectOptions(
@@ -71,7 +72,9 @@ def up(
         replace_config=replace_config,
         second_look=second_look,
     )
-    _run(images, options, workspace, project, (host, port, backend_port), browser=not no_browser)
+    _run(
+        images, options, workspace, project, (host, port, backend_port), browser=not no_browser, frames=frames
+    )
 
 
 @commands.command()
@@ -116,10 +119,12 @@ def _run(
     *,
     browser: bool,
     order: str = "",
+    frames: int = o.FRAMES,
 ) -> None:
     import webbrowser
 
     from landfit.formats import read_images
+    from landloop.intake.frames import first_frames
     from landloop.intake.opening import open_project
     from landloop.intake.tasks import add_images
     from landloop.launch.stack import whole_stack
@@ -129,7 +134,8 @@ def _run(
     start_logging()
     stop_on_signals()
     options.check()
-    samples = read_images(images, options.person, options.subset, image_folder=options.image_folder)
+    listed = read_images(images, options.person, options.subset, image_folder=options.image_folder)
+    samples = first_frames(listed, frames)
     if project is None and not workspace.exists():
         options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
     place = Workspace(workspace, create=True)

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from landfit.errors import ImageError
 from landfit.files import atomic_write
-from landfit.images import MAX_BYTES, display_copy, load_image
+from landfit.images import MAX_BYTES, display_copy, load_image, open_file
 from landfit.records import Sample
+from landfit.video.paths import file_of
 from landloop.ledger.ledger import KeptFile
 from landloop.studio.names import safe_name
 from landloop.workspace import Workspace
@@ -55,13 +56,13 @@ def is_readable(workspace: Workspace, stored: str) -> bool:
 def _identify(path: Path, known: KeptFile | None) -> tuple[str, str]:
     """A file's size and time, and its digest; both empty if it can't be read."""
     try:
-        found = path.stat()
+        found = file_of(path).stat()
         stat = f"{found.st_size} {found.st_mtime_ns}"
         if known and known.stat == stat:
             return stat, known.digest
-        with path.open("rb") as stream:
+        with open_file(path) as stream:
             return stat, hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError:
+    except (OSError, ImageError):
         return "", ""
 
 
@@ -91,7 +92,7 @@ def _stored_name(workspace: Workspace, file: KeptFile) -> str:
 
 def _store(workspace: Workspace, file: KeptFile) -> str:
     stored, path = _stored_name(workspace, file), Path(file.path)
-    if workspace.store.path(stored).exists() or not (file.digest and path.is_file()):
+    if workspace.store.path(stored).exists() or not (file.digest and file_of(path).is_file()):
         return stored
     return _copy_in(workspace, path, stored, ".png")
 
@@ -100,8 +101,9 @@ def _copy_in(workspace: Workspace, image: Path, stored: str, converted_suffix: s
     """A link would change with an edit of the user's file. What a browser can't show becomes a PNG."""
     with suppress(ImageError):  # A damaged file goes in as it is, and fails its own task.
         if shown := display_copy(image):
-            workspace.store.write(stored + converted_suffix, shown)
-            return stored + converted_suffix
+            stored = stored.removesuffix(converted_suffix) + converted_suffix
+            workspace.store.write(stored, shown)
+            return stored
     with image.open("rb") as source, atomic_write(workspace.store.path(stored)) as stream:
         with suppress(AttributeError, OSError):  # Linux only. On Btrfs or XFS, it takes no more room.
             os.copy_file_range(source.fileno(), stream.fileno(), MAX_BYTES)

@@ -77,6 +77,10 @@ class Ledger:
             for file in files:
                 self.db.insert("files", replace=True, **file._asdict())
 
+    def files_under(self, folder: Path) -> list[KeptFile]:
+        rows = self.db.rows("SELECT * FROM files WHERE instr(path, ?) = 1", str(folder))
+        return [KeptFile(*row) for row in rows if Path(row["path"]).parent == folder]
+
     def key_with_digest(self, digest: str) -> str:
         return self.db.value("SELECT key FROM files WHERE digest = ? LIMIT 1", digest) or ""
 

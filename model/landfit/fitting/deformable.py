@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.fitting.correction import MAX_CROPS, MIN_CROPS, Correction
-from landfit.fitting.geometry import Pose, distances, distinct
+from landfit.fitting.geometry import Pose, distances, distinct, overlap
 from landfit.fitting.hands import Hand, Hands
 from landfit.fitting.initialising.initialiser import Initialiser
 from landfit.fitting.linear import subsample
@@ -19,7 +19,7 @@ from landfit.fitting.locating.search import Search
 from landfit.fitting.pixels.crops import Crop, completed
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.refiner import Refiner
-from landfit.fitting.scoring import ORDINARY, evidence_of
+from landfit.fitting.scoring import ORDINARY, evidence_of, expected_error
 from landfit.fitting.shapes.anchors import Anchors
 from landfit.fitting.shapes.guides import Guide
 from landfit.fitting.shapes.pins import Pins, at_pins
@@ -152,6 +152,11 @@ class DeformableFitter:
 
     def fit_all(self, image: Pyramid) -> list[Fit]:
         return list(filter(self._convinces, self.candidates(image)))
+
+    def fit_near(self, image: Pyramid, followed: Fit) -> Fit | None:
+        fits = filter(None, (followed, self.candidate(image, followed.box)))
+        near = (x for x in fits if self._convinces(x) and overlap(x.shape, followed.shape))
+        return min(near, key=expected_error, default=None)
 
     def candidate(self, image: Pyramid, box: Box | None) -> Fit | None:
         """The best fit even if it does not convince, for another fitter to judge."""

@@ -12,9 +12,10 @@ from landfit.fitting.fusion import Fusion
 from landfit.fitting.geometry import corners, distances, distinct, overlap
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.pretrained import teaching
-from landfit.fitting.pretrained.detector import Detector
+from landfit.fitting.pretrained.detector import SURE, Detector
 from landfit.fitting.pretrained.sighting import Sighting
 from landfit.fitting.scoring import Agreement, evidence_of, expected_error, fused_errors, scored
+from landfit.fitting.shapes.guides import Guide
 from landfit.fitting.shapes.pins import at_pins
 from landfit.fitting.storage import stored
 from landfit.fitting.threads import Progress, cores
@@ -30,6 +31,7 @@ OFTEN_ABSENT, ARTICULATED = 0.03, 0.085
 """No image is easy if that share of all points is absent, or if their mean variability is that of limbs.
 The deformable model cannot tell when it has failed on either."""
 SIGHTINGS_KEPT = 16
+FOLLOWED = 0.8  # An object that a track has led to needs only this share of the usual least likeness.
 UNSURE = 0.03  # A point whose votes spread this far, as a share of the object's size, follows pins fully.
 FIRM, LOOSE = 2, 30  # The doubt in a sighting's points as pins pull them, on rigid objects and on limbs.
 FAR, TAKEN = 0.12, 0.04  # A pin that moves so far claims a place so wide.
@@ -97,6 +99,26 @@ class FusedFitter:
             [*fits, *(self._fused(image, self.detector.confirmed(image, x), None) for x in others)]
         )
 
+    def fit_from(self, image: Pyramid, guide: Guide, pins: Shape | None) -> Fit:
+        return self.deformable.fit_from(image, guide, pins)
+
+    def fit_near(self, image: Pyramid, followed: Fit) -> Fit | None:
+        if self._is_easy(followed):
+            return followed
+        sighting = self.detector.at(image, followed)
+        unlike = sighting.likeness < SURE * self.detector.usual
+        if unlike and (found := self.detector.find(image, None, followed.box)):
+            sighting = max(sighting, found, key=lambda each: each.merit)
+        if sighting.likeness < FOLLOWED * self.detector.floor:
+            return None
+        # The track stands in for a second view, except on limbs, which it follows badly.
+        doubtful = unlike or self._is_articulated
+        return self._fused(image, self.detector.confirmed(image, sighting) if doubtful else sighting, None)
+
+    @property
+    def normaliser(self) -> tuple[int, ...]:
+        return self.deformable.normaliser
+
     def _best(self, image: Pyramid, box: Box | None, pins: Shape | None) -> Fit | None:
         """The object is sought without the pins, and its sighting stays with the image for the next drag."""
         sighted: list[Sighting] = image.notes.setdefault(self.detector, [])
@@ -142,7 +164,7 @@ class FusedFitter:
         shape[absent], uncertainty[absent] = np.nan, np.nan
         details = {"uncertainty": uncertainty, "evidence": (*evidence_of(refined), *agreement)}
         fit = Fit.from_shape(shape, placed=False, box=refined.box, **details)
-        return scored(fit, self.deformable.normaliser)
+        return scored(fit, self.normaliser)
 
     def _following(self, image: Pyramid, sighting: Sighting, pins: Shape) -> Sighting:
         """The sighting once it has been told of the pins."""

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Protocol, Self
 
 from landfit.fitting.pixels.pyramid import Pyramid
+from landfit.fitting.shapes.guides import Guide
 from landfit.fitting.training_set import TrainingSet
 from landfit.records import Box, Fit, Shape
 
@@ -13,6 +14,10 @@ class Fitter(Hashable, Protocol):
 
     Its shapes have only the training set's points. `Model` checks arguments and puts pins in place.
     """
+
+    @property
+    def normaliser(self) -> tuple[int, ...]:
+        """The pair of points whose distance errors are judged against, or none."""
 
     def updated(self, training: TrainingSet) -> Self:
         """Trained again on the whole current set, keeping what is slow to learn."""
@@ -33,3 +38,9 @@ class Fitter(Hashable, Protocol):
 
     def fit_all(self, image: Pyramid) -> list[Fit]:
         """Every object, best first."""
+
+    def fit_from(self, image: Pyramid, guide: Guide, pins: Shape | None) -> Fit:
+        """A quick fit from points that are nearly right, with no search."""
+
+    def fit_near(self, image: Pyramid, followed: Fit) -> Fit | None:
+        """A full fit of the object that a track has led to; None if it is not there."""

@@ -17,6 +17,7 @@ from landfit.formats.reading import folder_of_images, read_dataset, reporting
 from landfit.formats.recognition import recognise
 from landfit.images import further_pages, is_image
 from landfit.records import Sample
+from landfit.video.paths import VIDEO, is_video
 
 _LITTER = ("._", ".DS_Store", ".landloop", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
 """What systems leave in folders by themselves."""
@@ -30,7 +31,7 @@ def read_images(
     image_folder: str | os.PathLike[str] | None = None,
     report: Report | None = None,
 ) -> tuple[Sample, ...]:
-    """One sample for each image. A file's box is an instance with no points; its points are not read.
+    """One sample for each image or video. A file's box is an instance with no points; points are not read.
 
     `person` and `subset` are regular expressions that set those fields (see `with_field`).
     Whatever is passed over goes into `report` or, without one, into a logged warning.
@@ -38,8 +39,8 @@ def read_images(
     path = located(source)
     with reporting(report) as account:
         if path.is_dir():
-            samples = tuple(_images_under(path, account))
-        elif is_image(path):
+            samples = _images_or_videos(tuple(_images_under(path, account)), account)
+        elif is_image(path) or is_video(path):
             samples = (Sample(path, name=path.name),)
         else:
             samples = gather(_images_in(path, folder_of_images(image_folder), account), by_fields=False)
@@ -49,8 +50,26 @@ def read_images(
             )
         if not samples:
             raise LandfitError("\n  ".join([f"{source} has no images that can be read.", *account.lines()]))
-        account.heading = f"Found {counted(len(samples), 'image')} in {source}."
+        kind = "video" if is_video(samples[0].image) else "image"
+        account.heading = f"Found {counted(len(samples), kind)} in {source}."
+    samples = tuple(map(_with_video_fields, samples))
     return with_field(with_field(samples, "person", person), "subset", subset)
+
+
+def _images_or_videos(samples: tuple[Sample, ...], report: Report) -> tuple[Sample, ...]:
+    """A folder of photos often has a clip among them, or a phone's film of each."""
+    if not (images := tuple(sample for sample in samples if not is_video(sample.image))):
+        return samples
+    for sample in samples:
+        report.add("Videos passed over, as the folder has images", sample.name, is_video(sample.image))
+    return images
+
+
+def _with_video_fields(sample: Sample) -> Sample:
+    """A video is its frames' subset, unless they have one. No one box holds for all of them."""
+    if not is_video(sample.image):
+        return sample
+    return replace(sample, instances=(), fields={VIDEO: sample.name, "subset": sample.name, **sample.fields})
 
 
 def _images_under(folder: Path, report: Report) -> Iterator[Sample]:
@@ -60,7 +79,7 @@ def _images_under(folder: Path, report: Report) -> Iterator[Sample]:
 
     start = len(os.path.join(folder, ""))  # noqa: PTH118 (with its final slash)
     for file in visible_files(folder, pass_over):
-        if is_image(file):
+        if is_image(file) or is_video(file):
             yield Sample(file, name=file.as_posix()[start:])
         elif kind := foreign_kind(file, b"" if file.suffix[1:].isalpha() else _start(file)):
             pass_over(file, f"Files passed over, each {kind}")

@@ -15,7 +15,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from landfit.errors import LandfitError
-from landfit.fitting.threads import cores, single_threaded_blas
+from landfit.fitting.threads import Item, Result, cores, single_threaded_blas
 from landfit.models.model import Model
 from landfit.records import Box, Instance, Sample
 
@@ -55,16 +55,23 @@ def fit_samples(
         return [fit_one(sample) for sample in chunk]
 
     waiting = iter(samples)
-    if fork := fork and sys.platform == "linux" and cores() > 1:
+    if fork:
         yield from fit_several(islice(waiting, 1))  # The processes then start with the kernels loaded.
-    with forked(fit_several) if fork else ThreadPoolExecutor(cores()) as pool:
-        pending: deque[Future[list[Fitted]]] = deque()
-        while chunk := list(islice(waiting, CHUNK)):
-            pending.append(pool.submit(call_inherited if fork else fit_several, chunk))
+    for results in in_order(fit_several, iter(lambda: list(islice(waiting, CHUNK)), []), fork=fork):
+        yield from results
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], *, fork: bool) -> Iterator[Result]:
+    """Each item's result, from all cores. Only a few are worked on ahead of the caller."""
+    fork = fork and sys.platform == "linux" and cores() > 1
+    with forked(work) if fork else ThreadPoolExecutor(cores()) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(call_inherited if fork else work, item))
             if len(pending) > 2 * cores():
-                yield from pending.popleft().result()
-        for future in pending:
-            yield from future.result()
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 @contextmanager

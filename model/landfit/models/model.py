@@ -120,12 +120,12 @@ class Model:
         fit = self._fitter_for(adaptation).fit(pyramid, box, held, rejected, initialise)
         if fit is None:
             raise NoObjectError(f"No object like those that the model knows was found in {name}.")
-        return self._in_scheme(fit, pins)
+        return self.in_scheme(fit, pins)
 
     @single_threaded_blas()
     def fit_all(self, image: Source, *, adaptation: Adaptations = None) -> list[Fit]:
         """Every object found, best first."""
-        return [self._in_scheme(fit, None) for fit in self._fitter_for(adaptation).fit_all(_opened(image))]
+        return [self.in_scheme(fit) for fit in self._fitter_for(adaptation).fit_all(_opened(image))]
 
     @single_threaded_blas()
     def updated(
@@ -229,7 +229,7 @@ class Model:
         points[np.isnan(points).any(axis=1)] = np.nan
         return points
 
-    def _in_scheme(self, fit: Fit, pins: Shape | None) -> Fit:
+    def in_scheme(self, fit: Fit, pins: Shape | None = None) -> Fit:
         """The fitter's fit with all of the scheme's points, and the pins exactly in place."""
         shape: Shape = np.full((len(self.scheme), 2), np.nan)
         uncertainty = np.full(len(shape), np.nan)

@@ -1,5 +1,6 @@
 """Decoding a video. A frame's number is its place in the order of showing, whatever the frame rate does."""
 
+import copy
 import os
 import threading
 from array import array
@@ -7,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from landfit.errors import ImageError
@@ -49,10 +51,21 @@ class Video:
         matrix = first.side_data.get("DISPLAYMATRIX")
         self._turn = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]] if matrix else (1, 0, 0, 1)
         self._stored_size = first.width, first.height
+        self._rewind()
         height, width, _ = self.pixels(first).shape
         self.size = width, height
-        self._lock, self._next = threading.Lock(), 0
-        self._cursor: Iterator[tuple[int, av.VideoFrame]] | None = None
+
+    def _rewind(self) -> None:
+        self._lock, self._converter = threading.Lock(), VideoReformatter()
+        self._cursor: Iterator[tuple[int, av.VideoFrame]] = iter(())
+        self._next: tuple[int, av.VideoFrame] | None = None
+        self._passed = 0  # The cursor has nothing before this frame.
+
+    def copy(self) -> Self:
+        """With a place of its own in the file, for another thread or process."""
+        other = copy.copy(self)
+        other._rewind()
+        return other
 
     def __len__(self) -> int:
         return self._index.length
@@ -62,12 +75,27 @@ class Video:
         """The frames that are quickest to reach."""
         return self._index.keys
 
-    def frames(self, start: int = 0) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Each sound frame from `start` on, for `pixels`. After damage they go on at the next keyframe."""
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, av.VideoFrame]]:
+        """The sound frames in a range, for `pixels`. Read one range at a time, and best in order."""
+        behind, ahead = np.searchsorted(self.keyframes, [self._passed, start], "right")
+        if self._next is None or start < self._passed or ahead > behind:
+            self._cursor = self._from(start)
+            self._next, self._passed = next(self._cursor, None), start
+        stop = len(self) if stop is None else stop
+        while self._next and (number := self._next[0]) < stop:
+            if number >= start:
+                yield self._next
+            if number == stop - 1:
+                return  # The next range may begin with it.
+            self._next, self._passed = next(self._cursor, None), number + 1
+
+    def _from(self, start: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        """After damage, frames go on at the next keyframe."""
         times, keys = self._index.times, self._index.keys
         number, key = -1, keys[np.searchsorted(keys, start, "right") - 1]
         with self._opened() as container:
             if key and times is not None:
+                next(_decoded(container), None)  # It names the encoder, whose quirks the decoder must know.
                 container.seek(int(times[key]), stream=container.streams.video[0])
             for frame in _decoded(container):
                 if frame is None and times is None and number >= 0:
@@ -77,26 +105,24 @@ class Video:
                     if number >= start:
                         yield number, frame
 
-    def pixels(self, frame: av.VideoFrame, shrink: int = 1) -> Pixels:
+    def pixels(self, frame: av.VideoFrame, *, colour: bool = True, shrink: int = 1) -> Pixels:
         width, height = (max(1, side // shrink) for side in self._stored_size)
-        pixels = frame.to_ndarray(format="rgb24", width=width, height=height, interpolation="AREA")
+        form = "rgb24" if colour else "gray"
+        pixels = self._converter.reformat(
+            frame, width, height, form, interpolation="AREA", threads=1
+        ).to_ndarray()
         a, b, c, d = self._turn  # The shown x is ax + cy, and y is bx + dy.
         if abs(b) > abs(a):
             pixels, a, d = pixels.swapaxes(0, 1), c, b
         return np.ascontiguousarray(pixels[:: 1 if d > 0 else -1, :: 1 if a > 0 else -1], np.uint8)
 
     def read(self, number: int, shrink: int = 1) -> Pixels:
-        """One frame. Reading them in order is quickest."""
+        """One frame's pixels. Any thread may ask."""
         with self._lock:
-            behind, ahead = np.searchsorted(self.keyframes, [self._next, number], "right")
-            if self._cursor is None or number < self._next or ahead > behind:
-                self._cursor = self.frames(number)
-            found, frame = next((each for each in self._cursor if each[0] >= number), (len(self), None))
-            self._next = found + 1
-            if frame is None or found != number:
-                cause = "is damaged" if number < len(self) else f"is past its last, {len(self) - 1}"
-                raise ImageError(f"Frame {number} of the video {self.path} {cause}.")
-            return self.pixels(frame, shrink)
+            for _, frame in self.frames(number, number + 1):
+                return self.pixels(frame, shrink=shrink)
+        cause = "is damaged" if number < len(self) else f"is past its last, {len(self) - 1}"
+        raise ImageError(f"Frame {number} of the video {self.path} {cause}.")
 
     @property
     def cut_short(self) -> bool:

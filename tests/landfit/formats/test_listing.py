@@ -25,8 +25,8 @@ def test_whatever_a_listing_passes_over_is_counted_and_named(tmp_path):
         "Files passed over, each a HEIC image: 2 (1.heic; 2.HEIC).",
         "Files passed over, each an AVIF image: 1 (3.avif).",
         "Files passed over, each a DICOM image: 2 (4.dcm; IM0001).",
-        "Files passed over, each a video: 1 (clip.mov).",
         "Other files passed over: 1 (notes.txt).",
+        "Videos passed over, as the folder has images: 1 (clip.mov).",
         "Pages or frames after the first, passed over: 2 (stack.tif).",
     ]
 

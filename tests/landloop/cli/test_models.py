@@ -7,12 +7,13 @@ import pytest
 from typer.testing import CliRunner
 
 from landfit.errors import LandfitError
-from landfit.formats import read_dataset, write_dataset
+from landfit.formats import read_dataset, streaming, write_dataset
 from landfit.metrics import shape_error
 from landfit.models import load_model
 from landfit.records import Box
 from landfit.synthetic import draw_faces, draw_group
 from landloop.cli.app import app
+from support.videos import film, stage
 
 
 def landloop(*arguments):
@@ -139,3 +140,33 @@ def test_a_box_outside_its_image_fails_only_itself(folder, tmp_path):
     assert "2 objects in 2 of 2" in result.stdout and "Boxes that were refused: 1" in result.stdout
     report = json.loads(landloop("evaluate", folder / "m", tmp_path / "in.csv", "--json").stdout)
     assert (report["overall"]["count"], report["overall"]["no_fit"]) == (3, 1)
+
+
+def test_fit_writes_a_row_for_each_frame_of_each_video_and_says_where_one_stops(
+    folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(streaming, "BATCH_POINTS", 68 * 3)
+    face = read_dataset(folder / "labels.csv").samples[0]
+    frames = [stage([(face, (200 + 4 * t, 160), 0, 1.2)] * (t >= 5))[0] for t in range(50)]
+    (videos := tmp_path / "videos").mkdir()
+    film(videos / "a.mp4", frames[:10])
+    cut = film(videos / "b.avi", frames, "mjpeg")
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    (videos / "c.mov").write_bytes(b"")
+    result = landloop("fit", folder / "m", videos, "-o", tmp_path / "track.csv")
+    assert "Fitted 5 of 10 frames in a.mp4." in result.stdout and "c.mov cannot be read" in result.stderr
+    last = int(re.search(r"Reading stopped after frame (\d+)", result.stdout)[1])
+    track = read_dataset(tmp_path / "track.csv")
+    assert track.scheme.points == load_model(folder / "m").scheme.points and 20 < last < 35
+    assert [
+        (x.fields["video"], int(x.fields["frame"]), [each.id for each in x.instances]) for x in track
+    ] == [
+        (name, number, ["0"] * (number >= 5))
+        for name, count in (("a.mp4", 10), ("b.avi", last + 1))
+        for number in range(count)
+    ]
+
+    before = (tmp_path / "track.csv").read_bytes()
+    with pytest.raises(LandfitError, match="The video gave no fit"):
+        landloop("fit", folder / "m", videos / "c.mov", "-o", tmp_path / "track.csv", "--overwrite")
+    assert (tmp_path / "track.csv").read_bytes() == before

@@ -5,15 +5,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from landfit import Instance, LandfitError, Sample, read_dataset, write_dataset
+from landfit import Instance, LandfitError, Sample, load_image, read_dataset, write_dataset
+from landfit.formats import read_images
 from landloop.engine import Engine
 from landloop.intake.files import is_readable, keep_all, own_file
+from landloop.intake.frames import first_frames
 from landloop.intake.starting import add_annotated
 from landloop.jobs.queues import InlineQueue
 from landloop.ledger import ProjectSettings
 from landloop.reports.status import report
 from landloop.studio.config import label_config
 from landloop.workspace import Workspace
+from support.videos import counting, number_in
 
 
 @pytest.fixture
@@ -106,3 +109,15 @@ def test_annotations_that_cannot_be_right_are_refused_and_a_wild_point_is_named(
         pass
     [line] = report(ledger).left_out
     assert "labels.csv:5" in line and faces.scheme.points[8] in line and faces.samples[3].image.name in line
+
+
+def test_a_frame_is_kept_as_a_png_and_stays_the_same_image(workspace, tmp_path):
+    frames = first_frames(read_images(counting(tmp_path / "clip.mp4")), 3)
+    kept = keep_all(workspace, frames)
+    assert len(kept) == 3 and kept == keep_all(workspace, first_frames(read_images(tmp_path / "clip.mp4"), 3))
+    for frame, (file, stored) in zip(frames, kept, strict=True):
+        number = int(frame.fields["frame"])
+        assert stored.endswith(f"/clip_{number:06d}.png") and own_file(workspace, file.key) == frame.image
+        assert number_in(load_image(workspace.store.path(stored), colour=True)) == number
+    (tmp_path / "clip.mp4").unlink()
+    assert own_file(workspace, kept[0][0].key) is None

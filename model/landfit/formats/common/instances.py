@@ -57,7 +57,7 @@ def padded_box(instance: Instance) -> Box:
 
 
 def object_ids(samples: Sequence[Sample]) -> list[list[str]] | None:
-    """By sample, an id for every object; None if the ids only count each image's objects."""
+    """By sample, an id for every object; None if the ids only count each still image's objects."""
     taken = {(sample.image, each.id) for sample in samples for each in sample.instances if each.id}
     if not taken:
         return None
@@ -68,7 +68,7 @@ def object_ids(samples: Sequence[Sample]) -> list[list[str]] | None:
         for instance in sample.instances:
             position = counts[sample.image]
             counts[sample.image] += 1
-            needed |= instance.id not in ("", str(position))
+            needed |= instance.id not in ("", str(position)) or bool(instance.id and FRAME in sample.fields)
             free = (id for id in map(str, count(position)) if (sample.image, id) not in taken)
             ids[-1].append(instance.id or next(free))
             taken.add((sample.image, ids[-1][-1]))

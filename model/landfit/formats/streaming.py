@@ -1,0 +1,64 @@
+"""Writing samples as they come, for a table that is too long to hold."""
+
+import csv
+import io
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from landfit.files import atomic_write, staged
+from landfit.formats.writing import Summary, Writer, write_dataset
+from landfit.records import Dataset, Sample, Scheme
+
+BATCH_POINTS = 20_000
+
+
+def write_samples(
+    scheme: Scheme,
+    samples: Iterable[Sample],
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    overwrite: bool = False,
+) -> Summary:
+    """As `write_dataset`. A CSV file takes constant memory, and other formats gather the samples first."""
+    plan, waiting = Writer(Dataset(scheme, ()), Path(path), format), iter(samples)
+    if plan.format.name != "csv" or plan.is_folder:
+        return write_dataset(Dataset(scheme, tuple(waiting)), path, format, overwrite)
+    assert plan.format.render
+    summary, header, batches = plan.summary, list[str](), list[tuple[list[str], int]]()
+    with (
+        staged(plan.folder, summary.path.name, overwrite=overwrite, sources=()) as stage,
+        tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=stage) as spool,
+    ):
+        # A batch has only the columns that it needs, so the header is known only at the end.
+        while batch := tuple(islice(waiting, 1 + BATCH_POINTS // len(scheme))):
+            part = Writer(Dataset(scheme, batch), Path(path), format)
+            columns, *rows = csv.reader(io.StringIO(plan.format.render(part.dataset), newline=""))
+            csv.writer(spool).writerows(rows)
+            header = _merged(header, columns)
+            batches.append((columns, len(rows)))
+            counts = {
+                key: getattr(summary, key) + getattr(part.summary, key) for key in ("images", "instances")
+            }
+            summary = replace(summary, **counts)
+        spool.seek(0)
+        with atomic_write(stage / summary.path.name) as stream:
+            text, spooled = io.TextIOWrapper(stream, "utf-8", newline=""), csv.reader(spool)
+            table = csv.DictWriter(text, header, lineterminator="\n")
+            table.writeheader()
+            for columns, count in batches:
+                table.writerows(dict(zip(columns, row, strict=True)) for row in islice(spooled, count))
+            text.detach()
+    return summary
+
+
+def _merged(header: list[str], columns: list[str]) -> list[str]:
+    """With each new column after the one that it follows."""
+    merged = header.copy()
+    for place, name in enumerate(columns):
+        if name not in merged:
+            merged.insert(merged.index(columns[place - 1]) + 1 if place else 0, name)
+    return merged
