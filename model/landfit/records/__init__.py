@@ -7,13 +7,14 @@ top-left pixel. A point with no position is NaN.
 from landfit.records.arrays import Complexes, Doubles, Floats, Indices, Mask, Pixels, Shape
 from landfit.records.dataset import Dataset, Labelled, Sample
 from landfit.records.instance import MAX_COORDINATE, Box, Fit, Instance, PointState, tolerance
-from landfit.records.scheme import Contour, Scheme
+from landfit.records.scheme import Contour, Curve, Scheme
 
 __all__ = [
     "MAX_COORDINATE",
     "Box",
     "Complexes",
     "Contour",
+    "Curve",
     "Dataset",
     "Doubles",
     "Fit",

@@ -76,4 +76,5 @@ def with_points(scheme: Scheme, names: Sequence[str], name: str) -> Scheme:
         tuple((new[a], new[b]) for a, b in scheme.mirror_pairs if symmetric and a in new),
         (new[pair[0]], new[pair[1]]) if pair and len(kept(pair)) == 2 else None,
         tuple(template[point] for point in places) if template and min(places) >= 0 else None,
+        tuple(curve.name for curve in scheme.curves if len(kept(curve.points)) == len(curve.points) > 1),
     )

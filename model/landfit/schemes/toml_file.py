@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, FiniteFloat, StringConstraints, Validatio
 
 from landfit.errors import LandfitError
 from landfit.formats.common.text import read_text
-from landfit.records import Contour, Scheme
+from landfit.records import Contour, Curve, Scheme
 
 MAX_BYTES = 2_000_000
 
@@ -26,6 +26,9 @@ class SchemeFile(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     points: list[Name]
     normaliser: tuple[Name, Name] | None = None
     mirror_pairs: list[tuple[Name, Name]] = []
+    semilandmarks: list[Name] = []
+    curves: dict[Name, Annotated[int, Field(ge=2, strict=True)]] = {}
+    outlines: dict[Name, Annotated[int, Field(ge=3, strict=True)]] = {}
     parts: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     contours: dict[Name, Annotated[list[Name], Field(min_length=2)]] = {}
     template: dict[Name, tuple[FiniteFloat, FiniteFloat]] = {}
@@ -56,10 +59,17 @@ def read_scheme(path: Path) -> Scheme:
 
 def _resolve(file: SchemeFile, default_name: str) -> Scheme:
     """Turn names into indices."""
-    index = {name: position for position, name in enumerate(file.points)}
+    lines = Counter([*file.curves, *file.outlines, *file.contours])
+    if repeated := [name for name, count in lines.items() if count > 1]:
+        raise LandfitError(f"{repeated[0]!r} is in more than one of curves, outlines and contours.")
+    curves = [Curve(*each) for each in file.curves.items()]
+    curves += (Curve(*each, closed=True) for each in file.outlines.items())
+    traced = Scheme.traced(file.points, curves) if curves else None
+    names = traced.points if traced else tuple(file.points)
+    index = {name: position for position, name in enumerate(names)}
 
-    def indices(names: Iterable[str], place: str) -> tuple[int, ...]:
-        counts = Counter(names)
+    def indices(given: Iterable[str], place: str) -> tuple[int, ...]:
+        counts = Counter(given)
         for name, count in counts.items():
             if name not in index:
                 raise LandfitError(f"{place} names {name!r}, which is not in points.")
@@ -78,20 +88,21 @@ def _resolve(file: SchemeFile, default_name: str) -> Scheme:
     indices(file.template.keys(), "template")
     return Scheme(
         file.name or default_name,
-        tuple(file.points),
+        names,
         {name: indices(points, f"part {name}") for name, points in file.parts.items()},
-        tuple(contour(name, points) for name, points in file.contours.items()),
+        (*(contour(*each) for each in file.contours.items()), *(traced.contours if traced else ())),
         pairs(file.mirror_pairs, "mirror_pairs"),
         file.normaliser and pairs([file.normaliser], "normaliser")[0],
-        _unit_template(file) if file.template else None,
+        _unit_template(file, names) if file.template else None,
+        tuple(dict.fromkeys([*file.semilandmarks, *(curve.name for curve in curves)])),
     )
 
 
-def _unit_template(file: SchemeFile) -> tuple[tuple[float, float], ...]:
+def _unit_template(file: SchemeFile, names: tuple[str, ...]) -> tuple[tuple[float, float], ...]:
     """The template, given in any units, centred in the unit square with its proportions kept."""
-    if missing := [name for name in file.points if name not in file.template]:
+    if missing := [name for name in names if name not in file.template]:
         raise LandfitError(f"template has no place for {missing[0]!r}.")
-    shape = np.array([file.template[name] for name in file.points])
+    shape = np.array([file.template[name] for name in names])
     centre = (shape.min(axis=0) + shape.max(axis=0)) / 2
     unit = (shape - centre) / (np.ptp(shape, axis=0).max() or 1) + 0.5
     return tuple((x, y) for x, y in unit.clip(0, 1).round(6).tolist())
