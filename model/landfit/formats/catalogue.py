@@ -7,7 +7,7 @@ from pathlib import Path
 
 from landfit.errors import LandfitError
 from landfit.formats import losses
-from landfit.formats.codecs import coco, csv, cvat, dlib, label_studio, pts, tem, tps, yolo
+from landfit.formats.codecs import coco, csv, cvat, dlib, label_studio, pts, stereomorph, tem, tps, yolo
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.images import SUFFIXES
 from landfit.records import Dataset, Sample
@@ -38,6 +38,8 @@ class Format:
     readers_apply_exif: bool = False
     holds_frames: bool = False
     """Whether it can name a video and a frame's number. For any other, frames are brought as PNGs."""
+    holds_curves: bool = False
+    """Whether it says which points trace curves. Then geomorph's table of sliders is written beside it."""
 
 
 def _pts(name: str, origin: int) -> Format:
@@ -51,7 +53,9 @@ def _pts(name: str, origin: int) -> Format:
 
 
 _ALL = (
-    Format("csv", csv.read, ".csv", csv.render, readers_apply_exif=True, holds_frames=True),
+    Format(
+        "csv", csv.read, ".csv", csv.render, readers_apply_exif=True, holds_frames=True, holds_curves=True
+    ),
     Format("coco", coco.read, ".json", coco.render, loses=(losses.unlabelled,)),
     Format(
         "yolo",
@@ -94,10 +98,11 @@ _ALL = (
         tps.read,
         ".tps",
         tps.render,
-        loses=(*losses.OF_BARE_POINTS, losses.off_image(tps.off_image, tps.ADVICE)),
+        loses=(*losses.OF_BARE_POINTS, losses.off_image(tps.off_image, tps.ADVICE), tps.unscaled),
         needs_images=True,
         needs_sizes=True,
         unsafe_characters="\r\n",
+        holds_curves=True,
     ),
     Format(
         "label-studio",
@@ -109,6 +114,7 @@ _ALL = (
         readers_apply_exif=True,
     ),
     Format("tem", tem.read),
+    Format("stereomorph", stereomorph.read),
 )
 BY_NAME = {each.name: each for each in _ALL}
 FORMATS = tuple(each.name for each in _ALL if each.render or each.render_folder)

@@ -40,7 +40,6 @@ _TEXT = {
     rb'\{.*"(_via_\w+|shape_attributes)"\s*:': "a VGG Image Annotator file",
     rb'\[\s*\{(?!.*"(data|original_width)"\s*:)(?=.*"image_id"\s*:).*"keypoints"\s*:': "a COCO result list",
     rb'[^\n]*annotation_id.*""keypointlabels""': "Label Studio's CSV export (export JSON)",
-    rb"<shapes type=list>": "a StereoMorph file",
     rb"(<\?[^>]*>\s*)?<annotation[\s>]": "a Pascal VOC or LabelMe XML file",
     rb"(?i:<!doctype html|<html)": "a web page",
     rb"version https://git-lfs": "a Git LFS pointer (fetch the file itself)",

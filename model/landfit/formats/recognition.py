@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from landfit.curves import SLIDERS
 from landfit.errors import LandfitError
 from landfit.formats.catalogue import BY_NAME, BY_SUFFIX, Format
+from landfit.formats.codecs.stereomorph import is_shape_file
 from landfit.formats.common.label_files import INDEX
 from landfit.formats.common.paths import visible_files
 from landfit.formats.common.splits import MIXED, split_of
@@ -29,7 +31,7 @@ def recognise(path: Path, name: str | None = None) -> list[Part]:
         raise LandfitError(f"There is no format {name}; choose one of {', '.join(BY_NAME)}.")
     if not path.is_dir():
         return [Part(BY_NAME[name or _format_of(path)], path)]
-    if name in ("pts", "pts0", "tem"):
+    if name in ("pts", "pts0", "tem", "stereomorph"):
         return [Part(BY_NAME[name], path)]
     entries = sorted([*path.iterdir(), *path.glob("annotations/*")])
     if any(each.suffix.lower() in _ONE_SHAPE for each in entries):
@@ -58,6 +60,7 @@ def _annotation_files(entries: list[Path]) -> list[Path]:
         if each.suffix.lower() in BY_SUFFIX.keys() - _ONE_SHAPE
         and not each.name.startswith(".")
         and each.name != INDEX
+        and not each.name.endswith(SLIDERS)
         and each.is_file()
     ]
     return [each for each in files if each.name == "data.yaml" or each.stem == "labels"] or files
@@ -74,6 +77,8 @@ def _format_under(folder: Path) -> Format:
     for file in visible_files(folder):
         if file.suffix.lower() in _ONE_SHAPE:
             return BY_NAME[BY_SUFFIX[file.suffix.lower()]]
+        if is_shape_file(file):
+            return BY_NAME["stereomorph"]
         other = other or (None if is_image(file) or not file.is_file() else file)
     cause = "the folder holds no annotations in a known format"
     if other and (kind := foreign_kind(other, start_of(other))):
@@ -87,6 +92,8 @@ def _format_of(file: Path) -> str:
         raise fault(file, None, "the file is empty")
     if kind := foreign_kind(file, start):
         raise fault(file, None, f"this is {kind}, which Landloop does not read as a dataset")
+    if is_shape_file(file):
+        return "stereomorph"
     start, name = as_ascii(start), BY_SUFFIX.get(file.suffix.lower())
     if name == "coco" or (not name and start[:1] in (b"[", b"{")):
         is_task = re.search(rb'"result"\s*:\s*\[', start) and not re.search(

@@ -180,7 +180,6 @@ def test_without_a_report_what_was_left_out_is_logged(tmp_path, caplog):
         ("config.yaml", b"Task: reach\nscorer: A\nbodyparts:\n- snout", "a DeepLabCut project"),
         ("a.json", b'{"version": "5", "shapes": [], "imagePath": "a.png"}', "a labelme file"),
         ("a.json", b'[{"image_id": 1, "keypoints": [1, 2, 2]}]', "a COCO result list"),
-        ("a.txt", b"<shapes type=list>", "a StereoMorph file"),
         ("a.xml", b"<?xml version='1.0'?><annotation></annotation>", "a Pascal VOC"),
         ("a.xlsx", b"PK\3\4\x81", "a workbook"),
         ("a.csv", b"PK\3\4\x81", "an archive"),
