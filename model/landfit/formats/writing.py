@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
+from landfit.curves import SLIDERS, render_sliders
 from landfit.errors import ImageError, LandfitError
 from landfit.files import already_there, staged, write_durably, write_file
 from landfit.formats.catalogue import format_to_write
@@ -104,6 +105,13 @@ class Writer:
                 )
             elif not kind.readers_apply_exif:
                 report.add("Images to be turned by their EXIF before the points fit", "", orientation > 1)
+        self._sliders = {}
+        if (curves := len(dataset.scheme.curves)) and kind.holds_curves:
+            name = SLIDERS if self.is_folder else f"{self._file}.{SLIDERS}"
+            self._sliders[name] = render_sliders(dataset.scheme)
+            report.add("Curves in the sliders table for geomorph", name, curves)
+        else:
+            report.add("Curves written as plain points", "", curves)
         self.summary = Summary(
             path.with_stem(f"{path.stem}_*") if per_split and not self.is_folder else path,
             kind.name,
@@ -117,7 +125,9 @@ class Writer:
         """Write the labels, the images and any `extra` texts, by name: all of them or none."""
         if not (self.is_folder or overwrite or self._per_split) and (self.folder / self._file).exists():
             raise already_there(self.folder / self._file)
-        texts = {name: _encoded(text) for name, text in (*self._render(), *extra.items())}
+        texts = {
+            name: _encoded(text) for name, text in (*self._render(), *self._sliders.items(), *extra.items())
+        }
         sources = set(map(file_of, self._sources))
         if not (self.is_folder or self._placed) and texts.keys() == {self._file.name}:
             write_file(self.folder / self._file, texts[self._file.name], overwrite=overwrite, sources=sources)

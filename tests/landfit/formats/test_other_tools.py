@@ -427,7 +427,9 @@ def test_tps_flips_y_and_marks_missing_points(tmp_path):
     np.testing.assert_array_equal(shapes(data), [[[10, HEIGHT - 30], [np.nan, np.nan], [5, HEIGHT - 5]]])
     assert found.instances[0].states[1] == PointState.ABSENT
     write_dataset(data, tmp_path / "out.tps")
-    assert (tmp_path / "out.tps").read_text() == "LM=3\n10 30\n-1 -1\n5 5\nIMAGE=a.png\nID=a\n"
+    assert (
+        tmp_path / "out.tps"
+    ).read_text() == "LM=2\n10 30\n-1 -1\nCURVES=1\nPOINTS=1\n5 5\nIMAGE=a.png\nID=a\n"
 
 
 @pytest.mark.parametrize(
@@ -438,7 +440,7 @@ def test_tps_flips_y_and_marks_missing_points(tmp_path):
         ("a.pts", "{\n1 2 3\n}", "line 2: expected 2 numbers"),
         ("a.tem", "1\n1 2\n3 4\n", "the number of points that follow is not 1"),
         ("a.tps", "LM=2\n1 2\nIMAGE=a.png", "line 1: 2 points are announced, but 1 follow"),
-        ("a.tps", "LM=1\n1 2\nIMAGE=gone.png", "gone.png does not exist"),
+        ("t.tps", "LM=1\n1 2\nIMAGE=gone.png", "gone.png does not exist"),
         ("a.tps", "LM3=1\n1 2 3", "LM3 is not supported"),
         ("a.json", coco([(1, [1, 2, 2])], {1: ["a", "b"]}), "3 numbers, but 2 points need 6"),
         ("a.json", {"images": []}, "lacks 'annotations'"),

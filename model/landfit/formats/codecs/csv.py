@@ -17,12 +17,13 @@ from landfit.formats.common.numbers import is_missing, number, score_in
 from landfit.formats.common.paths import clean_name
 from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
 from landfit.formats.common.text import fault
+from landfit.formats.common.tracings import curves_cell, with_curves_in
 from landfit.images import is_image
 from landfit.records import Dataset, Instance, PointState, Sample, Scheme
 from landfit.schemes import BUILT_IN, built_in_named, load_scheme
 
 _STATES = {"occluded_points": PointState.OCCLUDED, "unlabelled_points": PointState.UNLABELLED}
-_OURS = ("image", "instance_id", "point_names", *BOX, *_STATES)
+_OURS = ("image", "instance_id", "point_names", "point_curves", *BOX, *_STATES)
 
 
 def read(file: AnnotationFile) -> Dataset:
@@ -31,6 +32,7 @@ def read(file: AnnotationFile) -> Dataset:
     if not layout.points:
         raise fault(file.path, None, "it has no columns of points, such as x0 and y0")
     scheme, occludes = _scheme(table, list(layout.points)), "occluded_points" in table.keys
+    scheme = with_curves_in(scheme, table.texts("point_curves"), file.path)
     return assemble(
         file, _records(file, table, layout, with_points=True), scheme, Convention(occludes=occludes)
     )
@@ -56,6 +58,7 @@ def render(dataset: Dataset) -> str:
         "score": ["" if each.score is None else number(each.score) for _, each in rows],
         **{key: [_listed(each, state) for _, each in rows] for key, state in _STATES.items()},
         "point_names": [_names_to_keep(dataset.scheme, keys)] + [""] * (len(rows) - 1),
+        "point_curves": [curves_cell(dataset.scheme)] + [""] * (len(rows) - 1),
     }
     details = {key: cells for key, cells in details.items() if any(cells[: len(rows)])}
     columns = {"image": [image_cell(sample.name) for sample, _ in rows]}

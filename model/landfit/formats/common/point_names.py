@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from landfit.curves import RESAMPLED, with_curve_sizes
 from landfit.formats.common.instances import shapes_in
 from landfit.formats.common.report import Report
 from landfit.formats.common.text import fault
@@ -63,12 +64,15 @@ def edges(scheme: Scheme) -> list[tuple[int, int]]:
 
 def conform(dataset: Dataset, scheme: Scheme | None, path: Path, report: Report) -> Dataset:
     """The dataset in the given scheme, or else in the built-in one whose names it uses."""
+    dataset = _with_curves_of(dataset, scheme, report) if scheme else dataset
     own = dataset.scheme
     numbered = is_numbered(own.points)
     scheme = scheme or (None if numbered else built_in_named(own.points))
     if scheme is None:
         counted = all(map(str.isdecimal, own.points)) and numbered
-        return replace(dataset, scheme=Scheme.numbered(len(own))) if counted else dataset
+        return (
+            replace(dataset, scheme=Scheme.numbered(len(own)).with_curves(own.curves)) if counted else dataset
+        )
     if own.points == scheme.points or (numbered and set(own.points) != set(scheme.points)):
         if len(own) != len(scheme):
             raise fault(path, None, f"its shapes have {len(own)} points, but {scheme.name} has {len(scheme)}")
@@ -81,3 +85,17 @@ def conform(dataset: Dataset, scheme: Scheme | None, path: Path, report: Report)
         for name in foreign:
             report.add(f"Points left out, as {scheme.name} lacks them", name, counts[own.points.index(name)])
     return dataset.in_scheme(scheme)
+
+
+def _with_curves_of(dataset: Dataset, scheme: Scheme, report: Report) -> Dataset:
+    """The dataset with as many points on its curves as the scheme has, which may be none."""
+    own = dataset.scheme
+    if own.curves and not scheme.curves:
+        if len(scheme) == own.landmark_count < len(own):
+            report.add(f"Curves left out, as {scheme.name} has none", "", len(own.appended_curves))
+            return dataset.in_scheme(Scheme.named(own.points[: len(scheme)]))
+        report.add(f"Curves read as plain points, as {scheme.name} has none", "", len(own.curves))
+    resampled = with_curve_sizes(dataset, scheme)
+    for name, size, _ in sorted(set(resampled.scheme.appended_curves) - set(own.appended_curves)):
+        report.add(RESAMPLED, f"{name}: {size}", len(shapes_in(dataset)))
+    return resampled
