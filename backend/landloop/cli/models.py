@@ -91,6 +91,7 @@ def fit(
     output: Annotated[Path, typer.Option("--output", "-o", help="The dataset to write.")],
     to: o.ToOption = None,
     split: o.SplitOption = None,
+    scale: o.ScaleOption = None,
     every: Annotated[
         bool, typer.Option("--all", help="Fit every object in an image with no box, and not only the best.")
     ] = False,
@@ -105,16 +106,18 @@ def fit(
 
     If most images fail, so does the command, and an existing output is not replaced.
     """
+    from landfit.curves import evenly_spaced
     from landfit.formats import only_split, read_images, write_dataset
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
     from landfit.records import Dataset
+    from landfit.scales import with_scale
     from landfit.video.paths import is_video
 
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model, pretrained=pretrained)
-    samples = only_split(read_images(images, image_folder=image_folder), split, images)
+    samples = with_scale(only_split(read_images(images, image_folder=image_folder), split, images), scale)
     if any(is_video(sample.image) for sample in samples):
         from landfit.formats.streaming import write_samples
         from landloop.cli.tracks import tracks
@@ -147,6 +150,6 @@ def fit(
     most_failed = 2 * len(fitted) < len(samples)
     if most_failed and output.exists():
         raise LandfitError(f"Most images were not fitted, so {output} was not replaced.")
-    typer.echo(write_dataset(Dataset(loaded.scheme, tuple(fitted)), output, to, overwrite))
+    typer.echo(write_dataset(evenly_spaced(Dataset(loaded.scheme, tuple(fitted))), output, to, overwrite))
     if most_failed:
         raise LandfitError(f"Most images were not fitted; {output} has only the others.")

@@ -34,6 +34,14 @@ FRAMES = 20
 FramesOption = Annotated[
     int, typer.Option(min=1, max=1000, help="How many frames of each video become tasks.")
 ]
+ScaleOption = Annotated[
+    str | None,
+    typer.Option(
+        "--scale",
+        metavar="SCALE",
+        help="For images with no scale: 0.25mm/px, 4px/mm or 412px=10mm. Or only the units of theirs: mm.",
+    ),
+]
 SeveralOption = Annotated[
     bool, typer.Option("--several", help="Several objects in an image, each with a box.")
 ]

@@ -19,6 +19,7 @@ def prelabel(
     ] = None,
     person: o.PersonOption = None,
     subset: o.SubsetOption = None,
+    scale: o.ScaleOption = None,
     image_folder: o.ImageFolderOption = None,
     frames: o.FramesOption = o.FRAMES,
     wait: Annotated[bool, typer.Option(help="Show progress until every task has its fit.")] = True,
@@ -27,6 +28,7 @@ def prelabel(
 ) -> None:
     """Add a batch of images, or a video's most doubtful frames, and fit every task that has no fit."""
     from landfit.formats import read_images
+    from landfit.scales import with_scale
     from landloop.intake.batches import follow_batch
     from landloop.intake.frames import further_frames
     from landloop.intake.tasks import add_images
@@ -38,7 +40,7 @@ def prelabel(
     sync, ledger = Sync(place, place.studio()), place.ledger.of(project)
     listed = read_images(images, person, subset, image_folder=image_folder) if images else ()
     with progress() as show:
-        samples = further_frames(place, ledger, listed, frames, show)
+        samples = further_frames(place, ledger, with_scale(listed, scale), frames, show)
     intake = add_images(sync, ledger, samples)
     if images:
         typer.echo(f"Added {intake.added:,} tasks.\n{intake}", nl=False)

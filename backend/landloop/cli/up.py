@@ -37,6 +37,7 @@ def up(
     method: o.MethodOption = None,
     person: o.PersonOption = None,
     subset: o.SubsetOption = None,
+    scale: o.ScaleOption = None,
     split: Annotated[str | None, typer.Option(help="Train only on the annotated rows of this split.")] = None,
     frames: o.FramesOption = o.FRAMES,
     several: o.SeveralOption = False,
@@ -73,7 +74,14 @@ def up(
         second_look=second_look,
     )
     _run(
-        images, options, workspace, project, (host, port, backend_port), browser=not no_browser, frames=frames
+        images,
+        options,
+        workspace,
+        project,
+        (host, port, backend_port),
+        browser=not no_browser,
+        frames=frames,
+        scale=scale,
     )
 
 
@@ -119,11 +127,13 @@ def _run(
     *,
     browser: bool,
     order: str = "",
+    scale: str | None = None,
     frames: int = o.FRAMES,
 ) -> None:
     import webbrowser
 
     from landfit.formats import read_images
+    from landfit.scales import with_scale
     from landloop.intake.frames import first_frames
     from landloop.intake.opening import open_project
     from landloop.intake.tasks import add_images
@@ -135,7 +145,7 @@ def _run(
     stop_on_signals()
     options.check()
     listed = read_images(images, options.person, options.subset, image_folder=options.image_folder)
-    samples = first_frames(listed, frames)
+    samples = first_frames(with_scale(listed, scale), frames)
     if project is None and not workspace.exists():
         options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
     place = Workspace(workspace, create=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from landfit.errors import LandfitError
-from landfit.formats.codecs import csv
+from landfit.formats.codecs import csv, tps
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.instances import gather, unlabelled
 from landfit.formats.common.paths import exists, located, visible_files
@@ -94,8 +94,8 @@ def _start(file: Path) -> bytes:
 
 def _images_in(file: Path, image_folder: Path | None, report: Report) -> Iterator[Sample]:
     ((kind, _, _),) = recognise(file)
-    if kind.name == "csv":
-        yield from csv.read_list(AnnotationFile(file, file.parent, None, image_folder, report))
+    if read_list := {"csv": csv.read_list, "tps": tps.read_list}.get(kind.name):
+        yield from read_list(AnnotationFile(file, file.parent, None, image_folder, report))
         return
     for sample in read_dataset(file, image_folder=image_folder, report=report):
         boxes = (
