@@ -24,6 +24,7 @@ def convert(
     splits: o.SplitsOption = None,
     split: o.SplitOption = None,
     person: o.PersonOption = None,
+    scale: o.ScaleOption = None,
     source: Annotated[
         str | None,
         typer.Option("--from", metavar="FORMAT", help="Needed only for pts0: .pts that counts from 0."),
@@ -34,9 +35,11 @@ def convert(
 
     Datasets that annotate different parts of the same images are merged into whole shapes.
     """
+    from landfit.curves import RESAMPLED
     from landfit.export import export_dataset, merge_parts, parse_splits
     from landfit.formats import Report, read_dataset, with_field
     from landfit.formats.common.report import LEFT_OUT
+    from landfit.scales import with_scale
 
     shares = parse_splits(splits) if splits else None
     parts = []
@@ -46,18 +49,24 @@ def convert(
             read_dataset(path, scheme, split, format=source, image_folder=image_folder, report=report)
         )
         typer.echo(report)
-        if report.counts[LEFT_OUT] and out.exists() and out.samefile(path):
+        in_place = out.exists() and out.samefile(path)
+        if report.counts[RESAMPLED] and in_place:
+            raise LandfitError(
+                f"Replacing {path} would lose its curves as they were traced; write another file."
+            )
+        if report.counts[LEFT_OUT] and in_place:
             raise LandfitError(
                 f"Replacing {path} would lose the records that were left out; mend them first."
             )
     dataset, merged = merge_parts(parts) if len(parts) > 1 else (parts[0], None)
     summary = export_dataset(
-        dataset.with_samples(with_field(dataset.samples, "person", person)),
+        dataset.with_samples(with_field(with_scale(dataset, scale), "person", person)),
         out,
         to,
         images=images.value if images else None,
         splits=shares,
         overwrite=overwrite,
         card={} if images or splits else None,
+        respace=scheme is not None,  # A plain conversion moves no point.
     )
     typer.echo(f"{summary}\n{merged}" if merged else summary)

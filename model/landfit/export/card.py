@@ -31,6 +31,11 @@ def render_card(dataset: Dataset, summary: Summary, extra: Mapping[str, str]) ->
         "How each shape was made": _makers(dataset),
         "Scheme": f"{_text(scheme.name)}, with {len(scheme)} points in this order: "
         f"{', '.join(map(_text, scheme.points))}.",
+        "Curves of semilandmarks": "\n".join(
+            f"- {_text(name)}: {len(points)} points, from {_text(scheme.points[points[0]])} "
+            + ("round to it" if closed else f"to {_text(scheme.points[points[-1]])}")
+            for name, points, closed in scheme.curves
+        ),
         "Notes": "\n".join(f"- {note}" for note in (*summary.notes, *summary.lost)),
         **extra,
     }
