@@ -60,6 +60,7 @@ def evaluate(
         list[Path] | None, typer.Option(help="Another person's annotations of the same images; repeatable.")
     ] = None,
     by: By = None,
+    scale: o.ScaleOption = None,
     normalise: NormaliseOption = Normalise.PAIR,
     threshold: Threshold = 10,
     start: StartOption = Start.INITIALISER,
@@ -75,10 +76,12 @@ def evaluate(
     from landfit.evaluation.agreement import agreements
     from landfit.evaluation.fits import fits_from, open_source, with_names, without_seen
     from landfit.evaluation.objects import labelled_objects
+    from landfit.evaluation.repeatability import repeatability
     from landfit.evaluation.report import evaluation_report
     from landfit.evaluation.scores import GroundTruth, score_fits
     from landfit.formats import read_dataset
     from landfit.models import Model
+    from landfit.scales import with_scale
 
     people = [truth, *(annotator or ())]
     if len({path.resolve() for path in people}) < len(people):
@@ -86,6 +89,7 @@ def evaluate(
     files = report_files(output, overwrite, [Path(fits), *people])
     source = open_source(fits, scheme, image_folder, pretrained)
     dataset = with_names(read_dataset(truth, scheme, split, image_folder=image_folder), source.scheme)
+    dataset = dataset.with_samples(with_scale(dataset, scale))
     objects, seen = without_seen(source, labelled_objects(dataset), include_seen)
     ground_truth = GroundTruth(dataset.scheme, objects, normalise == Normalise.SIZE, threshold, by or ())
     distinct = len({path.name for path in people}) == len(people)
@@ -98,9 +102,12 @@ def evaluate(
         found = fits_from(source, fits, objects, dataset.scheme, start.value, show)
     agreed = agreements(found.shapes, annotations, ground_truth) if others else []
     scores = score_fits(Path(fits).name or fits, found, ground_truth)
-    fitted = isinstance(source, Model)
+    names, shapes = [*annotations, scores.name], [*annotations.values(), found.shapes]
+    # The annotators alone, and then with the fits as one more.
+    repeated = [repeatability(shapes[:end], names[:end], dataset.scheme) for end in (-1, None) if others]
+    began = start.value if isinstance(source, Model) else None
     report = evaluation_report(
-        first, ground_truth, scores, found, agreed, start.value if fitted else None, seen, include_seen
+        first, ground_truth, scores, found, agreed, began, seen, include_seen, repeated
     )
     present(report, files, as_json)
 

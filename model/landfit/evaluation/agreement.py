@@ -45,6 +45,8 @@ class Agreement:
     count: int
     """Objects that the reference and another annotator labelled."""
     no_fit: int
+    points_not_fitted: int
+    """Points that both annotators placed, and that a fit lacks. With any, the model is not within."""
     model: Estimate
     annotators: Estimate
     difference: Estimate
@@ -83,15 +85,17 @@ def _against(name: str, fitted: Doubles, annotators: Mapping[str, Doubles], trut
 
     model_errors, people_errors = known_mean(model, axis=1), known_mean(people, axis=1)
     difference = mean_with_interval(model_errors - people_errors, reference.people)
+    missed = int((shared[rows] & ~usable)[np.isfinite(model_errors), :, 0].sum())
     return Agreement(
         name,
         names,
         len(rows),
         int(np.isnan(model_errors).sum()),
+        missed,
         mean_with_interval(model_errors, reference.people, floor=0),
         mean_with_interval(people_errors, reference.people, floor=0),
         difference,
-        "within" if difference.high <= 0 else "outside" if difference.low > 0 else "undecided",
+        "within" if difference.high <= 0 and not missed else "outside" if difference.low > 0 else "undecided",
         [
             PointAgreement(
                 point,

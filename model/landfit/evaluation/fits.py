@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from landfit.curves import with_curve_sizes
 from landfit.errors import LandfitError
 from landfit.evaluation.objects import grouped, size_of
 from landfit.fitting.geometry import middle
@@ -137,9 +138,12 @@ def without_seen(
 
 
 def with_names(truth: Dataset, scheme: Scheme) -> Dataset:
-    """A truth that only numbers its points takes the other side's scheme, with its parts and normaliser."""
-    own = truth.scheme
-    bare = own == Scheme(own.name, own.points)
+    """A truth that only numbers its points takes the other side's scheme, with its parts and normaliser.
+
+    Its curves get as many points as that side's, so that the two correspond.
+    """
+    own = (truth := with_curve_sizes(truth, scheme)).scheme
+    bare = own == Scheme(own.name, own.points).with_curves(own.curves if scheme.curves else ())
     unnamed = is_numbered(own.points) and len(own) == len(scheme) and set(own.points) != set(scheme.points)
     return replace(truth, scheme=scheme) if bare and (unnamed or own.points == scheme.points) else truth
 
@@ -153,6 +157,7 @@ def fits_from(
     progress: Progress,
 ) -> Fits:
     """The source's shape for each object, in `scheme`."""
+    source = with_curve_sizes(source, scheme) if isinstance(source, Dataset) else source
     order = _point_order(source.scheme, scheme, name)
     if isinstance(source, Dataset):
         fits = match_objects(objects, source, name)

@@ -1,6 +1,6 @@
 """A set of fits scored against the truth, by the measures of Sethuram et al. (2012), section 3.2."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,13 @@ from landfit.evaluation.objects import grouped, people_of, size_of
 from landfit.evaluation.statistics import Estimate, mean_with_interval
 from landfit.fitting.linear import known_mean
 from landfit.fitting.training_set import shapes_of
+from landfit.formats.common.tracings import SPECIMEN
 from landfit.metrics import object_size
 from landfit.records import Doubles, Indices, Labelled, Scheme
+from landfit.scales import SCALE, UNITS, millimetres_per_pixel
 
 MAX_DEFAULT_GROUPS = 12
+_NO_GROUPS = ("person", SPECIMEN, SCALE, UNITS)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,21 @@ class GroundTruth:
         distances = np.array([object_size(shape, self.scheme) for shape in self.shapes])
         return np.where(np.isnan(distances), sizes, distances)
 
+    @cached_property
+    def millimetres(self) -> Doubles:
+        """The length of each object's pixels; NaN where that is not known."""
+        return np.array([millimetres_per_pixel(each.sample.fields) for each in self.objects])
+
+    @cached_property
+    def parts(self) -> Mapping[str, tuple[int, ...]]:
+        """The scheme's own, or else its landmarks and each of its curves."""
+        scheme = self.scheme
+        if scheme.parts or not scheme.curves:
+            return scheme.parts
+        curves = {curve.name: curve.points for curve in scheme.curves}
+        rest = tuple(sorted(set(range(len(scheme))).difference(*curves.values())))
+        return ({"landmarks": rest} if rest else {}) | curves
+
     @property
     def unit(self) -> str:
         if self.by_size or not self.scheme.normaliser:
@@ -77,7 +95,7 @@ class GroundTruth:
         return {
             column: {str(value): groups[value] for value in sorted(groups, key=str)}
             for column, groups in found.items()
-            if self.columns or (column != "person" and 1 < len(groups) <= MAX_DEFAULT_GROUPS)
+            if self.columns or (column not in _NO_GROUPS and 1 < len(groups) <= MAX_DEFAULT_GROUPS)
         }
 
 
@@ -103,6 +121,17 @@ class Summary:
     area: float
     """Under the cumulative error curve up to the threshold, from 0 to 1."""
     failure_rate: float
+    points_not_fitted: int
+    """True points that the fits lack, which are in no error."""
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """The shapes' errors as distances, over the `count` shapes for which the unit is known."""
+
+    count: int
+    mean: Estimate
+    median: float
 
 
 @dataclass(frozen=True)
@@ -112,6 +141,8 @@ class PointScore:
     error: float
     classification_rate: float
     """The share of objects in which the point is nearer than the threshold."""
+    pixels: float
+    millimetres: float
 
 
 @dataclass(frozen=True)
@@ -119,6 +150,9 @@ class ImageScore:
     image: str
     error: float
     """Infinite with no fit."""
+    pixels: float
+    millimetres: float
+    points_not_fitted: int
     reason: str = ""
 
 
@@ -126,8 +160,11 @@ class ImageScore:
 class Scores:
     name: str
     overall: Summary
+    strict: Summary
+    """A fit that lacks a true point counts as no fit, so that leaving out a hard point gains nothing."""
     points_not_fitted: int
-    """True points that the fits lack. They count against the classification rate only."""
+    pixels: Lengths | None
+    millimetres: Lengths | None
     parts: dict[str, Estimate]
     groups: dict[str, dict[str, Summary]]
     points: list[PointScore]
@@ -145,8 +182,18 @@ def score_fits(name: str, fits: Fits, truth: GroundTruth) -> Scores:
     errors = known_mean(point_errors, axis=1)
     fitted = np.isfinite(errors)
     errors[~fitted] = np.inf
+    missed = (known & np.isnan(point_errors)).sum(axis=1) * fitted
+    point_pixels = np.linalg.norm(fits.shapes - truth.shapes, axis=2)
+    pixels = np.where(fitted, known_mean(point_pixels, axis=1), np.inf)
+    millimetres = pixels * truth.millimetres
 
-    def summary(rows: Sequence[int]) -> Summary:
+    def lengths(values: Doubles) -> Lengths | None:
+        if not (rows := ~np.isnan(values)).any():
+            return None
+        mean = mean_with_interval(values[rows], truth.people[rows], floor=0)
+        return Lengths(int(rows.sum()), mean, float(np.median(values[rows])))
+
+    def summary(rows: Sequence[int], errors: Doubles = errors) -> Summary:
         chosen, people = errors[rows], truth.people[rows]
         return Summary(
             len(rows),
@@ -156,6 +203,7 @@ def score_fits(name: str, fits: Fits, truth: GroundTruth) -> Scores:
             float(np.median(chosen)),
             float(np.maximum(1 - chosen / truth.threshold, 0).mean()),
             float((chosen > truth.threshold).mean()),
+            int(missed[rows].sum()),
         )
 
     rates = known_mean(np.where(known, point_errors < truth.threshold, np.nan), axis=0)
@@ -164,20 +212,30 @@ def score_fits(name: str, fits: Fits, truth: GroundTruth) -> Scores:
         known.sum(axis=0).tolist(),
         known_mean(point_errors, 0).tolist(),
         rates.tolist(),
+        known_mean(point_pixels, 0).tolist(),
+        known_mean(point_pixels * truth.millimetres[:, None], 0).tolist(),
+    )
+    images = zip(
+        truth.objects, *(each.tolist() for each in (errors, pixels, millimetres, missed)), strict=True
     )
     return Scores(
         name,
         summary(range(len(errors))),
-        int((known & np.isnan(point_errors))[fitted].sum()),
+        summary(range(len(errors)), np.where(missed, np.inf, errors)),
+        int(missed.sum()),
+        lengths(pixels),
+        lengths(millimetres),
         {
             part: mean_with_interval(known_mean(point_errors[:, members], axis=1), truth.people, floor=0)
-            for part, members in truth.scheme.parts.items()
+            for part, members in truth.parts.items()
         },
         {key: {value: summary(rows) for value, rows in each.items()} for key, each in truth.groups.items()},
         [PointScore(*row) for row in zip(*points, strict=True)],
         [(limit, float((errors <= limit).mean())) for limit in np.linspace(0, truth.threshold, 101).tolist()],
         [
-            ImageScore(each.name, float(errors[row]), "" if fitted[row] else fits.reasons.get(row, "No fit."))
-            for row, each in enumerate(truth.objects)
+            ImageScore(
+                each.name, error, px, mm, count, "" if fitted[row] else fits.reasons.get(row, "No fit.")
+            )
+            for row, (each, error, px, mm, count) in enumerate(images)
         ],
     )

@@ -17,6 +17,14 @@ def test_each_annotator_is_the_reference_in_turn():
     assert agreements(moved(1, 5, 2, 4, 3), people, truth)[0].verdict == "undecided"
 
 
+def test_a_model_that_leaves_out_points_is_not_within():
+    truth = GroundTruth(SCHEME, [square(index) for index in range(5)])
+    fitted = moved(1, 1, 1, 1, 1)
+    fitted[:2, 3] = np.nan
+    found, _ = agreements(fitted, {"first": truth.shapes, "second": moved(3, 3, 3, 3, 3)}, truth)
+    assert (found.difference.high, found.points_not_fitted, found.verdict) == (-2, 2, "undecided")
+
+
 def test_an_ellipse_holds_95_percent_of_gaussian_offsets():
     offsets = (np.random.default_rng(0).normal(size=(20000, 2)) @ (3, 1j)) * np.exp(1j * np.radians(30)) + 5
     ellipse = ellipse_of(np.column_stack([offsets.real, offsets.imag]))

@@ -3,6 +3,7 @@ import pytest
 
 from landfit.errors import LandfitError
 from landfit.evaluation.fits import Fits
+from landfit.evaluation.report import tables
 from landfit.evaluation.scores import GroundTruth, score_fits
 from landfit.records import Box, Scheme
 from support.squares import SCHEME, SQUARE, moved, square
@@ -48,3 +49,34 @@ def test_bad_settings_are_named():
         GroundTruth(SCHEME, [square(0, camera="x")], columns=["age"])
     with pytest.raises(LandfitError, match="threshold"):
         GroundTruth(SCHEME, [square(0)], threshold=0)
+
+
+def test_leaving_out_a_hard_point_gains_nothing_strictly():
+    honest = moved(1, 1)
+    honest[0, 2] += 80
+    evasive = honest.copy()
+    evasive[0, 2] = np.nan
+    truth = GroundTruth(SCHEME, [square(0), square(1)])
+    first, second = (score_fits("fits", Fits(each, {}), truth) for each in (honest, evasive))
+    assert first.strict == first.overall
+    assert (first.overall.failure_rate, second.overall.failure_rate, second.strict.failure_rate) == (
+        0.5,
+        0,
+        0.5,
+    )
+    (plain, strict) = tables.overall([second], 10).rows
+    assert ("without 1 missed point" in plain[1], strict[0], strict[3]) == (True, "fits, strictly", "50.0%")
+
+
+def test_pixels_and_each_images_own_millimetres():
+    objects = [
+        square(0, SQUARE, scale="0.5", units="mm"),
+        square(1, SQUARE, scale="0.1", units="cm"),
+        square(2, SQUARE, scale="7"),
+    ]
+    truth = GroundTruth(SCHEME, objects)
+    scores = score_fits("fits", Fits(moved(2, 4, 9), {}), truth)
+    assert (scores.pixels.count, scores.pixels.mean.value, scores.pixels.median) == (3, 5, 4)
+    assert (scores.millimetres.count, scores.millimetres.mean.value) == (2, 2.5)
+    assert (scores.points[0].pixels, scores.points[0].millimetres, scores.groups) == (5, 2.5, {})
+    assert "--scale mm" in tables.lengths([scores], truth).note

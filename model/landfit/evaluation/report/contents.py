@@ -7,6 +7,7 @@ from landfit.evaluation.audit import SUSPECT, Finding
 from landfit.evaluation.comparison import Comparison
 from landfit.evaluation.fits import Fits, Start
 from landfit.evaluation.probe import Probe
+from landfit.evaluation.repeatability import Repeatability
 from landfit.evaluation.report import overlays, plots, tables
 from landfit.evaluation.report.document import Illustration, Report, Section
 from landfit.evaluation.scores import GroundTruth, Scores
@@ -28,6 +29,7 @@ def evaluation_report(
     start: Start | None,
     seen: int | None = None,
     seen_included: bool = False,
+    repeatabilities: Sequence[Repeatability] = (),
 ) -> Report:
     """`start` is None for a file of fits. `seen` counts the shapes on training images, if that is known."""
 
@@ -36,9 +38,10 @@ def evaluation_report(
 
     sections = _error_sections(truth, [scores], [fits])
     if agreements:
-        sections.insert(1, Section("Annotators", [tables.agreement(agreements)], ellipses))
+        repeated = tables.repeatability(repeatabilities) if repeatabilities else []
+        sections.insert(1, Section("Annotators", [tables.agreement(agreements), *repeated], ellipses))
     data = {**_settings(truth, start), **vars(scores), "agreement": agreements}
-    data |= {"seen": seen, "seen_included": seen_included}
+    data |= {"repeatability": repeatabilities, "seen": seen, "seen_included": seen_included}
     introduction = _introduction(truth, start)
     if seen:
         fate = "are included, and flatter it" if seen_included else "are left out"
@@ -128,10 +131,10 @@ def _error_sections(truth: GroundTruth, scores: Sequence[Scores], fits: Sequence
         pairs = zip(scores, fits, strict=True)
         return [picture for pair in pairs for picture in overlays.worst_fits(*pair, truth, count)]
 
-    by_part = [tables.parts(scores)] if truth.scheme.parts else []
+    by_part = [tables.parts(scores)] if truth.parts else []
     by_group = [table for column in truth.groups for table in tables.groups(scores, column)]
     sections = [
-        Section("Summary", [tables.overall(scores, truth.threshold)], summary),
+        Section("Summary", [tables.overall(scores, truth.threshold), tables.lengths(scores, truth)], summary),
         Section("Parts and points", [*by_part, tables.points(scores)], points),
         Section("Groups", by_group, lambda: [each for column in truth.groups for each in group(column)]),
         Section("Worst fits", [tables.images(scores)], worst, overlays.KEY),

@@ -8,9 +8,12 @@ from landfit.evaluation.agreement import Agreement
 from landfit.evaluation.audit import Finding
 from landfit.evaluation.comparison import Comparison
 from landfit.evaluation.probe import MIN_PEOPLE, ClassSize, Probe
+from landfit.evaluation.repeatability import Repeatability
 from landfit.evaluation.report.document import ReportTable
-from landfit.evaluation.scores import Scores, Summary
+from landfit.evaluation.scores import GroundTruth, PointScore, Scores, Summary
 from landfit.evaluation.statistics import Estimate
+from landfit.formats.common.report import counted
+from landfit.scales import scale_of
 
 _MEAN = "Mean (95% interval)"
 
@@ -26,8 +29,14 @@ def interval(estimate: Estimate | None, spec: str = ".2f") -> str:
 
 
 def _summary_cells(summary: Summary) -> list[str]:
-    median = "no fit" if np.isinf(summary.median) else number(summary.median)
-    return [interval(summary.mean), median, f"{summary.failure_rate:.1%}"]
+    lacking = f", without {counted(summary.points_not_fitted, 'missed point')}" * bool(
+        summary.points_not_fitted
+    )
+    return [interval(summary.mean) + lacking, _median(summary.median), f"{summary.failure_rate:.1%}"]
+
+
+def _median(value: float, spec: str = ".2f") -> str:
+    return "no fit" if np.isinf(value) else number(value, spec)
 
 
 def overall(scores: Sequence[Scores], threshold: float) -> ReportTable:
@@ -35,18 +44,73 @@ def overall(scores: Sequence[Scores], threshold: float) -> ReportTable:
         f"A failure is an error above {threshold:g} or no fit; the mean covers only the shapes with a fit. "
         f"The area is under the cumulative error curve up to {threshold:g}, where 1 is best."
     )
+    rows = []
     for each in scores:
+        rows.append(
+            [each.name, *_summary_cells(each.overall), str(each.overall.no_fit), f"{each.overall.area:.3f}"]
+        )
         if missed := next((image for image in each.images if image.reason), None):
             note += (
                 f" {each.name} has none for {each.overall.no_fit}, such as {missed.image}: {missed.reason}"
             )
         if each.points_not_fitted:
-            note += f" The fits of {each.name} lack {each.points_not_fitted} true points, which are left out."
-    rows = [
-        [each.name, *_summary_cells(each.overall), str(each.overall.no_fit), f"{each.overall.area:.3f}"]
-        for each in scores
-    ]
+            strict = each.strict
+            cells = _summary_cells(strict)[1:]
+            rows.append([f"{each.name}, strictly", "-", *cells, str(strict.no_fit), f"{strict.area:.3f}"])
+            note += (
+                f" The fits of {each.name} lack {each.points_not_fitted} true points, and leaving those out "
+                "flatters it. Strictly, a fit that lacks one is no fit."
+            )
     return ReportTable("Error", ["Fits", _MEAN, "Median", "Failures", "No fit", "Area"], rows, note)
+
+
+def lengths(scores: Sequence[Scores], truth: GroundTruth) -> ReportTable:
+    rows = [
+        [each.name, unit, str(found.count), interval(found.mean, spec), _median(found.median, spec)]
+        for each in scores
+        for unit, found in (("pixels", each.pixels), ("mm", each.millimetres))
+        if found
+        for spec in [_decimals(found.mean.value)]
+    ]
+    note = ""
+    if unscaled := [each for each, mm in zip(truth.objects, truth.millimetres, strict=True) if np.isnan(mm)]:
+        if any(scale_of(each.sample.fields) for each in unscaled):
+            note = "Some scales have no known units; if they are millimetres per pixel, add --scale mm."
+        elif len(unscaled) < len(truth.objects):
+            note = f"Shapes with no scale, such as {unscaled[0].name}: {len(unscaled)}."
+    header = ["Fits", "Unit", "Shapes", _MEAN, "Median"]
+    return ReportTable("Error as a distance", header, rows, note, text_columns=2)
+
+
+def _decimals(value: float) -> str:
+    """A format that shows three digits even of a microscopic length."""
+    return f".{min(2 - int(np.floor(np.log10(value))), 8) if 0 < value < 1 else 2}f"
+
+
+def repeatability(results: Sequence[Repeatability]) -> list[ReportTable]:
+    """The first result is the annotators' own, and its ANOVA is shown."""
+    own = results[0]
+    summary = ReportTable(
+        "Repeatability of shape",
+        ["Digitisers", "Specimens", "Left out", "Repeatability"],
+        [[", ".join(e.digitisers), str(e.count), str(e.left_out), number(e.value, ".3f")] for e in results],
+        "The share of the variance in shape that lies between specimens, where 1 is no error. It needs three "
+        "points and two specimens, and leaves out a specimen in which any digitiser lacks a point.",
+    )
+    rows = [
+        [
+            each.name,
+            str(each.degrees_of_freedom),
+            *(number(value, ".4g") for value in (each.sum_of_squares, each.mean_square)),
+            number(each.share, ".1%"),
+            number(each.f),
+        ]
+        for each in own.effects
+    ]
+    anova = ReportTable(
+        "Procrustes ANOVA of the annotators", ["Effect", "Df", "SS", "MS", "Share", "F"], rows
+    )
+    return [summary, anova] if rows else [summary]
 
 
 def parts(scores: Sequence[Scores]) -> ReportTable:
@@ -61,16 +125,14 @@ def parts(scores: Sequence[Scores]) -> ReportTable:
 def groups(scores: Sequence[Scores], column: str) -> list[ReportTable]:
     """Several methods' means go side by side, and their details are folded."""
     several, sizes = len(scores) > 1, scores[0].groups[column]
-    counted = {
-        value: [value or "(empty)", str(size.count), str(size.people)] for value, size in sizes.items()
-    }
+    counts = {value: [value or "(empty)", str(size.count), str(size.people)] for value, size in sizes.items()}
     header = [column, "Shapes", "People"]
     details = ReportTable(
         f"Error by {column}" + " and method" * several,
         [*header, *["Method"] * several, _MEAN, "Median", "Failures"],
         [
             [*cells, *[each.name] * several, *_summary_cells(each.groups[column][value])]
-            for value, cells in counted.items()
+            for value, cells in counts.items()
             for each in scores
         ],
         folded=several,
@@ -79,7 +141,7 @@ def groups(scores: Sequence[Scores], column: str) -> list[ReportTable]:
         return [details]
     means = [
         [*cells, *(number(each.groups[column][value].mean.value) for each in scores)]
-        for value, cells in counted.items()
+        for value, cells in counts.items()
     ]
     return [
         ReportTable(f"Mean error by {column}", [*header, *(each.name for each in scores)], means),
@@ -88,18 +150,24 @@ def groups(scores: Sequence[Scores], column: str) -> list[ReportTable]:
 
 
 def points(scores: Sequence[Scores]) -> ReportTable:
+    units = ["px", *["mm"] * bool(scores[0].millimetres)]
     header = [
         "Point",
         "Number",
         "Shapes",
-        *(f"{each.name}: {what}" for each in scores for what in ("error", "rate")),
+        *(f"{each.name}: {what}" for each in scores for what in ("error", "rate", *units)),
     ]
+
+    def cells(point: PointScore) -> list[str]:
+        lengths = (number(each, _decimals(each)) for each in (point.pixels, point.millimetres))
+        return [number(point.error), number(point.classification_rate, ".1%"), *lengths]
+
     rows = [
         [
             row[0].name,
             str(index),
             str(row[0].count),
-            *(cell for each in row for cell in (number(each.error), number(each.classification_rate, ".1%"))),
+            *(cell for each in row for cell in cells(each)[: 2 + len(units)]),
         ]
         for index, row in enumerate(zip(*(each.points for each in scores), strict=True))
     ]
@@ -123,6 +191,7 @@ def agreement(agreements: Sequence[Agreement]) -> ReportTable:
             each.verdict,
             str(each.count),
             str(each.no_fit),
+            str(each.points_not_fitted),
             number(each.model.value),
             number(each.annotators.value),
             interval(each.difference, "+.2f"),
@@ -131,11 +200,20 @@ def agreement(agreements: Sequence[Agreement]) -> ReportTable:
     ]
     return ReportTable(
         "Is the model within the annotators' disagreement?",
-        ["Against", "Verdict", "Shapes", "No fit", "Model", "Others", "Difference (95% interval)"],
+        [
+            "Against",
+            "Verdict",
+            "Shapes",
+            "No fit",
+            "Missed points",
+            "Model",
+            "Others",
+            "Difference (95% interval)",
+        ],
         rows,
         "The mean errors of the model and of the other annotators against each annotator in turn, "
         "on the shapes with a fit. The model is within their disagreement if the difference's "
-        "interval is at or below zero, and outside it if above.",
+        "interval is at or below zero and it misses no point, and outside it if above.",
         text_columns=2,
     )
 
