@@ -66,6 +66,12 @@ def test_curves_with_only_their_control_points(tmp_path):
     assert points(data) == [[(68, 20), None, None, (10, 10), (30, 30), (50, 10)]]
 
 
+def test_an_early_file_states_no_types_or_sizes(tmp_path):
+    text = WHOLE.replace(" type=list", "").replace(" nrow=2 ncol=2", "").replace(" type=vector", "")
+    early, late = (read_files(tmp_path, {"a.txt": each})[0] for each in (text, WHOLE))
+    assert (points(early), early.samples[0].fields) == (points(late), late.samples[0].fields)
+
+
 def test_a_real_file(shared):
     (found,) = data = read_dataset(shared / "samples/trilomorph/landmarks/AMF_124725_C.txt")
     assert (data.scheme.landmark_count, data.scheme.appended_curves) == (12, (Curve("glabella", 30),))

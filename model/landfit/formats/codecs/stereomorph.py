@@ -20,7 +20,10 @@ from landfit.records.scheme import MAX_POINTS
 from landfit.scales import SCALE, UNITS, scale_of
 
 MAX_BYTES = 16 * 2**20
+_START = re.compile(rb"<shapes[ >]")
 _TAG = re.compile(r"<(/?)([^<>\n]*)>")
+_LISTS = ("shapes", "curves.control", "curves.pixel", "curves.scaled")
+"""Early versions don't state their type, nor any matrix's size."""
 _BEZIER_STEPS = 20
 
 
@@ -62,7 +65,7 @@ def is_shape_file(path: Path) -> bool:
     return (
         path.suffix.lower() == ".txt"
         and path.is_file()
-        and b"<shapes type=list" in as_ascii(start_of(path))[:1000]
+        and bool(_START.search(as_ascii(start_of(path))[:1000]))
     )
 
 
@@ -104,9 +107,12 @@ def _lists(text: str) -> dict[str, dict[str, _Value]]:
     for tag in _TAG.finditer(text):
         body, end = text[end : tag.start()], tag.end()
         if not tag[1]:
-            name, _, rest = tag[2].partition(" type=")
-            attributes = {key: value for key, _, value in (w.partition("=") for w in f"type={rest}".split())}
-            if attributes["type"] == "list":
+            words = tag[2].split()
+            name = " ".join(word for word in words if "=" not in word)
+            attributes = {
+                key: value for key, _, value in (word.partition("=") for word in words if "=" in word)
+            }
+            if attributes.setdefault("type", "list" if name in _LISTS else "vector") == "list":
                 within.append(name)
                 lists.setdefault(name, {})
         elif within and tag[2] == name and attributes["type"] != "list":
@@ -126,14 +132,12 @@ def _lists(text: str) -> dict[str, dict[str, _Value]]:
 def _matrix(value: _Value, path: Path) -> tuple[list[str], Shape]:
     """The rows' names, or else their numbers, and their x and y."""
     attributes, start = value.attributes, f"line {value.line}"
-    if (attributes["type"], attributes.get("ncol")) != ("matrix", "2"):
+    if (attributes["type"], attributes.get("ncol", "2")) != ("matrix", "2"):
         raise ValueError(f"{start}: only a matrix of x and y is supported, and no 3-D or stereo shapes")
     lines = [(at, text) for at, text in enumerate(value.text.split("\n"), value.line) if text.strip()]
     lines, named = lines[attributes.get("colnames") == "TRUE" :], attributes.get("rownames") == "TRUE"
-    if attributes.get("nrow") != str(len(lines)):
-        raise ValueError(
-            f"{start}: nrow is {attributes.get('nrow', 'missing')[:20]}, but {len(lines)} rows follow"
-        )
+    if (stated := attributes.get("nrow")) not in (None, str(len(lines))):
+        raise ValueError(f"{start}: nrow is {stated:.20}, but {len(lines)} rows follow")
     # A name may hold spaces, so tabs part the cells, unless an editor has replaced them.
     rows = [
         row.split("\t") if "\t" in row else row.rsplit(maxsplit=2) for row in (t.strip() for _, t in lines)
