@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from landfit.records import Curve, Dataset, Instance, PointState, Scheme, Shape
+from landfit.records import Curve, Dataset, Instance, PointState, Sample, Scheme, Shape
 
 RESAMPLED = "Curves resampled to evenly spaced points"
 SLIDERS = "sliders.csv"
@@ -34,11 +34,14 @@ def even_shape(shape: Shape, scheme: Scheme) -> Shape:
     return shape
 
 
-def evenly_spaced(dataset: Dataset) -> Dataset:
-    scheme = dataset.scheme
+def even_sample(sample: Sample, scheme: Scheme) -> Sample:
     if not scheme.curves:
-        return dataset
-    return _changed(dataset, scheme, lambda each: each.replace(shape=even_shape(each.shape, scheme)))
+        return sample
+    return _changed(sample, lambda each: each.replace(shape=even_shape(each.shape, scheme)))
+
+
+def evenly_spaced(dataset: Dataset) -> Dataset:
+    return dataset.with_samples(even_sample(sample, dataset.scheme) for sample in dataset)
 
 
 def spacing_notes(dataset: Dataset) -> list[str]:
@@ -98,15 +101,11 @@ def with_curve_sizes(dataset: Dataset, other: Scheme) -> Dataset:
         states = np.where(lost, PointState.UNLABELLED, new.states).astype(np.uint8)
         return new.replace(shape=shape, states=states, placed=new.placed & ~lost)
 
-    return _changed(dataset, scheme, resampled)
+    return Dataset(scheme, tuple(_changed(sample, resampled) for sample in dataset))
 
 
-def _changed(dataset: Dataset, scheme: Scheme, change: Callable[[Instance], Instance]) -> Dataset:
+def _changed(sample: Sample, change: Callable[[Instance], Instance]) -> Sample:
     """A bare box has no points to change."""
-    samples = (
-        replace(
-            sample, instances=tuple(change(each) if len(each.shape) else each for each in sample.instances)
-        )
-        for sample in dataset
+    return replace(
+        sample, instances=tuple(change(each) if len(each.shape) else each for each in sample.instances)
     )
-    return Dataset(scheme, tuple(samples))
