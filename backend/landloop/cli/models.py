@@ -106,7 +106,7 @@ def fit(
 
     If most images fail, so does the command, and an existing output is not replaced.
     """
-    from landfit.curves import evenly_spaced
+    from landfit.curves import even_sample, evenly_spaced
     from landfit.formats import only_split, read_images, write_dataset
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
@@ -123,7 +123,7 @@ def fit(
         from landloop.cli.tracks import tracks
 
         with progress() as show:
-            frames = tracks(loaded, samples, every, span, show)
+            frames = (even_sample(each, loaded.scheme) for each in tracks(loaded, samples, every, span, show))
             summary = write_samples(loaded.scheme, frames, output, to, overwrite)
         typer.echo(summary)
         return

@@ -44,6 +44,8 @@ def write_samples(
                 key: getattr(summary, key) + getattr(part.summary, key) for key in ("images", "instances")
             }
             summary = replace(summary, **counts)
+        for name, sliders in plan.sliders.items():
+            (stage / name).write_text(sliders, "utf-8")
         spool.seek(0)
         with atomic_write(stage / summary.path.name) as stream:
             text, spooled = io.TextIOWrapper(stream, "utf-8", newline=""), csv.reader(spool)

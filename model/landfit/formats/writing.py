@@ -105,10 +105,10 @@ class Writer:
                 )
             elif not kind.readers_apply_exif:
                 report.add("Images to be turned by their EXIF before the points fit", "", orientation > 1)
-        self._sliders = {}
+        self.sliders = {}
         if (curves := len(dataset.scheme.curves)) and kind.holds_curves:
             name = SLIDERS if self.is_folder else f"{self._file}.{SLIDERS}"
-            self._sliders[name] = render_sliders(dataset.scheme)
+            self.sliders[name] = render_sliders(dataset.scheme)
             report.add("Curves in the sliders table for geomorph", name, curves)
         else:
             report.add("Curves written as plain points", "", curves)
@@ -126,7 +126,7 @@ class Writer:
         if not (self.is_folder or overwrite or self._per_split) and (self.folder / self._file).exists():
             raise already_there(self.folder / self._file)
         texts = {
-            name: _encoded(text) for name, text in (*self._render(), *self._sliders.items(), *extra.items())
+            name: _encoded(text) for name, text in (*self._render(), *self.sliders.items(), *extra.items())
         }
         sources = set(map(file_of, self._sources))
         if not (self.is_folder or self._placed) and texts.keys() == {self._file.name}:
