@@ -105,9 +105,17 @@ def evaluate(
     names, shapes = [*annotations, scores.name], [*annotations.values(), found.shapes]
     # The annotators alone, and then with the fits as one more.
     repeated = [repeatability(shapes[:end], names[:end], dataset.scheme) for end in (-1, None) if others]
-    began = start.value if isinstance(source, Model) else None
+    fitted = isinstance(source, Model)
     report = evaluation_report(
-        first, ground_truth, scores, found, agreed, began, seen, include_seen, repeated
+        first,
+        ground_truth,
+        scores,
+        found,
+        agreed,
+        start.value if fitted else None,
+        seen,
+        include_seen,
+        repeated,
     )
     present(report, files, as_json)
 

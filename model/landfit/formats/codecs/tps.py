@@ -35,7 +35,7 @@ _OURS = "landloop "
 class _Block(NamedTuple):
     """The landmarks, or one curve or outline."""
 
-    count: str
+    announced: str
     closed: bool
     lines: list[tuple[int, str]]
 
@@ -147,7 +147,9 @@ def _digitised(file: AnnotationFile, path: Path) -> Iterator[_Digitised]:
         shapes = []
         for block in each.blocks:
             shapes.append(places[start : (start := start + len(block.lines))])
-        line = faults and next((at for block in each.blocks for at, _ in block.lines if at in faults), 0)
+        line = (
+            next((at for block in each.blocks for at, _ in block.lines if at in faults), 0) if faults else 0
+        )
         with file.record(f"{file.name_of(path)}:{line}" if line else each.source):
             if line:
                 raise ValueError(faults[line])

@@ -63,7 +63,7 @@ def assemble_tracings(
     stated, curves, kept = sizes_in(file.scheme, list(closed)), list[Curve](), set[str]()
     for name, found in counts.items():
         regular = len(set(found)) == 1 and not dense
-        usual = found[0] if regular else found and min(max(median_high(found), 2), USUAL_SIZE)
+        usual = found[0] if regular else min(max(median_high(found), 2), USUAL_SIZE) if found else 0
         if size := stated.get(name, usual):
             curves.append(Curve(name, size, closed[name]))
             kept |= {name} if regular and size == usual else set()
