@@ -104,7 +104,7 @@ def evaluate(
     scores = score_fits(Path(fits).name or fits, found, ground_truth)
     names, shapes = [*annotations, scores.name], [*annotations.values(), found.shapes]
     # The annotators alone, and then with the fits as one more.
-    repeated = [repeatability(shapes[:end], names[:end], dataset.scheme) for end in (-1, None) if others]
+    repeated = [repeatability(shapes[:end], names[:end]) for end in (-1, None) if others]
     fitted = isinstance(source, Model)
     report = evaluation_report(
         first,

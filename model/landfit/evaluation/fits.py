@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from landfit.curves import with_curve_sizes
+from landfit.curves import even_shape, evenly_spaced, with_curve_sizes
 from landfit.errors import LandfitError
 from landfit.evaluation.objects import grouped, size_of
 from landfit.fitting.geometry import middle
@@ -140,12 +140,13 @@ def without_seen(
 def with_names(truth: Dataset, scheme: Scheme) -> Dataset:
     """A truth that only numbers its points takes the other side's scheme, with its parts and normaliser.
 
-    Its curves get as many points as that side's, so that the two correspond.
+    Its curves get as many points as that side's, evenly spaced, so that the two correspond.
     """
     own = (truth := with_curve_sizes(truth, scheme)).scheme
     bare = own == Scheme(own.name, own.points).with_curves(own.curves if scheme.curves else ())
     unnamed = is_numbered(own.points) and len(own) == len(scheme) and set(own.points) != set(scheme.points)
-    return replace(truth, scheme=scheme) if bare and (unnamed or own.points == scheme.points) else truth
+    takes = bare and (unnamed or own.points == scheme.points)
+    return evenly_spaced(replace(truth, scheme=scheme) if takes else truth)
 
 
 def fits_from(
@@ -156,14 +157,15 @@ def fits_from(
     start: Start,
     progress: Progress,
 ) -> Fits:
-    """The source's shape for each object, in `scheme`."""
+    """The source's shape for each object, in `scheme`, with any semilandmarks evenly spaced."""
     source = with_curve_sizes(source, scheme) if isinstance(source, Dataset) else source
     order = _point_order(source.scheme, scheme, name)
     if isinstance(source, Dataset):
         fits = match_objects(objects, source, name)
     else:
         fits = fit_objects(source, objects, start, progress)
-    return fits._replace(shapes=np.where(order[:, None] >= 0, fits.shapes[:, order], np.nan))
+    shapes = np.where(order[:, None] >= 0, fits.shapes[:, order], np.nan)
+    return fits._replace(shapes=np.array([even_shape(shape, scheme) for shape in shapes]))
 
 
 def _point_order(theirs: Scheme, ours: Scheme, name: str) -> Indices:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landfit.curves import even_shape
 from landfit.fitting.geometry import as_complex
-from landfit.records import Complexes, Doubles, Scheme
+from landfit.records import Complexes, Doubles
 
 _MAX_ROUNDS, _SETTLED = 100, 1e-12
 
@@ -40,9 +39,9 @@ class Repeatability:
     """The share of one digitisation's variance that lies between specimens; 1 is no error."""
 
 
-def repeatability(digitised: Sequence[Doubles], digitisers: Sequence[str], scheme: Scheme) -> Repeatability:
+def repeatability(digitised: Sequence[Doubles], digitisers: Sequence[str]) -> Repeatability:
     """Of each digitiser's (specimens, points, 2) shapes, on the points that the first ever placed."""
-    shapes = np.array([[even_shape(shape, scheme) for shape in own] for own in digitised])
+    shapes = np.array(digitised)
     shapes = shapes[:, :, np.isfinite(shapes[0]).any(axis=(0, 2))]
     whole = np.ptp(shapes, axis=2).any(axis=2).all(axis=0) & np.isfinite(shapes).all(axis=(0, 2, 3))
     repeats, count, points, _ = shapes[:, whole].shape

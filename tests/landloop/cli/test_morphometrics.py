@@ -36,6 +36,14 @@ def test_convert_moves_points_only_for_a_scheme_and_never_in_place(tmp_path, mon
         run("convert", "in.tps", "in.tps", "--scheme", "s.toml", "--overwrite")
 
 
+def test_where_a_semilandmark_lies_along_its_curve_is_no_error(tmp_path):
+    blank_image(tmp_path / "a.png")
+    (truth := tmp_path / "truth.tps").write_text(CURVED)
+    (fits := tmp_path / "fits.tps").write_text(CURVED.replace("12 10", "44 10").replace("10 20", "10 25"))
+    data = json.loads(run("evaluate", fits, truth, "--json"))
+    assert ([each["pixels"] for each in data["points"]], data["millimetres"]) == ([5, 0, 0, 0, 0], None)
+
+
 def test_a_model_from_a_tps_fits_a_tps_and_is_scored_in_millimetres(faces, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "done.tps").write_text(jaws_as_tps(faces.samples[:12]))
@@ -63,5 +71,5 @@ def test_a_model_from_a_tps_fits_a_tps_and_is_scored_in_millimetres(faces, tmp_p
     assert data["millimetres"]["mean"]["value"] == pytest.approx(data["pixels"]["mean"]["value"] / 4)
     people, with_fits = data["repeatability"]
     assert (people["count"], len(with_fits["digitisers"])) == (4, 3)
-    assert people["value"] > 0.99 > with_fits["value"]
+    assert people["value"] > max(0.99, with_fits["value"])
     assert "Procrustes ANOVA" in run(*arguments)
