@@ -25,6 +25,8 @@ class ProjectSettings(BaseModel, frozen=True):
     """The share of finished tasks that a second reviewer checks."""
     pretrained: bool = True
     """Whether detectors on the pretrained backbone train and serve."""
+    removed: bool = False
+    """Label Studio no longer has it, and the user knows. It is kept only to be exported."""
 
 
 @dataclass(frozen=True)

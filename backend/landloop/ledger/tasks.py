@@ -177,6 +177,12 @@ class Tasks(ProjectTable):
         """Finished tasks that lack a point which nobody has said is absent."""
         return self._ids("tasks_incomplete", "missing != '' AND state = 'finished' ORDER BY id")
 
+    def with_failure(self) -> list[int]:
+        """Those that could not be read or fitted, even if someone has rejected them since."""
+        condition = """state IN ('failed', 'waiting', 'answered', 'posted', 'clearing', 'returned')
+            AND failure != '' ORDER BY id"""
+        return self._ids("tasks_by_state", condition)
+
     def obstructed(self, limit: int) -> list[int]:
         return self._ids("tasks_obstructed", "obstacle != '' LIMIT ?", limit)
 
