@@ -33,6 +33,7 @@ def service() -> Service | None:
             workspace = _workspace()
             with ExitStack() as stack:
                 stack.enter_context(workspace.serving())
+                workspace.adopt_environment()
                 started = Service(workspace, os.environ.get("REDIS_URL", ""), names_itself=False)
                 stack.enter_context(started.running())
                 atexit.register(stack.pop_all().close)

@@ -1,14 +1,34 @@
-"""Settings that come from the environment."""
+"""Settings that come from the environment, or to a running server from `connect`."""
 
 import os
 import re
+from collections import ChainMap
+from collections.abc import Mapping
 from contextlib import suppress
 
 from landfit.errors import LandfitError
 
+CHANGEABLE = ("LANDLOOP_PASSWORD", "LANDLOOP_ALLOWED_HOSTS", "LANDLOOP_CACHE_GB", "LANDLOOP_GRACE_SECONDS")
+"""Those that `connect` passes on."""
+
+overrides: dict[str, str] = {}
+"""What it has passed on to this process."""
+_current = ChainMap(overrides, os.environ)
+
+
+def changeable() -> dict[str, str]:
+    """As this process's environment has them."""
+    return {name: os.environ[name] for name in CHANGEABLE if name in os.environ}
+
+
+def check() -> None:
+    """So that a bad number shows now, and not when it is first needed."""
+    for name in ("LANDLOOP_CACHE_GB", "LANDLOOP_GRACE_SECONDS"):
+        number(name, 0)
+
 
 def number(name: str, default: float) -> float:
-    text = os.environ.get(name, "").strip()
+    text = _current.get(name, "").strip()
     with suppress(ValueError):
         if (value := float(text or default)) >= 0:
             return value
@@ -23,6 +43,6 @@ def address(name: str, default: str) -> str:
     return url or default
 
 
-def allowed_hosts() -> set[str]:
+def allowed_hosts(among: Mapping[str, str] = _current) -> set[str]:
     """The private hosts that the operator lets us fetch from, each as `host` or `host:port`."""
-    return set(os.environ.get("LANDLOOP_ALLOWED_HOSTS", "").lower().replace(",", " ").split())
+    return set(among.get("LANDLOOP_ALLOWED_HOSTS", "").lower().replace(",", " ").split())

@@ -40,7 +40,7 @@ class Tool(Protocol):
 class Requeue:
     def __init__(self, tool: Tool, grace: float = GRACE_SECONDS) -> None:
         self._tool = tool
-        self._grace = grace
+        self.grace = grace
         self.presence: dict[int, Presence] = defaultdict(Presence)
 
     def tick(self, ledger: ProjectLedger) -> bool:
@@ -96,7 +96,7 @@ class Requeue:
         now, presence = ledger.db.now(), self.presence[ledger.id]
         recent = ledger.reviews.submitted_since(now - COMPANY_SECONDS)
         return all(
-            now - each.recorded_at >= self._grace or presence.has_left(each, recent) for each in reviews
+            now - each.recorded_at >= self.grace or presence.has_left(each, recent) for each in reviews
         )
 
 
