@@ -27,6 +27,7 @@ AHEAD = 6
 """Downloads at once, as many as a browser makes."""
 SAME_PICTURE = 0.99
 """The least correlation between the thumbnails of two copies of one picture."""
+MEND = "Mend the file and add it again, or mark the task unusable."
 
 
 class _Stored(NamedTuple):
@@ -86,7 +87,7 @@ def _checked_size(source: Path | bytes) -> tuple[int, int]:
         load_image(source, reduce=8)
     except ImageError as error:
         reason = str(error).replace(f" {source}", "") if isinstance(source, Path) else str(error)
-        raise ImageError(reason) from error
+        raise ImageError(f"{reason} {MEND}") from error
     return image_size(source)
 
 
