@@ -4,10 +4,12 @@ import itertools
 import logging
 import queue
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from redis import Redis
+from redis import Redis, RedisError
 from rq import Queue
 from rq.exceptions import NoSuchJobError
 from rq.job import Job, JobStatus
@@ -21,6 +23,7 @@ JOB_TIMEOUT_SECONDS = 3600
 RESULT_SECONDS = 600
 PRESENCE_SECONDS = 8
 """A worker that has not reported for this long is gone, and so is its job."""
+REPORT_SECONDS = PRESENCE_SECONDS / 5
 QUICK, SLOW = (QueueName.REFIT, QueueName.TRAIN, QueueName.BATCH), (QueueName.DETECTOR,)
 """The queues of a worker's two threads."""
 
@@ -49,9 +52,9 @@ class JobQueue(Protocol):
     def workers(self) -> int: ...
 
 
-def connect(url: str) -> Redis:
+def connect(url: str, seconds: float = 10) -> Redis:
     try:
-        return Redis.from_url(url, socket_connect_timeout=5, socket_timeout=10)
+        return Redis.from_url(url, socket_connect_timeout=5, socket_timeout=seconds)
     except ValueError:
         raise LandfitError("REDIS_URL must start with redis://, rediss:// or unix://.") from None
 
@@ -64,17 +67,51 @@ def rq_queues(store: Store, redis: Redis) -> dict[QueueName, Queue]:
     }
 
 
-def presence_key(store: Store) -> str:
-    """Of a sorted set of workers' names, scored by when each last reported."""
-    return f"landloop:{store.id}:workers"
+class Presence:
+    """The workers, or the jobs in their hands, each with when it was last reported.
+
+    RQ itself says nothing in mid-job, and what it has said is gone or stale once Redis has restarted.
+    """
+
+    def __init__(self, store: Store, redis: Redis, of: Literal["workers", "jobs"]) -> None:
+        self._redis = redis
+        self._key = f"landloop:{store.id}:{of}"
+
+    def report(self, names: Iterable[str]) -> None:
+        now = _now(self._redis)
+        if scores := dict.fromkeys(names, now):
+            self._redis.zadd(self._key, scores)
+        self._redis.zremrangebyscore(self._key, 0, now - PRESENCE_SECONDS)
+
+    def names(self, within: float = PRESENCE_SECONDS) -> list[str]:
+        names: Any = self._redis.zrangebyscore(self._key, _now(self._redis) - within, "+inf")
+        return [name.decode() for name in names]
+
+
+def _now(redis: Redis) -> float:
+    """By Redis's clock, which all machines share."""
+    clock: Any = redis.time()
+    return float(clock[0] + clock[1] / 1e6)
 
 
 class RedisQueue:
-    def __init__(self, store: Store, url: str) -> None:
+    def __init__(self, store: Store, url: str, seconds: float = 10) -> None:
+        """`seconds` is how long to wait for an answer."""
         self._store = store
-        self._redis = connect(url)
+        self._redis = connect(url, seconds)
         self._queues = rq_queues(store, self._redis)
+        self._workers, self._running = (Presence(store, self._redis, of) for of in ("workers", "jobs"))
         self._unclaimed_since: dict[str, float] = {}
+
+    @property
+    def address(self) -> str:
+        """Without the password."""
+        place = self._redis.get_connection_kwargs()
+        return str(place.get("path") or f"{place.get('host', 'localhost')}:{place.get('port', 6379)}")
+
+    def check_writable(self) -> None:
+        """A Redis that is out of memory or disk, or is a replica, still answers reads."""
+        self._redis.set(f"landloop:{self._store.id}:probe", 1, ex=1)
 
     def put(self, queue_name: QueueName, job: str) -> None:
         self._queues[queue_name].enqueue(
@@ -87,40 +124,36 @@ class RedisQueue:
         )
 
     def ending(self, job: str) -> Ending | None:
-        present = self._present()
         try:
+            return self._ending(job)
+        except RedisError:
+            self._unclaimed_since.clear()  # No worker can report during an outage, so that does not count.
+            raise
+
+    def _ending(self, job: str) -> Ending | None:
+        claimed = job in self._running.names()
+        with suppress(NoSuchJobError):  # If Redis has lost a running job, its result still arrives.
             found = Job.fetch(job, self._redis, serializer=JSONSerializer)
-        except NoSuchJobError:
-            return LOST
-        status = found.get_status(refresh=False)
-        if status in (JobStatus.FINISHED, JobStatus.FAILED) and (result := found.latest_result()):
-            if status is JobStatus.FINISHED:
-                return Ending("done", result.return_value or {})
-            last_line = (result.exc_string or "").strip().rpartition("\n")[2]
-            return Ending("failed", reason=last_line.split(": ", 1)[-1] or "The worker gave no reason.")
-        running = status is JobStatus.STARTED and (found.worker_name or "").partition("-")[0] in present
-        if running or (status is JobStatus.QUEUED and found.get_position() is not None):
+            status = found.get_status(refresh=False)
+            if status in (JobStatus.FINISHED, JobStatus.FAILED) and (result := found.latest_result()):
+                if status is JobStatus.FINISHED:
+                    return Ending("done", result.return_value or {})
+                last_line = (result.exc_string or "").strip().rpartition("\n")[2]
+                return Ending("failed", reason=last_line.split(": ", 1)[-1] or "The worker gave no reason.")
+            claimed |= status is JobStatus.QUEUED and found.get_position() is not None
+        if claimed:
             self.forget(job)
             return None
         # It is being picked up, or its worker has yet to report to a restarted Redis; unless that lasts.
-        now = self._now()
+        now = _now(self._redis)
         return LOST if now - self._unclaimed_since.setdefault(job, now) > PRESENCE_SECONDS / 2 else None
 
     def forget(self, job: str) -> None:
         self._unclaimed_since.pop(job, None)  # Redis drops the job itself when its result expires.
 
-    def workers(self) -> int:
-        return len(self._present())
-
-    def _now(self) -> float:
-        clock: Any = self._redis.time()
-        return float(clock[0])
-
-    def _present(self) -> list[str]:
-        names: Any = self._redis.zrangebyscore(
-            presence_key(self._store), self._now() - PRESENCE_SECONDS, "+inf"
-        )
-        return [name.decode() for name in names]
+    def workers(self, within: float = PRESENCE_SECONDS) -> int:
+        """How many have reported in the last seconds."""
+        return len(self._workers.names(within))
 
 
 class InlineQueue:

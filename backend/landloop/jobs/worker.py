@@ -13,23 +13,33 @@ from pathlib import Path
 from typing import Any
 
 from redis import Redis, RedisError
-from rq import SimpleWorker
+from rq import SimpleWorker, get_current_job
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from landloop.jobs.manifests import QueueName
-from landloop.jobs.queues import PRESENCE_SECONDS, QUICK, SLOW, connect, presence_key, rq_queues
+from landloop.jobs.queues import QUICK, REPORT_SECONDS, SLOW, Presence, connect, rq_queues
 from landloop.jobs.running import run_job
 from landloop.jobs.store import Store
 
 RETRY_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
+_in_hand: set[str] = set()
+"""The jobs that this process is running."""
 
 
 def perform(job: str) -> dict[str, Any]:
     """What RQ calls. Each worker may have the store at another path."""
-    return run_job(Store(Path(os.environ["LANDLOOP_STORE"])), job, threaded=True)
+    store, current = Store(Path(os.environ["LANDLOOP_STORE"])), get_current_job()
+    assert current, "Only RQ calls this."
+    _in_hand.add(job)
+    try:
+        with suppress(RedisError):
+            Presence(store, current.connection, "jobs").report([job])
+        return run_job(store, job, threaded=True)
+    finally:
+        _in_hand.discard(job)
 
 
 def work(store: Store, redis_url: str) -> None:
@@ -37,7 +47,7 @@ def work(store: Store, redis_url: str) -> None:
     os.environ["LANDLOOP_STORE"] = str(store.root)
     os.nice(10)  # On a shared machine, whoever is waiting for a task comes first.
     redis, name = connect(redis_url), uuid.uuid4().hex
-    threading.Thread(target=_report, args=(redis, presence_key(store), name), daemon=True).start()
+    threading.Thread(target=_keep_reporting, args=(store, redis, name), daemon=True).start()
     threading.Thread(target=_work_slowly, args=(store, redis, name), daemon=True).start()
     while not _work_a_while(SimpleWorker, QUICK, store, redis, name):
         log.warning("Redis can't be reached; trying again.")
@@ -73,11 +83,14 @@ def _work_a_while(
     return worker is not None and worker._shutdown_requested_date is not None
 
 
-def _report(redis: Redis, key: str, name: str) -> None:
-    """Tell the server that this worker is alive, which RQ does not do in mid-job."""
+def report(store: Store, redis: Redis, name: str) -> None:
+    """Tell the server that this worker is alive, and which jobs it has."""
+    Presence(store, redis, "workers").report([name])
+    Presence(store, redis, "jobs").report(_in_hand.copy())
+
+
+def _keep_reporting(store: Store, redis: Redis, name: str) -> None:
     while True:
         with suppress(RedisError):
-            clock: Any = redis.time()
-            redis.zadd(key, {name: clock[0]})
-            redis.zremrangebyscore(key, 0, clock[0] - PRESENCE_SECONDS)
-        time.sleep(PRESENCE_SECONDS / 5)
+            report(store, redis, name)
+        time.sleep(REPORT_SECONDS)
