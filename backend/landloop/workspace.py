@@ -40,6 +40,8 @@ class Access(BaseModel, frozen=True):
     backend_password: str = Field(default_factory=lambda: secrets.token_hex(12))
     redis_url: str = ""
     """Of the private Redis, while `up` runs."""
+    settings: dict[str, str] = {}
+    """The server's changeable settings: those that it started with, and any that `connect` has passed on."""
 
 
 class Workspace:
@@ -49,7 +51,11 @@ class Workspace:
         self._server_lock = FileLock(self.root / "server.lock", thread_local=False)
         if not self._access_file.exists():
             if not create:
-                raise LandfitError(f"{root} is not a workspace; run `landloop up`, or pass --workspace.")
+                beside = min(self.root.parent.glob("*/workspace.json"), default=None)
+                other = f" {root.parent / beside.parent.name}" if beside else ""
+                raise LandfitError(
+                    f"{root} is not a workspace; run `landloop up`, or pass --workspace{other}."
+                )
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self.lock("access"):  # Of two commands that start together, one makes the workspace.
                 if not self._access_file.exists():
@@ -84,13 +90,15 @@ class Workspace:
     @property
     def password(self) -> str:
         """The backend's login."""
-        return os.environ.get("LANDLOOP_PASSWORD") or self.access.backend_password
+        access, name = self.access, "LANDLOOP_PASSWORD"
+        return access.settings.get(name, os.environ.get(name)) or access.backend_password
 
-    def studio(self) -> "Studio":
-        """The Label Studio that the environment names, or else the one that this workspace last used."""
+    def studio(self, *, remembered: bool = False) -> "Studio":
+        """The Label Studio that the environment names, or else the one that is `remembered` here."""
         from landloop.studio.client import Studio  # Commands that only read the ledger need no HTTP client.
 
-        url, token = studio_from_environment() or (self.access.studio_url, self.access.studio_token)
+        named = None if remembered else studio_from_environment()
+        url, token = named or (self.access.studio_url, self.access.studio_token)
         if not url:
             raise LandfitError("Set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, or run `landloop up`.")
         return Studio(url, token)
@@ -104,10 +112,11 @@ class Workspace:
         return named is None and not self.access.studio_url
 
     def adopt_environment(self) -> None:
-        """Keep the environment's Label Studio for later commands, unless the workspace has its own."""
-        if (named := studio_from_environment()) and not self.access.studio_password:
-            page = address("LANDLOOP_STUDIO_PAGE", self.access.studio_page)
-            self.remember(studio_url=named[0].rstrip("/"), studio_token=named[1], studio_page=page)
+        """Keep the environment's Label Studio and token, unless the workspace has another of its own."""
+        named, access = studio_from_environment(), self.access
+        if named and (not access.studio_password or named[0] == access.studio_url):
+            page = address("LANDLOOP_STUDIO_PAGE", access.studio_page)
+            self.remember(studio_url=named[0], studio_token=named[1], studio_page=page)
 
     def project_page(self, project: int) -> str:
         return f"{self.access.studio_page or self.access.studio_url}/projects/{project}/data"
@@ -131,6 +140,11 @@ class Workspace:
         """A file that `doctor` makes and the server removes, which shows that a webhook has arrived."""
         return self.root / "locks" / "webhook_probe"
 
+    @property
+    def exports(self) -> Path:
+        """The folder in which the progress page's downloads wait to be fetched."""
+        return self.root / "exports"
+
     def holds(self, file: Path) -> bool:
         """Whether a file is one of our copies, as a search of a folder round the workspace would find."""
         return any(file.is_relative_to(self.root / folder) for folder in ("store", "label-studio"))
@@ -144,4 +158,4 @@ def studio_from_environment() -> tuple[str, str] | None:
     url, token = (os.environ.get(name, "").strip() for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"))
     if bool(url) != bool(token):
         raise LandfitError("Set both LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, or neither.")
-    return (url, token) if url else None
+    return (url.rstrip("/"), token) if url else None

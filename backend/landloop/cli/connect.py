@@ -31,6 +31,10 @@ def connect(
     title: Annotated[
         str | None, typer.Option("--create", metavar="TITLE", help="Make a new project.")
     ] = None,
+    tasks_of: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="PROJECT", help="With --create: copy this project's tasks, unannotated."),
+    ] = None,
     backend_url: Annotated[
         str | None,
         typer.Option(
@@ -39,9 +43,10 @@ def connect(
     ] = None,
     workspace: o.WorkspaceOption = o.WORKSPACE,
 ) -> None:
-    """Attach the running backend to a Label Studio project."""
-    from landloop.intake.opening import backend_address, new_project, open_project
+    """Attach the running backend to a Label Studio project, and pass it any changed token or setting."""
+    from landloop.intake.opening import backend_address, copy_project, new_project, open_project
     from landloop.intake.options import ProjectOptions
+    from landloop.intake.settings import pass_on
     from landloop.launch.welcome import directions
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
@@ -62,15 +67,22 @@ def connect(
         second_look=second_look,
     )
     options.check()
+    if tasks_of and not title:
+        raise LandfitError("--tasks-of fills a new project, so it needs --create.")
     place = Workspace(workspace, create=True)
     sync = Sync(place, place.studio())
     sync.studio.check_token()
-    place.adopt_environment()
     place.ledger.await_server(SERVER_START_SECONDS)
-    if title:
+    pass_on(sync)
+    if title and tasks_of:
+        project = copy_project(sync, tasks_of, title, options)
+    elif title:
         project = new_project(sync, title, options.scheme_of_new_project, options)
     elif project is None and not place.ledger.project_ids():
         raise LandfitError("Name the project with --project, or make one with --create.")
+    elif project is None and len(place.ledger.project_ids()) > 1 and options == ProjectOptions():
+        typer.echo("The workspace has this token and these settings. To attach a project, add --project.")
+        return
     address = (backend_url or backend_address(place)).rstrip("/")
     try:
         ledger = open_project(sync, project, "", options, address)

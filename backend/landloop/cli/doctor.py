@@ -9,7 +9,7 @@ commands = typer.Typer()
 
 
 @commands.command()
-def doctor(workspace: o.WorkspaceOption = o.WORKSPACE, project: o.ProjectOption = None) -> None:
+def doctor(workspace: o.UsedWorkspaceOption = o.WORKSPACE, project: o.ProjectOption = None) -> None:
     """Check a deployment, and name the fix for each fault."""
     from landfit.errors import LandfitError
     from landloop.reports.doctor import examine

@@ -16,7 +16,7 @@ NAMED = 10
 @commands.command()
 def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    workspace: o.WorkspaceOption = o.WORKSPACE,
+    workspace: o.UsedWorkspaceOption = o.WORKSPACE,
     project: o.ProjectOption = None,
 ) -> None:
     """Show where a project stands."""
@@ -41,6 +41,8 @@ def status(
         else f"No model for {found.scheme} yet; the first annotation trains one",
         *(f"  {name:<12}{count:>8,}" for name, count in found.counts.items()),
     ]
+    if found.removed:
+        lines.append("It is removed, and kept only to be exported.")
     if found.to_fit:
         lines.append(f"Being fitted: {found.to_fit:,}")
     if found.returning:

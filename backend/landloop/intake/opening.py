@@ -8,12 +8,13 @@ from landfit.errors import LandfitError
 from landfit.models import Model, load_model
 from landfit.records import Scheme
 from landfit.schemes import BUILT_IN
-from landloop.errors import ConfigError
+from landloop.errors import ConfigError, StudioError
 from landloop.intake.options import ProjectOptions
 from landloop.intake.starting import add_annotated, set_start_model
 from landloop.ledger import ProjectLedger, ProjectSettings
+from landloop.reports.probes import probe_studio
 from landloop.studio.client import Json
-from landloop.studio.config import image_field, is_generated, label_config, read_layout
+from landloop.studio.config import NOTE, image_field, is_generated, label_config, read_layout
 from landloop.studio.setup import attach, check_config, create_project
 from landloop.studio.sync import Sync
 from landloop.workspace import Workspace
@@ -28,15 +29,17 @@ def open_project(
     workspace = sync.workspace
     project = project or _default_project(sync, title, options)
     known = workspace.ledger.find(project)
+    for fault in probe_studio(workspace, sync.studio, [known.project]) if known else ():
+        if fault.project:
+            raise LandfitError(fault.message)
     known = known and sync.catch_up(known)  # While the scheme is still the one that annotators used.
     with workspace.lock(f"project-{project}"):
         found, scheme = _configured(sync, sync.studio.project(project), known, options)
         before = known.project.settings if known else ProjectSettings()
         method = options.method or (options.start_model.method if options.start_model else None)
         changes = {"method": method, "second_look": options.second_look, "pretrained": options.pretrained}
-        settings = before.model_copy(
-            update={name: value for name, value in changes.items() if value is not None}
-        )
+        changes = {name: value for name, value in changes.items() if value is not None}
+        settings = before.model_copy(update=changes | {"removed": False})
         dataset = options.dataset(scheme)
         ledger = workspace.ledger.save_project(
             project, found["title"], scheme, found["label_config"], settings
@@ -59,9 +62,16 @@ def open_project(
         and (starter := _starter(scheme, settings.pretrained))
     ):
         set_start_model(workspace, ledger, starter)
-    page = workspace.access.backend_page if backend_url == workspace.access.backend_url else backend_url
-    attach(sync.studio, found, backend_url, workspace.password, page and f"{page}/projects/{project}")
+    attach_backend(sync, found, backend_url)
     return sync.read_project(ledger)
+
+
+def attach_backend(sync: Sync, found: Json, backend_url: str) -> None:
+    access = sync.workspace.access
+    page = access.backend_page if backend_url == access.backend_url else backend_url
+    attach(
+        sync.studio, found, backend_url, sync.workspace.password, page and f"{page}/projects/{found['id']}"
+    )
 
 
 def backend_address(workspace: Workspace) -> str:
@@ -80,20 +90,56 @@ def _starter(scheme: Scheme, pretrained: bool) -> Model | None:
 
 
 def _default_project(sync: Sync, title: str, options: ProjectOptions) -> int:
-    if known := sync.workspace.ledger.project_ids():  # `up` made the first of its own Label Studio's.
-        return known[0] if title and sync.workspace.has_own_studio else sync.workspace.ledger.of().id
-    if sync.workspace.has_own_studio:  # The ledger may have been lost.
-        for project in sync.studio.call("GET", "/api/projects/", ordering="id")["results"]:
-            return int(project["id"])
+    whole, own = sync.workspace.ledger, sync.workspace.has_own_studio
+    known = whole.project_ids()
+    if known and not (title and own):
+        return whole.of().id
+    if own:  # `up` made the first of its own Label Studio's, unless that has been deleted since.
+        gone = {fault.project for fault in probe_studio(sync.workspace, sync.studio, whole.projects())}
+        for project in sorted(set(known) - gone):
+            return project
+        for found in sync.studio.call("GET", "/api/projects/", ordering="id")["results"]:
+            if not whole.find(found["id"]):  # The ledger may have been lost.
+                return int(found["id"])
     return new_project(sync, title, options.scheme_of_new_project, options)
 
 
-def new_project(sync: Sync, title: str, scheme: Scheme, options: ProjectOptions) -> int:
-    config = label_config(scheme, several=options.several, vectors=options.vectors)
-    found = create_project(sync.studio, title, config)
-    return sync.workspace.ledger.save_project(
-        found["id"], found["title"], scheme, config, ProjectSettings()
-    ).id
+def new_project(sync: Sync, title: str, scheme: Scheme, options: ProjectOptions, field: str = "image") -> int:
+    config = label_config(scheme, several=options.several, vectors=options.vectors, field=field)
+    # A Label Studio that was reset counts from 1 again, and we may keep an old project's work under that id.
+    while sync.workspace.ledger.find((found := create_project(sync.studio, title, config))["id"]):
+        sync.studio.call("DELETE", f"/api/projects/{found['id']}/")
+    settings = ProjectSettings(created_at=found["created_at"])
+    return sync.workspace.ledger.save_project(found["id"], found["title"], scheme, config, settings).id
+
+
+def copy_project(sync: Sync, source: int, title: str, options: ProjectOptions) -> int:
+    """A new project with another's tasks, and none of its annotations."""
+    field = image_field(sync.studio.project(source)["label_config"])
+    project = new_project(sync, title, options.scheme_of_new_project, options, field)
+    for page in sync.studio.pages(source):
+        if tasks := [{"data": _copied(task["data"], field)} for task in page.tasks]:
+            sync.studio.call("POST", f"/api/projects/{project}/import", tasks)
+    return project
+
+
+def _copied(data: Json, field: str) -> Json:
+    """Label Studio may keep an uploaded image's address under no field's name."""
+    return {field if name == "$undefined$" else name: value for name, value in data.items() if name != NOTE}
+
+
+def _replace_config(sync: Sync, project: int, config: str) -> Json:
+    try:
+        found: Json = sync.studio.call("PATCH", f"/api/projects/{project}/", {"label_config": config})
+    except StudioError as error:
+        if error.status != 400 or "annotation" not in str(error):
+            raise
+        raise ConfigError(
+            f"Project {project} has annotations or drafts of another kind, so Label Studio keeps its config. "
+            f"To annotate its images in a new project, replace --project {project} with "
+            f"--create TITLE --tasks-of {project}."
+        ) from None
+    return found
 
 
 def _configured(
@@ -116,7 +162,7 @@ def _configured(
         scheme = scheme or options.scheme_of_new_project
         wanted = label_config(scheme, several=several, vectors=vectors, field=image_field(config))
         if wanted.strip() != config.strip():
-            found = sync.studio.call("PATCH", f"/api/projects/{found['id']}/", {"label_config": wanted})
+            found = _replace_config(sync, found["id"], wanted)
     try:
         layout = read_layout(found["label_config"])
     except ConfigError as error:

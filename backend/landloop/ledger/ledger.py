@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,30 @@ from landloop.ledger.project import Project, ProjectSettings, stored_scheme
 from landloop.ledger.project_ledger import ProjectLedger
 
 HEARTBEAT_SECONDS = 2.0
+SILENCE_SECONDS = 5 * HEARTBEAT_SECONDS
+"""A server that has been silent for this long is not running."""
+_FAULTS = {"project": 0, "activity": "health"}
+"""The row of `problems` that belongs to no project, and holds the server's faults."""
+
+
+class Part(StrEnum):
+    """What can be out of order, under `doctor`'s name for it."""
+
+    DISK = "Disk"
+    BACKEND = "Backend"
+    REDIS = "Redis"
+    WORKER = "Worker"
+    STUDIO = "Label Studio"
+    TOKEN = "Token"
+    PROJECT = "Project"
+
+
+class Fault(NamedTuple):
+    part: Part
+    message: str
+    """The cause and the fix."""
+    project: int = 0
+    """0 if it bears on all."""
 
 
 class KeptFile(NamedTuple):
@@ -29,8 +54,16 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self.db = database
 
-    def project_ids(self) -> list[int]:
-        return self.db.column("SELECT id FROM projects ORDER BY id")
+    def project_ids(self, *, removed: bool = False) -> list[int]:
+        """Those that are served, or else those that were removed."""
+        sql = "SELECT id FROM projects WHERE coalesce(json_extract(settings, '$.removed'), 0) = ? ORDER BY id"
+        return self.db.column(sql, removed)
+
+    def ledgers(self, *, removed: bool = False) -> list[ProjectLedger]:
+        return list(filter(None, map(self.find, self.project_ids(removed=removed))))
+
+    def projects(self) -> list[Project]:
+        return [ledger.project for ledger in self.ledgers()]
 
     def find(self, project_id: int) -> ProjectLedger | None:
         row = self.db.row("SELECT * FROM projects WHERE id = ?", project_id)
@@ -49,9 +82,9 @@ class Ledger:
             project_id = ids[0]
         if ledger := self.find(project_id or 0):
             return ledger
-        if not ids:
-            raise LandfitError("This workspace has no project yet; run `landloop up` or `landloop connect`.")
-        raise LandfitError(f"Choose a project with --project: this workspace has {', '.join(map(str, ids))}.")
+        if named := [*map(str, ids), *(f"{each} (removed)" for each in self.project_ids(removed=True))]:
+            raise LandfitError(f"Choose a project with --project: this workspace has {', '.join(named)}.")
+        raise LandfitError("This workspace has no project yet; run `landloop up` or `landloop connect`.")
 
     def save_project(
         self, project_id: int, title: str, scheme: Scheme, config: str, settings: ProjectSettings
@@ -67,6 +100,19 @@ class Ledger:
                 *(project_id, title, text, config, settings.model_dump_json()),
             )
         return self.of(project_id)
+
+    def remove_project(self, project_id: int) -> None:
+        sql = "UPDATE projects SET settings = json_set(settings, '$.removed', json('true')) WHERE id = ?"
+        self.db.run(sql, project_id)
+
+    def erase_project(self, project_id: int) -> None:
+        """Delete its rows from every table."""
+        sql = """SELECT each.name FROM sqlite_master AS each, pragma_table_info(each.name) AS columns
+            WHERE each.type = 'table' AND columns.name = 'project'"""
+        with self.db.transaction():
+            for table in self.db.column(sql):
+                self.db.run(f"DELETE FROM {table} WHERE project = ?", project_id)
+            self.db.run("DELETE FROM projects WHERE id = ?", project_id)
 
     def kept_file(self, path: Path, name: str) -> KeptFile | None:
         row = self.db.row("SELECT * FROM files WHERE path = ? AND name = ?", str(path), name)
@@ -97,9 +143,19 @@ class Ledger:
             for user, name in names.items():
                 self.db.insert("people", replace=True, id=user, name=name)
 
-    def beat(self, workers: int) -> None:
+    def beat(self, workers: int, faults: Sequence[Fault] = ()) -> None:
         with self.db.transaction(durable=False):
             self.db.insert("heartbeat", replace=True, id=1, at=self.db.now(), workers=workers)
+            self.db.insert("problems", replace=True, **_FAULTS, message=json.dumps(faults))
+
+    def faults(self) -> list[Fault] | None:
+        """What the server found wrong at its last heartbeat; None when no server is running."""
+        if self.workers() is None:
+            return None
+        told = self.db.value(
+            "SELECT message FROM problems WHERE project = ? AND activity = ?", *_FAULTS.values()
+        )
+        return [Fault(Part(part), *rest) for part, *rest in json.loads(told or "[]")]
 
     def stop_beating(self) -> None:
         self.db.run("DELETE FROM heartbeat")
@@ -112,5 +168,5 @@ class Ledger:
 
     def workers(self) -> int | None:
         """How many workers are listening; None when no server is running."""
-        recent = self.db.now() - 5 * HEARTBEAT_SECONDS
+        recent = self.db.now() - SILENCE_SECONDS
         return self.db.value("SELECT workers FROM heartbeat WHERE at > ?", recent)  # type: ignore[no-any-return]

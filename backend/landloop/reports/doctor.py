@@ -7,24 +7,23 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from redis import RedisError
-
 from landfit.errors import ImageError, LandfitError
 from landfit.images import image_size
 from landloop.errors import StudioError
-from landloop.jobs.manifests import QueueName
-from landloop.jobs.queues import RedisQueue
 from landloop.ledger import ProjectLedger
+from landloop.ledger.ledger import Part
+from landloop.reports.health import failed_jobs, faults, holdups, plain
+from landloop.reports.probes import probe_queue, probe_studio
 from landloop.settings import allowed_hosts
-from landloop.studio.client import Json, Studio, answers
+from landloop.studio.client import Json, Studio
 from landloop.studio.downloads import download
 from landloop.studio.results import read_task
 from landloop.studio.setup import check_config
 from landloop.workspace import Workspace
 
 WEBHOOK_SECONDS = 5
-LEAST_ROOM = 200 * 2**20
 RECONNECT = "run `landloop connect`"
+_NO_REDIS_HERE = "REDIS_URL is not set here. A server without it runs jobs on a thread of its own."
 
 
 class Finding(NamedTuple):
@@ -34,22 +33,42 @@ class Finding(NamedTuple):
 
 
 def examine(workspace: Workspace, project: int | None = None) -> Iterator[Finding]:
-    """Check the servers, and then one project or all. A check is left out if one that it needs has failed."""
-    servers = _Servers(workspace)
-    yield _try("Disk", servers.disk)
-    yield (backend := _try("Backend", servers.backend))
-    yield (redis := _try("Redis", servers.redis))
-    if redis.passed and (backend.passed or servers.redis_url):
-        yield _try("Worker", servers.worker)
-    for name, check in (("Label Studio", servers.studio), ("Token", servers.token)):
-        yield (finding := _try(name, check))
+    """Check the servers, and then one project or all. A check is left out if one that it needs has failed.
+
+    A fault that the server tells of comes first, as on its pages. Our own probes try this shell's settings.
+    """
+    known, redis_url = faults(workspace.ledger), os.environ.get("REDIS_URL") or workspace.access.redis_url
+    workers = workspace.ledger.workers() or 0
+
+    def found(part: Part, detail: str, project: int = 0) -> Finding:
+        fault = next((each for each in known if (each.part, each.project) == (part, project)), None)
+        return Finding(part, not fault, fault.message if fault else detail)
+
+    yield found(Part.DISK, f"{shutil.disk_usage(workspace.root).free / 2**30:,.1f} GB free")
+    yield (backend := found(Part.BACKEND, "running"))
+    if redis_url and not any(fault.part in (Part.REDIS, Part.WORKER) for fault in known):
+        workers, more = probe_queue(workspace, redis_url)
+        known += more
+    yield (redis := found(Part.REDIS, "answers" if redis_url else _NO_REDIS_HERE))
+    if redis.passed and (backend.passed or redis_url):
+        yield found(Part.WORKER, f"{workers} listening")
+
+    try:
+        studio = workspace.studio()
+    except LandfitError as error:
+        yield Finding(Part.STUDIO, False, str(error))
+        return
+    if not any(fault.part in (Part.STUDIO, Part.TOKEN) for fault in known):
+        known += probe_studio(workspace, studio, workspace.ledger.projects())
+    for part, detail in ((Part.STUDIO, studio.url), (Part.TOKEN, "accepted")):
+        yield (finding := found(part, detail))
         if not finding.passed:
             return
 
     for each in [project] if project else workspace.ledger.project_ids() or [0]:
-        checks = _Project(workspace, each)
-        yield (found := _try("Project", checks.exists))
-        if not found.passed:
+        checks, listed = _Project(workspace, each), found(Part.PROJECT, "", each)
+        yield (finding := _try(Part.PROJECT, checks.exists) if listed.passed else listed)
+        if not finding.passed:
             continue
         yield _try("Config", checks.config)
         yield _try("Image", checks.image)
@@ -64,58 +83,7 @@ def _try(name: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding(name, True, check())
     except LandfitError as error:
-        return Finding(name, False, str(error))
-
-
-class _Servers:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.redis_url = os.environ.get("REDIS_URL") or workspace.access.redis_url
-
-    def disk(self) -> str:
-        root = self._workspace.root
-        room = min(shutil.disk_usage(folder).free for folder in (root, self._workspace.store.root))
-        if room < LEAST_ROOM:
-            raise LandfitError(
-                f"Only {room >> 20} MB are free for {root}; make room, or lower LANDLOOP_CACHE_GB."
-            )
-        return f"{room / 2**30:,.1f} GB free"
-
-    def backend(self) -> str:
-        if self._workspace.ledger.workers() is None:
-            raise LandfitError("No server is using this workspace; start `landloop up` or `landloop serve`.")
-        return "running"
-
-    def redis(self) -> str:
-        if not self.redis_url:
-            return "REDIS_URL is not set here. A server without it runs jobs on a thread of its own."
-        try:
-            RedisQueue(self._workspace.store, self.redis_url).workers()
-        except RedisError as error:
-            raise LandfitError(f"It can't be used ({error}); start it, or correct REDIS_URL.") from None
-        return "answers"
-
-    def worker(self) -> str:
-        workspace = self._workspace
-        listening = RedisQueue(workspace.store, self.redis_url).workers() if self.redis_url else None
-        if not (count := workspace.ledger.workers() if listening is None else listening):
-            raise LandfitError(
-                "None is listening; start `landloop worker` with the server's REDIS_URL and its store."
-            )
-        return f"{count} listening"
-
-    def studio(self) -> str:
-        if not answers(url := self._workspace.studio().url):
-            fix = (
-                "run `landloop up`"
-                if self._workspace.has_own_studio
-                else "start it, or correct LABEL_STUDIO_URL"
-            )
-            raise LandfitError(f"Nothing answers at {url}; {fix}.")
-        return url
-
-    def token(self) -> str:
-        return f"of {self._workspace.studio().call('GET', '/api/current-user/whoami')['email']}"
+        return Finding(name, False, plain(str(error)))
 
 
 class _Project:
@@ -130,13 +98,10 @@ class _Project:
 
     @cached_property
     def _settings(self) -> Json:
+        if self._ledger.project.settings.removed:
+            raise LandfitError(f"Project {self._id} is removed, and kept only to be exported.")
         fields = "id,title,label_config,created_at,sampling,model_version,show_collab_predictions"
-        found: Json | None = self._studio.find("GET", f"/api/projects/{self._ledger.id}/", include=fields)
-        if found is None or self._ledger.project.settings.created_at not in ("", found["created_at"]):
-            raise LandfitError(
-                f"This Label Studio does not have the workspace's project {self._id}; "
-                "correct LABEL_STUDIO_URL, or restore its data."
-            )
+        found: Json = self._studio.call("GET", f"/api/projects/{self._ledger.id}/", include=fields)
         return found
 
     @cached_property
@@ -165,7 +130,8 @@ class _Project:
         for found in self._studio.page(self._id, size=1).tasks:
             task = read_task(found, self._ledger.project)
             try:
-                width, height = image_size(download(self._studio, task.id, task.address, allowed_hosts()))
+                hosts = allowed_hosts(self._workspace.access.settings)  # The server's, not this shell's.
+                width, height = image_size(download(self._studio, task.id, task.address, hosts))
             except ImageError as error:
                 raise LandfitError(
                     f"Task {task.id}: {error} Check its address, and the project's storage settings."
@@ -222,12 +188,6 @@ class _Project:
         return "an event arrived"
 
     def work(self) -> str:
-        problems = [f"{activity}: {message}" for activity, message in self._ledger.problems().items()]
-        problems += [
-            f"{queue_name}: {job.reason}"
-            for queue_name in QueueName
-            for job in self._ledger.jobs.failures(queue_name)[:1]
-        ]
-        if problems:
+        if problems := holdups(self._ledger) + failed_jobs(self._ledger):
             raise LandfitError(f"{problems[0]} See `landloop status`.")
         return "nothing is held up"

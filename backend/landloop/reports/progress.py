@@ -50,6 +50,8 @@ class Listing(NamedTuple):
 class Progress:
     report: StatusReport
     warnings: list[str]
+    gone: bool
+    """Label Studio no longer has the project."""
     pending: int
     """Verdicts from the sheet that are on their way to Label Studio."""
     overtaken: int
@@ -90,6 +92,7 @@ def progress(ledger: ProjectLedger, in_full: str = "") -> Progress:
     return Progress(
         report=found,
         warnings=found.warnings + sheets.refusals(),
+        gone=found.removed or any(fault.project == ledger.id for fault in Ledger(ledger.db).faults() or []),
         pending=sheets.count_pending(),
         overtaken=sheets.count(Delivery.OVERTAKEN),
         by_hand=Listing(task_lines(ledger, by_hand), ledger.tasks.counts().having(Reason.BY_HAND)),

@@ -7,6 +7,7 @@ from landloop.jobs.manifests import QueueName
 from landloop.ledger import Ledger, ProjectLedger
 from landloop.loop.records import FLAGS, Reason, Scope, Status
 from landloop.loop.states import RETURNING, State
+from landloop.reports.health import plain, warnings
 from landloop.studio.names import name_of
 
 LISTED = 100
@@ -36,6 +37,7 @@ class JobLine:
 class StatusReport:
     project_id: int
     title: str
+    removed: bool
     scheme: str
     has_model: bool
     model_version: str
@@ -57,6 +59,8 @@ class StatusReport:
     """Tasks that wait for the background to fit them."""
     returning: int
     """Rejected and flagged tasks that are not yet back in the queue."""
+    unfittable: int
+    """Those that count as failed, and those that failed and have been rejected since."""
     failed_tasks: list[TaskLine]
     parked_tasks: list[TaskLine]
     skipped_tasks: list[TaskLine]
@@ -77,7 +81,7 @@ def task_lines(
     ledger: ProjectLedger, ids: list[int], reason: Callable[[int], str] | None = None
 ) -> list[TaskLine]:
     """By default, the reason is why each could not be fitted."""
-    say = reason or (lambda task: ledger.tasks.state(task).failure)
+    say = reason or (lambda task: plain(ledger.tasks.state(task).failure))
     return [TaskLine(task.id, name_of(task), say(task.id)) for task in ledger.tasks.get_all(ids[:LISTED])]
 
 
@@ -87,13 +91,7 @@ def report(ledger: ProjectLedger) -> StatusReport:
     jobs = [
         job for queue in QueueName for job in ledger.jobs.running(queue) + ledger.jobs.failures(queue)[:1]
     ]
-    warnings = [f"{name[0].upper()}{name[1:]}: {message}" for name, message in ledger.problems().items()]
-    if workers is None:
-        warnings = ["The server is not running, so reviews made since it stopped are not counted."]
-    elif not workers:
-        warnings.append("No worker is listening, so nothing trains; start `landloop worker`.")
-
-    incomplete = tasks.incomplete()
+    incomplete, failed = tasks.incomplete(), tasks.with_failure()
 
     def lines(state: State) -> list[TaskLine]:
         return task_lines(ledger, tasks.in_state(state, limit=LISTED))
@@ -107,6 +105,7 @@ def report(ledger: ProjectLedger) -> StatusReport:
     return StatusReport(
         project_id=ledger.id,
         title=ledger.project.title,
+        removed=ledger.project.settings.removed,
         scheme=ledger.project.scheme.name,
         has_model=bool(model or ledger.models.newest(Scope.START)),
         model_version=ledger.models.version(),
@@ -120,7 +119,8 @@ def report(ledger: ProjectLedger) -> StatusReport:
         by_hand=counts.having(State.RETURNED, Reason.BY_HAND, *FLAGS),
         to_fit=counts.having(State.FITTING),
         returning=counts.having(*RETURNING),
-        failed_tasks=lines(State.FAILED),
+        unfittable=len(failed),
+        failed_tasks=task_lines(ledger, failed),
         parked_tasks=lines(State.PARKED),
         skipped_tasks=lines(State.SKIPPED),
         set_aside_tasks=task_lines(ledger, tasks.set_aside()),
@@ -129,8 +129,8 @@ def report(ledger: ProjectLedger) -> StatusReport:
         incomplete_tasks=task_lines(
             ledger, incomplete, lambda task: f"Nobody placed {tasks.state(task).missing}."
         ),
-        jobs=[JobLine(job.queue, job.state, job.reason) for job in jobs],
+        jobs=[JobLine(job.queue, job.state, plain(job.reason)) for job in jobs],
         server_running=workers is not None,
         workers=workers or 0,
-        warnings=warnings,
+        warnings=warnings(ledger),
     )

@@ -6,34 +6,44 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from redis import RedisError
 
 from landfit.errors import LandfitError
-from landloop.errors import StudioError
 from landloop.ledger import Ledger, ProjectLedger
+from landloop.service.monitor import Monitor
 
 PeriodicTask: TypeAlias = Callable[[ProjectLedger], bool]
 """Does what is due for a project, and says whether anything was."""
 
 IDLE_SECONDS = 0.2
 RETRY_SECONDS = 2.0
-GONE_SECONDS = 60.0
-"""For a project that Label Studio no longer has."""
+LASTING_SECONDS = 9.0
+"""An error is told once it has lasted this long, by when the monitor has found any outage behind it."""
 
 log = logging.getLogger(__name__)
 
 
-class PeriodicThread(threading.Thread):
-    """Runs its tasks over and over. One that fails is reported in the ledger, and tried again."""
+class _Failure(NamedTuple):
+    retry_at: float
+    since: float
+    """When it began to fail for a reason of its own."""
+    logged: str
 
-    def __init__(self, ledger: Ledger, tasks: Mapping[str, PeriodicTask], stopped: threading.Event) -> None:
+
+class PeriodicThread(threading.Thread):
+    """Runs its tasks over and over. One that keeps failing is reported in the ledger, and tried again."""
+
+    def __init__(
+        self, ledger: Ledger, tasks: Mapping[str, PeriodicTask], monitor: Monitor, stopped: threading.Event
+    ) -> None:
         super().__init__(name=", ".join(tasks), daemon=True)
         self._ledger = ledger
         self._tasks = tasks
+        self._monitor = monitor
         self._stopped = stopped
-        self._failed: dict[tuple[int, str], tuple[float, str]] = {}
+        self._failed: dict[tuple[int, str], _Failure] = {}
         self.wake = threading.Event()
 
     def run(self) -> None:
@@ -43,31 +53,33 @@ class PeriodicThread(threading.Thread):
             with suppress(sqlite3.Error):  # The ledger itself is out of order, as on a full disk.
                 for project in self._ledger.project_ids():
                     for name, tick in self._tasks.items():
-                        busy |= self._attempt(self._ledger.of(project), name, tick)
+                        if not self._monitor.is_gone(project) and (ledger := self._ledger.find(project)):
+                            busy |= self._attempt(ledger, name, tick)
             if not busy:
                 self.wake.wait(IDLE_SECONDS)
 
     def _attempt(self, ledger: ProjectLedger, name: str, tick: PeriodicTask) -> bool:
-        retry_at, last_problem = self._failed.get((ledger.id, name), (0.0, ""))
-        if time.monotonic() < retry_at or self._stopped.is_set():
+        failure = self._failed.get((ledger.id, name))
+        if (failure and time.monotonic() < failure.retry_at) or self._stopped.is_set():
             return False
         busy, problem = False, ""
         try:
             busy = tick(ledger)
             self._failed.pop((ledger.id, name), None)
         except Exception as error:
-            problem = (
-                f"Redis can't be reached ({error})"
-                if isinstance(error, RedisError)
-                else str(error) or repr(error)
-            )
-            gone = isinstance(error, StudioError) and error.status == 404 and problem == last_problem
-            self._failed[ledger.id, name] = (
-                time.monotonic() + (GONE_SECONDS if gone else RETRY_SECONDS),
-                problem,
-            )
-            if problem != last_problem and not self._stopped.is_set():
-                foreseen = isinstance(error, LandfitError | OSError | RedisError | sqlite3.OperationalError)
-                log.warning("Project %s, %s: %s", ledger.id, name, problem, exc_info=not foreseen)
-        ledger.set_problem(name, "" if self._stopped.is_set() else problem)
+            problem = "" if self._stopped.is_set() else self._note(ledger.id, name, error)
+        ledger.set_problem(name, problem)
         return busy
+
+    def _note(self, project: int, name: str, error: Exception) -> str:
+        """Record a failure, and return what to tell of it, if anything."""
+        now, message = time.monotonic(), str(error) or repr(error)
+        _, since, logged = self._failed.get((project, name), (0.0, now, ""))
+        since = now if self._monitor.explains(error) else since
+        lasting = now - since >= LASTING_SECONDS
+        foreseen = isinstance(error, LandfitError | OSError | RedisError | sqlite3.OperationalError)
+        if message != logged and (lasting or not foreseen):
+            log.warning("Project %s, %s: %s", project, name, message, exc_info=None if foreseen else error)
+            logged = message
+        self._failed[project, name] = _Failure(now + RETRY_SECONDS, since, logged)
+        return message if lasting else ""

@@ -1,4 +1,4 @@
-"""Keeping the store's caches and old models within bounds."""
+"""Keeping the store's caches, old models and the pages' exports within bounds."""
 
 import os
 import re
@@ -18,6 +18,7 @@ YOUNG_SECONDS = 60
 """A file this new may belong to a job that is about to be sent."""
 ORPHAN_SECONDS = 2 * 3600
 """A model that the ledger does not know may be the result of a job that is still running."""
+EXPORT_SECONDS = 3600
 
 
 def cache_bytes() -> float:
@@ -28,7 +29,7 @@ def prune_models(store: Store, whole: Ledger) -> None:
     """Keep the newest versions of each model, and the manifests of running jobs."""
     recorded: set[str] = set()
     in_use = _held_by_jobs(store, whole)
-    for ledger in map(whole.of, whole.project_ids()):
+    for ledger in whole.ledgers() + whole.ledgers(removed=True):
         recorded.update(ledger.models.files())  # Read first, so that a model recorded meanwhile is safe.
         in_use.update(ledger.models.files(MODELS_KEPT))
     for file, stat in _files([*store.path("models").glob("*"), *store.path("manifests").glob("*")]):
@@ -53,10 +54,16 @@ def prune_caches(store: Store, whole: Ledger) -> None:
                     file.parent.rmdir()
 
 
+def prune_exports(folder: Path) -> None:
+    for file, stat in _files(folder.glob("*.zip")):
+        if time.time() - stat.st_mtime > EXPORT_SECONDS:
+            file.unlink(missing_ok=True)
+
+
 def _held_by_jobs(store: Store, whole: Ledger) -> set[str]:
     """The manifests of running jobs, with the models and the folders of downloads that they name."""
     held = set()
-    for ledger in map(whole.of, whole.project_ids()):
+    for ledger in whole.ledgers():
         for name in (
             manifest_name(job.id) for queue_name in QueueName for job in ledger.jobs.running(queue_name)
         ):

@@ -7,24 +7,23 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
-
-from redis import RedisError
+from typing import Any, cast
 
 from landfit.errors import LandfitError
+from landloop import settings
 from landloop.engine import Engine
 from landloop.engine.requeue import GRACE_SECONDS
 from landloop.engine.training import training_state
 from landloop.jobs.queues import open_queue
 from landloop.ledger import ProjectLedger, ProjectSettings
-from landloop.ledger.ledger import HEARTBEAT_SECONDS
 from landloop.loop.records import Scope
 from landloop.loop.states import Published, State
+from landloop.service.current_studio import CurrentStudio
+from landloop.service.monitor import Monitor
 from landloop.service.periodic import PeriodicTask, PeriodicThread
 from landloop.service.polling import Polling
-from landloop.service.pruning import cache_bytes, prune_caches, prune_models
-from landloop.settings import number
-from landloop.studio.client import Json
+from landloop.service.pruning import prune_caches, prune_exports, prune_models
+from landloop.studio.client import Json, Studio
 from landloop.studio.config import read_layout
 from landloop.studio.images import ImagesAhead
 from landloop.studio.queue import QueueWriter
@@ -34,31 +33,36 @@ from landloop.studio.tool import StudioTool
 from landloop.workspace import Workspace
 
 FIRST_MODEL_SECONDS = 30
+HOUSEKEEPING_SECONDS = 2.0
 _NEED_A_CLOSER_LOOK = ("TASKS_DELETED", "PROJECT_UPDATED", "START_TRAINING")
 
 log = logging.getLogger(__name__)
 
 
+def _grace() -> float:
+    return settings.number("LANDLOOP_GRACE_SECONDS", GRACE_SECONDS)
+
+
 class Service:
     def __init__(self, workspace: Workspace, redis_url: str, *, names_itself: bool = True) -> None:
         """`names_itself` is False where `/setup` is answered for us, so that `version` is never asked."""
-        cache_bytes()  # A bad setting shows now, and not at the first pruning.
+        settings.check()
+        workspace.remember(settings=settings.changeable())
         self.workspace = workspace
-        self.studio = workspace.studio()
+        self._settings = settings.changeable()
+        self.studio = cast(Studio, CurrentStudio(workspace))
         self.sync = Sync(workspace, self.studio)
         self.queue = open_queue(workspace.store, redis_url)
         self.writer = writer = QueueWriter(self.sync)
-        images, grace = (
-            ImagesAhead(workspace.store, self.studio),
-            number("LANDLOOP_GRACE_SECONDS", GRACE_SECONDS),
-        )
-        self.engine = Engine(workspace.store, self.queue, images, StudioTool(self.sync, writer), grace)
+        images = ImagesAhead(workspace.store, self.studio)
+        self.engine = Engine(workspace.store, self.queue, images, StudioTool(self.sync, writer), _grace())
         self._polling = Polling(self.sync)
         self._own_name = f"landloop-{workspace.store.id}"
         self._names_itself = names_itself
         self._adopting = threading.Lock()
         self._strangers: set[int] = set()
         self._stopped = threading.Event()
+        self._monitor = Monitor(workspace, self.studio, redis_url, self._stopped)
         # Slow work has threads of its own, so that it never holds up a returning task.
         groups: list[dict[str, PeriodicTask]] = [
             {"reading Label Studio": self._polling.tick},
@@ -72,27 +76,33 @@ class Service:
                 "writing notes": writer.write_notes,
             },
         ]
-        self._threads = [PeriodicThread(self.workspace.ledger, ticks, self._stopped) for ticks in groups]
+        self._threads: list[PeriodicThread] = []
+        for ticks in groups:
+            self.add_periodic(ticks)
 
     def add_periodic(self, ticks: dict[str, PeriodicTask]) -> None:
         """Before `running`: more work for each project, on a thread of its own."""
-        self._threads.append(PeriodicThread(self.workspace.ledger, ticks, self._stopped))
+        self._threads.append(PeriodicThread(self.workspace.ledger, ticks, self._monitor, self._stopped))
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        for ledger in map(self.workspace.ledger.of, self.workspace.ledger.project_ids()):
-            ledger.retry_unfitted()  # What failed may have been mended while we were away.
+        self._retry_unfitted()  # What failed may have been mended while we were away.
         housekeeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
-        for thread in (*self._threads, housekeeper):
+        threads = (*self._monitor.threads, *self._threads, housekeeper)
+        for thread in threads:
             thread.start()
         try:
             yield
         finally:
             self._stopped.set()
-            for thread in (*self._threads, housekeeper):
+            for thread in threads:
                 thread.join(timeout=1)  # Whatever a thread was doing is safe to cut short.
             with suppress(sqlite3.Error):
                 self.workspace.ledger.stop_beating()
+
+    def _retry_unfitted(self) -> None:
+        for ledger in self.workspace.ledger.ledgers():
+            ledger.retry_unfitted()
 
     def version(self, project: int, config: str = "") -> str:
         """What `/setup` answers. It waits for nothing."""
@@ -125,6 +135,11 @@ class Service:
         Only the ids are taken from the request. What a task holds is read from Label Studio.
         """
         ledger = self.workspace.ledger.find(project) or self._adopt(project)
+        if ledger.project.settings.removed or self._monitor.is_gone(project):
+            # These tasks are another project's, or a backup's, and must not mix with the work that we keep.
+            raise LandfitError(
+                f"Project {project} is not served; run `landloop connect --project {project}`."
+            )
         # If Label Studio asks for a finished task it may have lost the work, so look before it writes.
         doubtful = [
             task for task in tasks if ledger.tasks.state(task).state in (State.DELETED, State.FINISHED)
@@ -189,13 +204,18 @@ class Service:
             log.info("Now serving project %s.", project)
             return self.sync.read_project(ledger)
 
+    def _follow_settings(self) -> None:
+        """Take up those that `connect` has passed on."""
+        if (given := self.workspace.access.settings) != self._settings:
+            self._settings = given
+            settings.overrides.update(given)
+            self.engine.requeue.grace = _grace()
+            self._retry_unfitted()  # Their host may be allowed now.
+
     def _keep_house(self) -> None:
         for turn in itertools.count():
             try:
-                workers = 0
-                with suppress(RedisError):
-                    workers = self.queue.workers()
-                self.workspace.ledger.beat(workers)
+                self._follow_settings()
                 for project in list(self._strangers):
                     with suppress(LandfitError):
                         self._adopt(project)
@@ -204,7 +224,8 @@ class Service:
                     prune_models(self.workspace.store, self.workspace.ledger)
                 if turn % 150 == 0:
                     prune_caches(self.workspace.store, self.workspace.ledger)
+                    prune_exports(self.workspace.exports)
             except Exception as error:
                 log.warning("Housekeeping failed: %s", error)
-            if self._stopped.wait(HEARTBEAT_SECONDS):
+            if self._stopped.wait(HOUSEKEEPING_SECONDS):
                 return

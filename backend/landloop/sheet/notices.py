@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from landloop.ledger import Ledger, ProjectLedger
 from landloop.loop.states import State, TaskState
+from landloop.reports.health import obstacle_to_saving, plain
 from landloop.sheet.storage import RETRY_SECONDS, Delivery, Mark
 from landloop.studio.names import name_of
 
@@ -46,8 +47,8 @@ def dropped(ledger: ProjectLedger, reviewer: int, since: float) -> list[Dropped]
 def held_up(ledger: ProjectLedger, reviewer: int) -> tuple[int, str]:
     """How many verdicts wait to be saved, and what stands in their way if anything does."""
     reasons = ledger.db.column(f"SELECT reason {_VERDICTS} AND delivery IS NULL", ledger.id, reviewer)
-    obstacles = [ledger.problems().get(SAVING), *reasons] if reasons else []
-    return len(reasons), next(filter(None, obstacles), "")
+    obstacles = [obstacle_to_saving(ledger), ledger.problems().get(SAVING), *reasons] if reasons else []
+    return len(reasons), plain(next(filter(None, obstacles), ""))
 
 
 def _overtaken_by(state: TaskState, shown_revision: int, people: dict[int, str]) -> str:

@@ -15,12 +15,14 @@ from werkzeug.exceptions import HTTPException
 
 from landfit.errors import LandfitError
 from landloop.errors import StudioError
+from landloop.reports.health import plain
 from landloop.service import Service
 from landloop.sheet.editor.routes import editor_pages
 from landloop.sheet.notices import SAVING
 from landloop.sheet.routes import sheet_pages
 from landloop.sheet.writing import write_due
 from landloop.studio.client import is_loopback
+from landloop.web.exports import export_pages
 from landloop.web.guard import guard
 from landloop.web.limits import PROTOCOL_BYTES, LimitedChannel
 from landloop.web.login import Login
@@ -41,7 +43,7 @@ def create_app(service: Service, *, public: bool = False) -> Flask:
     guard(app, service.workspace, login, public=public)
     app.register_blueprint(login.routes())
     service.add_periodic({"checking who is a member": login.review_members})
-    for routes in (protocol, progress_pages, sheet_pages, editor_pages):
+    for routes in (protocol, progress_pages, export_pages, sheet_pages, editor_pages):
         app.register_blueprint(routes(service))
 
     @app.errorhandler(LandfitError)
@@ -66,7 +68,7 @@ def _problem(message: str, status: int) -> ResponseReturnValue:
     """A page for a person, and JSON for a program."""
     if request.blueprint != "protocol" and "text/html" in request.headers.get("Accept", ""):
         return render_template("problem.html", message=message), status
-    return jsonify(error=message), status
+    return jsonify(error=plain(message)), status
 
 
 @contextmanager

@@ -23,13 +23,13 @@ _HEADERS = {
 
 def guard(app: Flask, workspace: Workspace, login: Login, *, public: bool) -> None:
     """Pages need a person's account or the backend's password. Other routes need that when `public`."""
-    password = workspace.password.encode()
     # Label Studio may share an address with visitors, who must not use up its tries.
     guesses: dict[bool, RateLimiter] = defaultdict(RateLimiter)
-    guessable = workspace.password != workspace.access.backend_password  # A random one needs no limit.
 
     def is_password(given: str) -> bool:
-        right = hmac.compare_digest(given.encode(), password)
+        password = workspace.password  # `connect` may have changed it.
+        guessable = password != workspace.access.backend_password  # A random one needs no limit.
+        right = hmac.compare_digest(given.encode(), password.encode())
         tries = guesses[request.blueprint == "protocol"]
         if guessable and not tries.admit(request.remote_addr or "", given, right):
             abort(429, "Too many wrong passwords came from this address; try again in a minute.")

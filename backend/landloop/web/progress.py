@@ -1,14 +1,11 @@
 """The list of projects, a project's progress page, and the actions on it."""
 
-import threading
-from tempfile import TemporaryFile
-
-from flask import Blueprint, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from landfit.errors import LandfitError
 from landfit.formats import FORMATS
-from landloop.export.archive import write_archive
+from landloop.intake.removing import remove_project
+from landloop.reports.health import faults
 from landloop.reports.progress import progress
 from landloop.reports.status import report
 from landloop.service import Service
@@ -18,16 +15,16 @@ from landloop.web.site import ledger_of
 
 def progress_pages(service: Service) -> Blueprint:
     routes = Blueprint("progress", __name__)
-    exporting = threading.Lock()
 
     def back_to(project: int, section: str) -> ResponseReturnValue:
         return redirect(url_for(".page", project=project, _anchor=section), 303)
 
     @routes.get("/")
     def projects() -> str:
-        ledgers = map(service.workspace.ledger.of, service.workspace.ledger.project_ids())
-        reports = list(map(report, ledgers))
-        return render_template("projects.html", reports=reports)
+        whole = service.workspace.ledger
+        served, removed = (list(map(report, whole.ledgers(removed=each))) for each in (False, True))
+        common = [fault.message for fault in faults(whole) if not fault.project]
+        return render_template("projects.html", reports=served, removed=removed, warnings=common)
 
     @routes.get("/projects/<id:project>")
     def page(project: int) -> str:
@@ -52,20 +49,9 @@ def progress_pages(service: Service) -> Blueprint:
         ledger_of(service, project).record_dismissal(task)
         return back_to(project, "attention")
 
-    @routes.post("/projects/<id:project>/export")
-    def export(project: int) -> ResponseReturnValue:
-        ledger, kind = ledger_of(service, project), request.form.get("format", "")
-        if kind not in FORMATS:
-            raise LandfitError(f"Choose one of the formats {', '.join(FORMATS)}.")
-        # Several at once would take the threads that Label Studio's requests need.
-        if not exporting.acquire(blocking=False):
-            raise LandfitError("Another export is being prepared; try again when it is done.")
-        try:
-            archive = TemporaryFile(dir=service.workspace.root)  # noqa: SIM115 (The response closes it.)
-            write_archive(service.sync, ledger, kind, "images" in request.form, archive)
-        finally:
-            exporting.release()
-        archive.seek(0)
-        return send_file(archive, as_attachment=True, download_name=f"project-{project}-{kind}.zip")
+    @routes.post("/projects/<id:project>/remove")
+    def remove(project: int) -> ResponseReturnValue:
+        remove_project(service.workspace, service.studio, ledger_of(service, project))
+        return redirect(url_for(".projects"), 303)
 
     return routes

@@ -23,7 +23,9 @@ function showAlerts(trouble) {
   if (shown === JSON.stringify(lines)) return;
   shown = JSON.stringify(lines);
   alerts.replaceChildren(...lines.slice(0, 3).map(({ task, text }) => {
-    const line = Object.assign(document.createElement("p"), { className: "notice bad", textContent: text });
+    const line = Object.assign(document.createElement("p"), { className: "notice bad" });
+    const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
+    line.append(...text.split("`").map((part, index) => (index % 2 ? code(part) : part)));
     const button = Object.assign(document.createElement("button"), { className: "small", textContent: "Open it" });
     button.addEventListener("click", () => host.visit(task).catch(sayWhyNot));
     if (task) line.append(button);
