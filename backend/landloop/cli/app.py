@@ -14,6 +14,7 @@ from landloop.cli import (
     export,
     models,
     prelabel,
+    remove,
     serve,
     simulate,
     status,
@@ -32,7 +33,7 @@ app = typer.Typer(
 for module in (
     *(up, status, prelabel, export),
     *(models, convert, evaluation, audit, simulate),
-    *(serve, connect, doctor),
+    *(serve, connect, remove, doctor),
 ):
     app.add_typer(module.commands)
 

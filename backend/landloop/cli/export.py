@@ -38,7 +38,7 @@ def export(
         bool, typer.Option("--refine", help="Refit each shape with a model of its person's other images.")
     ] = False,
     overwrite: OverwriteOption = False,
-    workspace: o.WorkspaceOption = o.WORKSPACE,
+    workspace: o.UsedWorkspaceOption = o.WORKSPACE,
     project: o.ProjectOption = None,
 ) -> None:
     """Write the project's accepted and corrected work as a dataset."""

@@ -6,10 +6,27 @@ from typing import Annotated
 
 import typer
 
-WORKSPACE = Path("landloop-workspace")
+WORKSPACE, DEMO_WORKSPACE = Path("landloop-workspace"), Path("landloop-demo")
+
+
+def _or_the_demos(context: typer.Context, folder: Path) -> Path:
+    source = context.get_parameter_source("workspace")
+    if source and source.name == "DEFAULT" and not folder.exists() and DEMO_WORKSPACE.exists():
+        typer.echo(f"Using the workspace {DEMO_WORKSPACE}.", err=True)
+        return DEMO_WORKSPACE
+    return folder
+
 
 WorkspaceOption = Annotated[
     Path, typer.Option(envvar="LANDLOOP_WORKSPACE", help="The folder with the server's state.")
+]
+UsedWorkspaceOption = Annotated[
+    Path,
+    typer.Option(
+        envvar="LANDLOOP_WORKSPACE",
+        callback=_or_the_demos,
+        help="The folder with the server's state. If the default is not there, the demo's.",
+    ),
 ]
 ProjectOption = Annotated[int | None, typer.Option(min=1, help="The project's id in Label Studio.")]
 HostOption = Annotated[str, typer.Option(metavar="ADDR", help="Listen on this address, to serve colleagues.")]

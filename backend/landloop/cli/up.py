@@ -91,7 +91,7 @@ def demo(
     port: PortOption = None,
     backend_port: BackendPortOption = None,
     no_browser: o.BrowserOption = False,
-    workspace: o.WorkspaceOption = Path("landloop-demo"),
+    workspace: o.WorkspaceOption = o.DEMO_WORKSPACE,
 ) -> None:
     """Try the whole loop on faces that Landloop draws itself."""
     from landfit.formats import write_dataset
