@@ -25,6 +25,8 @@ def catch_up(
     sync: Sync, ledger: ProjectLedger, show: Callable[[str, float], None] = lambda *_: None
 ) -> tuple[ProjectLedger, str]:
     """The project with the sheet's and Label Studio's latest work, or else a sentence on why not."""
+    if ledger.project.settings.removed:
+        return ledger, ""
     try:
         write_verdicts(sync, ledger, show)
         return sync.catch_up(ledger), ""

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from landfit.errors import LandfitError
 from landloop.engine.detecting import first_detector_awaited
 from landloop.engine.training import training_state
-from landloop.jobs.manifests import QueueName
 from landloop.ledger import ProjectLedger
 from landloop.loop.states import State
+from landloop.reports.health import failed_jobs, warnings
 from landloop.studio.queue import worth_publishing
 from landloop.workspace import Workspace
 
@@ -39,7 +39,7 @@ def follow_batch(workspace: Workspace, ledger: ProjectLedger, show: Callable[[st
             show("Fitting", 1 - left / most)
             if left != last:
                 last, moved_at = left, time.monotonic()
-            elif time.monotonic() - moved_at > PATIENCE_SECONDS and (cause := _obstacle(workspace, ledger)):
+            elif time.monotonic() - moved_at > PATIENCE_SECONDS and (cause := _obstacle(ledger)):
                 raise LandfitError(f"The batch has stalled, and will resume by itself. {cause}")
             time.sleep(0.2)
     if not worth_publishing(ledger):
@@ -48,7 +48,5 @@ def follow_batch(workspace: Workspace, ledger: ProjectLedger, show: Callable[[st
         )
 
 
-def _obstacle(workspace: Workspace, ledger: ProjectLedger) -> str:
-    failures = [job.reason for queue_name in QueueName for job in ledger.jobs.failures(queue_name)]
-    idle = [] if workspace.ledger.workers() else ["No worker is listening."]
-    return next(iter([*ledger.problems().values(), *failures, *idle]), "")
+def _obstacle(ledger: ProjectLedger) -> str:
+    return next(iter(warnings(ledger) + failed_jobs(ledger)), "")
