@@ -13,6 +13,7 @@ from landloop.workspace import Workspace
 from support.annotator import Annotator, sign_up
 from support.projects import LiveProject
 from support.servers import free_port, wait_for
+from support.websites import website
 
 
 def test_mistakes_get_one_clear_sentence(backend, landloop, studio):
@@ -41,17 +42,55 @@ def test_mistakes_get_one_clear_sentence(backend, landloop, studio):
 
 
 def test_a_personal_access_token_works_and_so_does_a_machine_without_redis(landloop, studio, faces):
-    token = sign_up(studio, "token@landloop.test").call("POST", "/api/token/")["token"]
+    user = sign_up(studio, "token@landloop.test")
+    token = user.call("POST", "/api/token/")["token"]
     landloop.environment["LABEL_STUDIO_API_KEY"] = token
     with landloop.serve() as server:
         project = LiveProject.create(landloop, faces, new=1)
         project.annotator().next().submit()
         project.wait_for(accepted=1, trained_on=7, finished=True)
+
+        # A new token and new settings reach the running server.
+        project.workspace.remember(studio_token=user.call("GET", "/api/current-user/token")["token"])
+        new = user.call("POST", "/api/current-user/reset-token/")["token"]
+        wait_for(lambda: "refuses the token" in str(project.report.warnings), "the warning")
+        landloop.environment["LABEL_STUDIO_API_KEY"] = new
+        with website({"/a.jpg": faces.samples[0].image.read_bytes()}) as host:
+            studio.call("POST", f"/api/projects/{project.id}/import", [{"image": f"{host.url}/a.jpg"}])
+            landloop.run("connect", LANDLOOP_PASSWORD="changed", LANDLOOP_ALLOWED_HOSTS=host.host)
+            project.wait_for(unreviewed=1, failed=0, to_fit=0, warnings=[])
+        page = project.workspace.access.backend_page
+        assert httpx.get(page, auth=("landloop", "changed"), trust_env=False, timeout=60).is_success
     assert server.log.read_text().count("background thread") == 1 and token not in server.log.read_text()
 
     offline = landloop.run("export", "out.json", LABEL_STUDIO_URL=f"http://127.0.0.1:{free_port()}")
     assert "Could not catch up" in offline.stderr and (landloop.folder / "out.json").exists()
+
+    remove = ("remove", "--project", project.id)
     studio.call("DELETE", f"/api/projects/{project.id}/")
+    assert "1 finished tasks are kept" in landloop.run(*remove).stdout
+    assert not project.workspace.ledger.project_ids() and len(project.exported()) == 1
+    landloop.run(*remove, "--erase")
+    assert not project.workspace.ledger.db.rows("SELECT 1 FROM reviews UNION SELECT 1 FROM projects")
+
+
+def test_a_project_with_annotations_of_another_kind_gives_its_tasks_to_a_new_one(backend, studio, faces):
+    config = """<View><Image name="i" value="$photo"/>
+        <Choices name="c" toName="i"><Choice value="cat"/></Choices></View>"""
+    old = create_project(studio, "Cats", config)["id"]
+    result = [{"from_name": "c", "to_name": "i", "type": "choices", "value": {"choices": ["cat"]}}]
+    task = {"data": {"photo": "a.jpg", "person": "ann"}}
+    [annotated] = studio.call("POST", f"/api/projects/{old}/import", [task], return_task_ids=True)["task_ids"]
+    studio.call("POST", f"/api/tasks/{annotated}/annotations/", {"result": result})
+    options = ("--scheme", "face68", "--replace-config", "--no-starter")
+    assert f"--create TITLE --tasks-of {old}" in backend.error("connect", "--project", old, *options)
+    said = backend.run("connect", "--create", "Points", "--tasks-of", old, *options).stdout
+    new = int(re.search(r"Project (\d+)", said)[1])
+    [copy] = studio.page(new).tasks
+    assert task["data"].items() <= copy["data"].items() and not copy["total_annotations"]
+    assert studio.page(old).annotations == 1
+    for project in (old, new):
+        studio.call("DELETE", f"/api/projects/{project}/")
 
 
 def test_a_project_is_adopted_only_once_it_is_really_attached(backend, studio, faces):

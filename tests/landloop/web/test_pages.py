@@ -6,6 +6,7 @@ import pytest
 
 import landfit
 from landfit.formats import FORMATS
+from landloop.ledger.ledger import Fault, Part
 from landloop.loop.records import Verdict
 from landloop.loop.states import Fitted, Ranked
 from landloop.sheet.assigning import decide
@@ -36,15 +37,17 @@ def test_the_progress_page_says_what_is_wrong_and_when_all_is_done(desk, client)
     desk.ledger.tasks.apply(broken, Fitted(None, "The image is damaged."))
     desk.ledger.jobs.add("job", "train")
     desk.ledger.jobs.end("job", "failed", "Out of memory.")
-    desk.workspace.ledger.beat(0)
+    desk.workspace.ledger.beat(0, [Fault(Part.WORKER, "No worker ([Errno 111] Refused); run `<b>`.")])
     for words in (
         "2 of 3 tasks done",
         "torn.jpg The image is damaged.",
         "failed Out of memory.",
-        "No worker",
+        "No worker (Refused); run &lt;b&gt; .",
     ):
         assert words in page()
 
+    desk.review(broken, verdict=Verdict.REJECTED)
+    assert "torn.jpg The image is damaged." in page()
     desk.review(broken)
     assert "Finished." in page() and "Finished" in client.get("/").text
     desk.check(SheetQueue.FINAL, SECOND, [broken])
@@ -163,6 +166,15 @@ def test_the_download_is_a_dataset_with_its_card(desk, client, kind, tmp_path):
     needed = [name for name in whole.namelist() if kind in ("yolo", "tps") or not name.endswith(".jpg")]
     assert download().namelist() == needed
     assert not list(desk.workspace.root.glob(".*.partial*"))
+
+
+def test_an_address_may_end_in_a_slash(client):
+    for typed, meant in (
+        ("/projects/1/", "/projects/1"),
+        ("/projects/1/edit/?task=2", "/projects/1/edit?task=2"),
+    ):
+        assert client.get(typed).location == meant
+    assert "Projects" in client.get("/projects/", follow_redirects=True).text
 
 
 def test_a_chart_ends_on_a_round_number():
