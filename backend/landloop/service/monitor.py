@@ -33,6 +33,7 @@ class Monitor:
         self._workers = 0 if redis_url else 1
         self._queue_faults: list[Fault] = []
         self._studio_faults: list[Fault] = []
+        self._gone: set[int] = set()
         self._logged: list[Fault] = []
         self._beating = threading.Lock()
         steps = [(self._beat, HEARTBEAT_SECONDS), (self._ask_studio, PROBE_SECONDS)]
@@ -43,7 +44,7 @@ class Monitor:
 
     def is_gone(self, project: int) -> bool:
         """Whether Label Studio lacks the project, so that there is nothing to do for it."""
-        return any(fault.project == project for fault in self._studio_faults)
+        return project in self._gone
 
     def explains(self, error: Exception) -> bool:
         """Whether an activity's error follows from a fault that is already told."""
@@ -70,6 +71,8 @@ class Monitor:
 
     def _ask_studio(self) -> None:
         found = probe_studio(self._workspace, self._studio, self._workspace.ledger.projects())
+        if all(fault.project for fault in found):  # An outage says nothing of the projects.
+            self._gone = {fault.project for fault in found}
         if found != self._studio_faults:
             self._studio_faults = found
             self._beat()
