@@ -71,7 +71,7 @@ def probe_studio(workspace: Workspace, studio: Studio, projects: Sequence[Projec
 
 def _creation_times(studio: Studio, ids: list[int]) -> dict[int, str]:
     """With no ids it asks all the same, which tries the token."""
-    made = {}
+    made: dict[int, str] = {}
     for start in range(0, len(ids) or 1, PROJECTS_AT_ONCE):
         asked = {"ids": ",".join(map(str, ids[start:][:PROJECTS_AT_ONCE] or [0])), "include": "id,created_at"}
         params = asked | {"page_size": str(PROJECTS_AT_ONCE)}
