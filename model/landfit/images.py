@@ -6,12 +6,13 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from landfit import dicom
 from landfit.errors import ImageError
 from landfit.video.paths import Frame, frame_of
 
@@ -21,13 +22,16 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below what phones t
 
 Source: TypeAlias = str | os.PathLike[str] | bytes
 
-SUFFIXES = (
+COMMON_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff"),
     *(".bmp", ".webp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm"),
 )
-_DECODERS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+SUFFIXES = (*COMMON_SUFFIXES, ".heic", ".heif", ".hif", ".avif", *dicom.SUFFIXES)
+_COMMON = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+_RARE = ("AVIF", "HEIF", "DICOM")
+_FAILURES = (OSError, ValueError, SyntaxError, EOFError, TypeError, OverflowError, RuntimeError, struct.error)
 _JPEG = ("JPEG", "MPO")
-_PAGED = (".tif", ".tiff", ".gif", ".webp")
+_PAGED = (".tif", ".tiff", ".gif", ".webp", ".heic", ".heif", ".avif")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -100,19 +104,29 @@ class Storage(NamedTuple):
     """EXIF's, from 1 to 8. Unless it is 1, a reader that ignores EXIF sees other pixels than we do."""
     deep: bool
     """Whether it has more than 8 bits, which other readers cut off or show too dark."""
+    rare: bool
+    """Whether it is a HEIC, AVIF or DICOM, which few readers open. A DICOM also names its patient."""
 
 
 def storage_of(source: Source) -> Storage:
     with _opened(source) as image:
-        return Storage(_orientation(image), _is_deep(image))
+        return Storage(_orientation(image), _is_deep(image), image.format in _RARE)
 
 
 def further_pages(path: Path) -> int:
-    """How many pages or frames of a TIFF, GIF or WebP follow the first, which is the one that we load."""
-    if path.name.lower().endswith(_PAGED):
+    """How many pages or frames follow the first, which is the one that we load."""
+    if path.name.lower().endswith(_PAGED) or dicom.is_dicom(path):
         with suppress(ImageError), _opened(path) as image:
             return int(getattr(image, "n_frames", 1)) - 1
     return 0
+
+
+def pixel_spacing(path: Path) -> tuple[float, float] | None:
+    """A pixel's width and height in millimetres, if the image is a DICOM that states them."""
+    if dicom.is_dicom(path):
+        with suppress(ImageError), _opened(path) as image:
+            return image.spacing if isinstance(image, dicom.DicomImage) else None
+    return None
 
 
 def open_file(image: Path) -> io.BufferedIOBase:
@@ -148,18 +162,31 @@ def _opened(source: Source) -> Iterator[Image.Image]:
         with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as stream:
             if stream.seek(0, os.SEEK_END) > MAX_BYTES:
                 raise ImageError(f"{name} is larger than {MAX_BYTES >> 20} MB.")
-            with Image.open(stream, formats=_DECODERS) as image:
+            with _open(stream) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise ImageError(too_large)
                 yield image
     except FileNotFoundError:
         raise ImageError(f"{name} does not exist.") from None
     except UnidentifiedImageError:
-        raise ImageError(f"{name} is damaged, or not a JPEG, PNG, TIFF, BMP, WebP, GIF or PPM.") from None
+        kinds = "JPEG, PNG, TIFF, BMP, WebP, GIF, PPM, HEIC, AVIF or DICOM"
+        raise ImageError(f"{name} is damaged, or not a {kinds}.") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ImageError(too_large) from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, OverflowError, struct.error) as error:
+    except _FAILURES as error:
         raise ImageError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _open(stream: BinaryIO) -> Image.Image:
+    if dicom.has_mark(stream):
+        return dicom.DicomImage(stream)
+    stream.seek(4)
+    if stream.read(4) != b"ftyp":
+        return Image.open(stream, formats=_COMMON)
+    from pillow_heif import register_heif_opener  # Only now, as it takes a while to load.
+
+    register_heif_opener()
+    return Image.open(stream, formats=("AVIF", "HEIF"))
 
 
 def _orientation(image: Image.Image) -> int:
