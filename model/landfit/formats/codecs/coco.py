@@ -11,6 +11,7 @@ from landfit.formats.common.assembly import Record, assemble, stated_size
 from landfit.formats.common.coordinates import Convention
 from landfit.formats.common.instances import (
     CLASS_FIELD,
+    confidences,
     object_ids,
     padded_box,
     size_attributes,
@@ -128,7 +129,7 @@ def _record(annotation: dict[str, Any], image: Record, count: int) -> Record:
         box=annotation.get("bbox"),
         score=annotation.get("score"),
         id=str(annotation.get("instance_id", "")),
-    )
+    ).with_confidences(annotation.get("keypoint_scores") or ())
 
 
 def _annotation(instance: Instance) -> dict[str, Any]:
@@ -142,4 +143,5 @@ def _annotation(instance: Instance) -> dict[str, Any]:
         "area": round(box[2] * box[3], 4),
         "iscrowd": 0,
         **({} if instance.score is None else {"score": round(float(instance.score), 4)}),
+        **({"keypoint_scores": sure} if (sure := confidences(instance)) else {}),
     }

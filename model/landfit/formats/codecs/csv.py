@@ -12,8 +12,8 @@ from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble, assemble_samples, refusal
 from landfit.formats.common.columns import BOX, NAMED, NUMBERED, Layout, find_layout
 from landfit.formats.common.coordinates import OCCLUDED, Convention, off_markers
-from landfit.formats.common.instances import object_ids, unlabelled
-from landfit.formats.common.numbers import is_missing, number, score_in
+from landfit.formats.common.instances import confidences, object_ids, unlabelled
+from landfit.formats.common.numbers import is_missing, listed, number, score_in, scores_in
 from landfit.formats.common.paths import clean_name
 from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
 from landfit.formats.common.text import fault
@@ -23,7 +23,7 @@ from landfit.records import Dataset, Instance, PointState, Sample, Scheme
 from landfit.schemes import BUILT_IN, built_in_named, load_scheme
 
 _STATES = {"occluded_points": PointState.OCCLUDED, "unlabelled_points": PointState.UNLABELLED}
-_OURS = ("image", "instance_id", "point_names", "point_curves", *BOX, *_STATES)
+_OURS = ("image", "instance_id", "point_names", "point_curves", "point_confidences", *BOX, *_STATES)
 
 
 def read(file: AnnotationFile) -> Dataset:
@@ -56,6 +56,7 @@ def render(dataset: Dataset) -> str:
         "instance_id": [id for ids in object_ids(dataset.samples) or () for id in ids or [""]],
         **{key: [box[index] for box in boxes] for index, key in enumerate(BOX)},
         "score": ["" if each.score is None else number(each.score) for _, each in rows],
+        "point_confidences": [listed(confidences(each)) for _, each in rows],
         **{key: [_listed(each, state) for _, each in rows] for key, state in _STATES.items()},
         "point_names": [_names_to_keep(dataset.scheme, keys)] + [""] * (len(rows) - 1),
         "point_curves": [curves_cell(dataset.scheme)] + [""] * (len(rows) - 1),
@@ -139,12 +140,13 @@ def _records(file: AnnotationFile, table: Table, layout: Layout, *, with_points:
     for line in sorted(faults):
         file.leave_out(f"{file.name}:{line}", faults[line])
     position = {name: index for index, name in enumerate(layout.points)}
-    listed = {key: table.texts(key) for key in _STATES if key in table.keys and with_points}
+    sure = table.texts("point_confidences")
+    numbered = {key: table.texts(key) for key in _STATES if key in table.keys and with_points}
     for row, line in enumerate(table.lines):
         if line in faults:
             continue
         with file.record(source := f"{file.name}:{line}"):
-            states = {key: _points_in(cells[row], key, position) for key, cells in listed.items()}
+            states = {key: _points_in(cells[row], key, position) for key, cells in numbered.items()}
             if occluded := states.get("occluded_points"):
                 points[row, occluded, 2] = OCCLUDED
             yield Record(
@@ -156,7 +158,7 @@ def _records(file: AnnotationFile, table: Table, layout: Layout, *, with_points:
                 scores[row] if scores and has_points[row] else None,
                 ids[row],
                 unlabelled=states.get("unlabelled_points", ()),
-            )
+            ).with_confidences(scores_in(sure[row]))
 
 
 def _points_in(cell: str, key: str, position: dict[str, int]) -> list[int]:

@@ -13,8 +13,9 @@ from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, stated_size
 from landfit.formats.common.coordinates import OCCLUDED, VISIBLE, Convention
 from landfit.formats.common.grouping import Mark, Spot
-from landfit.formats.common.instances import CLASS_FIELD, shapes_in
+from landfit.formats.common.instances import CLASS_FIELD, confidences, shapes_in
 from landfit.formats.common.loose_points import (
+    CONFIDENCE,
     KIND,
     SCORE,
     Named,
@@ -23,7 +24,7 @@ from landfit.formats.common.loose_points import (
     named_records,
     objects_of,
 )
-from landfit.formats.common.numbers import number
+from landfit.formats.common.numbers import number, score_in
 from landfit.formats.common.paths import clean_name
 from landfit.formats.common.point_names import choose_kind, edges, point_key, scheme_of
 from landfit.formats.common.splits import split_of
@@ -86,19 +87,23 @@ def render(dataset: Dataset) -> str:
             label = sample.fields.get(CLASS_FIELD, scheme.name)
             skeleton = add(images[name], "skeleton", label=label, source="file", z_order=0)
             places = np.nan_to_num(instance.shape).tolist()
-            for point, (x, y), state in zip(scheme.points, places, instance.states.tolist(), strict=True):
+            states, sure = instance.states.tolist(), confidences(instance) or [None] * len(scheme)
+            for point, (x, y), state, confidence in zip(scheme.points, places, states, sure, strict=True):
                 flags = {
                     "outside": int(state < PointState.OCCLUDED),
                     "occluded": int(state == PointState.OCCLUDED),
                 }
-                add(
-                    skeleton, "points", label=point, source="file", **flags, points=f"{number(x)},{number(y)}"
-                )
+                place = f"{number(x)},{number(y)}"
+                spot = add(skeleton, "points", label=point, source="file", **flags, points=place)
+                add_fields(spot, {} if confidence is None else {CONFIDENCE: number(confidence)})
             add_fields(skeleton, sample.fields)
             add_fields(skeleton, {} if instance.score is None else {SCORE: number(instance.score)})
-    attributes = sorted({each.attrib["name"] for each in root.iter("attribute")})
+    attributes = [
+        sorted({each.attrib["name"] for each in root.iterfind(f"image/{owner}/attribute")})
+        for owner in ("skeleton", "skeleton/points")
+    ]
     for label in dict.fromkeys(each.attrib["label"] for each in root.iter("skeleton")) or [scheme.name]:
-        _declare(labels, label, scheme, attributes)
+        _declare(labels, label, scheme, *attributes)
     return render_xml(root)
 
 
@@ -218,23 +223,36 @@ def _spots(shape: Element, count: int) -> list[Spot]:
 
 def _spot(place: str, shape: Element) -> Spot:
     x, _, y = place.partition(",")
-    return float(x), float(y), OCCLUDED if shape.get("occluded") == "1" else VISIBLE
+    spot = float(x), float(y), OCCLUDED if shape.get("occluded") == "1" else VISIBLE
+    confidence = score_in(fields_of(shape).get(CONFIDENCE, "")) if len(shape) else None
+    return spot if confidence is None else (*spot, confidence)
 
 
-def _declare(labels: Element, label: str, scheme: Scheme, attributes: list[str]) -> None:
+def _declare(
+    labels: Element, label: str, scheme: Scheme, attributes: list[str], of_points: list[str]
+) -> None:
     def declare(parent: Element, tag: str, /, **texts: str) -> Element:
         child = add(parent, tag)
         for key, text in texts.items():
             add(child, key, text)
         return child
 
-    listed = add(declare(labels, "label", name=label, type="skeleton", svg=_drawing(scheme)), "attributes")
-    for name in attributes:
-        declare(
-            listed, "attribute", name=name, mutable="False", input_type="text", default_value="", values=""
-        )
+    def declare_label(names: list[str], /, **texts: str) -> None:
+        listed = add(declare(labels, "label", **texts), "attributes")
+        for name in names:
+            declare(
+                listed,
+                "attribute",
+                name=name,
+                mutable="False",
+                input_type="text",
+                default_value="",
+                values="",
+            )
+
+    declare_label(attributes, name=label, type="skeleton", svg=_drawing(scheme))
     for name in scheme.points:
-        declare(labels, "label", name=name, type="points", attributes="", parent=label)
+        declare_label(of_points, name=name, type="points", parent=label)
 
 
 def _drawing(scheme: Scheme) -> str:

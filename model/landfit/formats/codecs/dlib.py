@@ -8,8 +8,8 @@ import numpy as np
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble, stated_size
 from landfit.formats.common.coordinates import Convention
-from landfit.formats.common.instances import box_of, size_attributes
-from landfit.formats.common.numbers import number
+from landfit.formats.common.instances import box_of, confidences, size_attributes
+from landfit.formats.common.numbers import number, score_in
 from landfit.formats.common.point_names import point_key, scheme_of
 from landfit.formats.common.text import add, add_fields, fields_of, read_xml, render_xml
 from landfit.records import Dataset, Scheme
@@ -53,9 +53,12 @@ def render(dataset: Dataset) -> str:
             box = add(image, "box", top=top, left=left, width=max(width, 1), height=max(height, 1))
             if instance.score is not None:
                 box.set("detection_score", number(instance.score))
+            sure = dict(enumerate(confidences(instance)))
             for point in np.flatnonzero(instance.known).tolist():
                 x, y = map(round, instance.shape[point].tolist())
-                add(box, "part", name=f"{point:0{digits}}", x=x, y=y)
+                part = add(box, "part", name=f"{point:0{digits}}", x=x, y=y)
+                if (confidence := sure.get(point)) is not None:
+                    part.set("confidence", number(confidence))
     return render_xml(root)
 
 
@@ -84,4 +87,10 @@ def _record(box: Element, image: Record, index: dict[str, int]) -> Record:
     shape = np.full((len(index), 2), np.nan)
     shape[list(places)] = np.reshape(list(places.values()), (-1, 2))
     sides, kind = [box.attrib[side] for side in _SIDES], box.findtext("label", "").strip()
-    return image._replace(points=shape, box=sides, score=box.get("detection_score"), kind=kind)
+    record = image._replace(points=shape, box=sides, score=box.get("detection_score"), kind=kind)
+    sure = {
+        point: score_in(p.attrib["confidence"])
+        for point, p in zip(places, parts, strict=True)
+        if p.get("confidence")
+    }
+    return record.with_confidences(list(map(sure.get, range(len(index))))) if sure else record

@@ -13,8 +13,9 @@ from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, stated_size
 from landfit.formats.common.coordinates import Convention
 from landfit.formats.common.grouping import Mark
-from landfit.formats.common.instances import MODEL_LABELLED, text_fields
+from landfit.formats.common.instances import confidences, is_unreviewed, text_fields
 from landfit.formats.common.loose_points import (
+    CONFIDENCE,
     Named,
     assemble_named,
     in_click_order,
@@ -83,8 +84,16 @@ def _task(sample: Sample, scheme: Scheme, boxes: bool) -> dict[str, Any]:
     for region in result if scores else ():
         if (owner := owner_of(region)) in scores:
             region["score"] = scores[owner or ""]
+    sure = {
+        f"{quote(each.id, safe='')}:p{point}": value
+        for each in instances
+        for point, value in enumerate(confidences(each))
+    }
+    for region in result if sure else ():
+        if sure.get(region["id"]) is not None:
+            region["meta"] = {**region.get("meta", {}), CONFIDENCE: sure[region["id"]]}
     task: dict[str, Any] = {"data": {**sample.fields, "image": f"/data/local-files/?d={quote(name)}"}}
-    if sample.fields.get("made_by", MODEL_LABELLED if scores else "") != MODEL_LABELLED:
+    if not is_unreviewed(sample):
         return task | {"annotations": [{"result": result}]}
     score = min(scores.values(), default=None)
     return task | {"predictions": [{"model_version": _OUR_VERSION, "score": score, "result": result}]}

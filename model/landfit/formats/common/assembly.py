@@ -36,7 +36,7 @@ class Record(NamedTuple):
     """The image's path as written; empty if the file gives none. A video's goes with the field `frame`."""
     fields: Mapping[str, str] = {}
     points: NDArray[np.float64] | None = None
-    """Rows of x, y, or of x, y and a visibility flag. NaN where a point is absent."""
+    """Rows of x, y and perhaps a visibility flag and then a confidence. NaN where the file has none."""
     box: Sequence[Any] | None = None
     score: Any = None
     id: str = ""
@@ -47,6 +47,16 @@ class Record(NamedTuple):
     aliases: Names = ()
     """Paths at which to look for the image before its name."""
     unlabelled: Sequence[int] = ()
+    image: Path | None = None
+    """The image's file, if it need not be looked for."""
+
+    def with_confidences(self, values: Sequence[Any]) -> "Record":
+        """With a confidence or None for each point. A list of another length is passed over."""
+        if self.points is None or not values or len(values) != len(self.points):
+            return self
+        points = np.full((len(values), 4), np.nan)
+        points[:, : self.points.shape[1]], points[:, 3] = self.points, values
+        return self._replace(points=points)
 
 
 def stated_size(width: Any, height: Any) -> Size | None:
@@ -106,7 +116,8 @@ def _is_whole(file: AnnotationFile, record: Record, count: int) -> bool:
 class _Assembly:
     def __init__(self, file: AnnotationFile, records: list[Record], count: int, convention: Convention):
         self.file, self.records, self.convention = file, records, convention
-        values = np.full((len(records), count, 3), np.nan)
+        width = max((each.points.shape[1] for each in records if each.points is not None), default=0)
+        values = np.full((len(records), count, max(3, width)), np.nan)
         for row, record in zip(values, records, strict=True):
             if record.points is not None and len(record.points):
                 row[:, : record.points.shape[1]] = record.points
@@ -144,8 +155,9 @@ class _Assembly:
         wanted = [
             (*r.aliases, name) if name else r.aliases for r, name in zip(self.records, names, strict=True)
         ]
-        matches, images = finder.find(wanted), dict[Names, tuple[Path, str]]()
-        for key, name in dict(zip(wanted, names, strict=True)).items():
+        sought = {key: name for key, name, r in zip(wanted, names, self.records, strict=True) if not r.image}
+        matches, images = finder.find(sought), dict[Names, tuple[Path, str]]()
+        for key, name in sought.items():
             if match := matches.get(key):
                 near = self.file.name_of(match.path) if not (name and match.exact) else ""
                 images[key] = match.path, name or (match.path.name if near.startswith("../") else near)
@@ -155,7 +167,10 @@ class _Assembly:
                 name = name or key[0] + ".jpg" * (not is_image(key[0]) and not is_video(key[0]))
                 images[key] = Path(os.path.normpath((self.file.image_folder or finder.folder) / name)), name
                 report.add("Images not found (--image-folder names their folder)", name)
-        return [images[key] for key in wanted]
+        return [
+            (record.image, name) if record.image else images[key]
+            for record, key, name in zip(self.records, wanted, names, strict=True)
+        ]
 
     def _instance(self, row: int, record: Record, image: Path) -> Instance:
         coordinates, report = self.coordinates, self.file.report
@@ -166,7 +181,9 @@ class _Assembly:
         for point in record.unlabelled:
             states[point] = PointState.UNLABELLED if states[point] == PointState.ABSENT else states[point]
         placed = (states >= PointState.OCCLUDED) & (score is None)
-        instance = Instance(shape, states, placed, record.id, box, score, record.source)
+        instance = Instance(
+            shape, states, placed, record.id, box, score, record.source, coordinates.confidences(row)
+        )
         if (
             record.size
             and not coordinates.fractions

@@ -33,7 +33,7 @@ class Convention:
 
 
 class Coordinates:
-    """All the shapes of one file, from an (objects, points, 3) array of x, y and flag."""
+    """All the shapes of one file, from an (objects, points, 3 or 4) array of x, y, flag and confidence."""
 
     def __init__(self, values: NDArray[np.float64], convention: Convention) -> None:
         places, flags = values[..., :2], values[..., 2]
@@ -53,6 +53,7 @@ class Coordinates:
         self.states[known] = PointState.VISIBLE
         self.states[known & (flags == OCCLUDED) & occludes] = PointState.OCCLUDED
         self.states[~known.any(axis=1)] = PointState.UNLABELLED
+        self._confidences = _confidences(values, known)
         self.markers: list[int] = (marked & (flags != 0)).sum(axis=1).tolist()
         """For each object, how many points a marker made absent."""
         self.flagged: list[int] = (off & ~empty & ~on_marker).sum(axis=1).tolist()
@@ -76,8 +77,28 @@ class Coordinates:
         for row, point in np.argwhere(known & (np.isnan(x) != np.isnan(y))).tolist():
             self.faults[row] = f"point {point} has only one of x and y"
 
+    def confidences(self, row: int) -> NDArray[np.float64] | None:
+        """Of one object's points, if the file gives any."""
+        if self._confidences is None or np.isnan(self._confidences[row]).all():
+            return None
+        return np.asarray(self._confidences[row])
+
     def _refuse(self, which: NDArray[np.bool_], cause: str) -> None:
         self.faults |= dict.fromkeys(np.flatnonzero(which).tolist(), cause)
+
+
+def _confidences(values: NDArray[np.float64], known: NDArray[np.bool_]) -> NDArray[np.float64] | None:
+    """Those stated as such, or else flags that are fractions. A network's peak may be a little over 1."""
+    stated, flags = values[..., -1], values[..., 2]
+    if values.shape[-1] > 3 or ((flags > 0) & (flags < 1)).any():
+        return np.where(known, stated.clip(0, 1), np.nan)
+    return None
+
+
+def mean_confidence(points: NDArray[np.float64]) -> float | None:
+    """From rows of x, y, flag and confidence, the score of a prediction that has none of its own."""
+    values = [min(1, each) for each in points[:, 3].tolist() if each >= 0]
+    return sum(values) / len(values) if values else None
 
 
 def off_markers(shape: Shape) -> Shape:

@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeAlias
 
 from landfit.records import Box
 
-Spot: TypeAlias = tuple[float, float, int]
-"""A point's x and y in pixels, and its visibility flag."""
+Spot: TypeAlias = tuple[float, ...]
+"""A point's x and y in pixels, its visibility flag and perhaps its confidence."""
 
 _REACH = 0.5
 """How far outside a box a point may lie and still belong to it, as a share of the box's longer side."""
@@ -42,7 +42,7 @@ class Mark:
     def bounds(self) -> Box:
         if self.box:
             return self.box
-        xs, ys, _ = zip(*self.points.values(), strict=True)
+        xs, ys, *_ = zip(*self.points.values(), strict=False)
         return Box(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys))
 
 
@@ -224,7 +224,7 @@ def _with_unique_ids(objects: list[Mark]) -> list[Mark]:
 
 def _share_held(box: Mark, mark: Mark) -> float:
     left, top, width, height = box.bounds()
-    held = sum(left <= x <= left + width and top <= y <= top + height for x, y, _ in mark.points.values())
+    held = sum(left <= x <= left + width and top <= y <= top + height for x, y, *_ in mark.points.values())
     return held / len(mark.points)
 
 
@@ -239,7 +239,7 @@ def _gap(box: Box, mark: Mark) -> float:
     """From the box's edge to the mark's nearest point."""
     return min(
         math.hypot(max(box.x - x, x - box.x - box.width, 0), max(box.y - y, y - box.y - box.height, 0))
-        for x, y, _ in mark.points.values()
+        for x, y, *_ in mark.points.values()
     )
 
 

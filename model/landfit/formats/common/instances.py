@@ -44,6 +44,18 @@ def shapes_in(samples: Iterable[Sample]) -> list[Instance]:
     return [each for sample in samples for each in sample.instances if each.known.any()]
 
 
+def is_unreviewed(sample: Sample) -> bool:
+    """Whether its shapes are a model's fits, which nobody has looked at."""
+    scored = any(each.score is not None for each in sample.instances)
+    return sample.fields.get("made_by", MODEL_LABELLED if scored else "") == MODEL_LABELLED
+
+
+def confidences(instance: Instance) -> list[float | None]:
+    """As they are written: None for a point that has none, and an empty list if no point has one."""
+    values = np.where(instance.known, instance.confidence, np.nan).round(4)
+    return [] if np.isnan(values).all() else [each if each == each else None for each in values.tolist()]
+
+
 def box_of(instance: Instance) -> Box | None:
     """The instance's own box, or else the tight box of its points."""
     return instance.box or (Box.around(instance.shape) if instance.known.any() else None)

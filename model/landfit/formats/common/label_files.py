@@ -1,6 +1,6 @@
-"""Datasets with a label file for each image or shape (.pts, .tem, YOLO).
+"""Datasets with a label file for each image or shape (.pts, .tem, YOLO), and DeepLabCut's projects.
 
-Such files have no room for an image's path, its fields or a score, so we write those in `index.csv`.
+Such files have no room for an image's path, its fields or scores, so we write those in `index.csv`.
 """
 
 import re
@@ -10,7 +10,8 @@ from pathlib import Path
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble
 from landfit.formats.common.coordinates import Convention
-from landfit.formats.common.numbers import number, parse_lines, score_in
+from landfit.formats.common.instances import confidences
+from landfit.formats.common.numbers import listed, parse_lines, scores_in
 from landfit.formats.common.paths import clean_name, fold, visible_files
 from landfit.formats.common.splits import split_of
 from landfit.formats.common.table import escape, image_cell, read_table, render_table
@@ -19,6 +20,8 @@ from landfit.records import Dataset, Sample, Shape
 
 INDEX = "index.csv"
 _OURS = ("image", "label_file", "label_scores")
+_CONFIDENCES = "label_confidences"
+"""Each shape's, with `|` between. The column is written only if there are any."""
 
 
 def render_index(entries: Sequence[tuple[str, Sample]]) -> str:
@@ -28,33 +31,36 @@ def render_index(entries: Sequence[tuple[str, Sample]]) -> str:
         [image_cell(sample.name), file, _scores(sample), *(sample.fields.get(key, "") for key in keys)]
         for file, sample in entries
     ]
-    header = [*_OURS, *(f"{key}_field" if key.lower() in _OURS else key for key in keys)]
+    header = [*_OURS, *(f"{key}_field" if key.lower() in (*_OURS, _CONFIDENCES) else key for key in keys)]
+    sure = ["|".join(listed(confidences(each)) for each in sample.instances) for _, sample in entries]
+    if any(cell.strip("|") for cell in sure):
+        header, rows = [*header, _CONFIDENCES], [[*row, cell] for row, cell in zip(rows, sure, strict=True)]
     return render_table(list(map(escape, row)) for row in [header, *rows])
 
 
 def _scores(sample: Sample) -> str:
-    scores = ["none" if each.score is None else number(each.score) for each in sample.instances]
-    return " ".join(scores) if set(scores) != {"none"} else ""
+    scores = [each.score for each in sample.instances]
+    return listed(scores) if set(scores) != {None} else ""
 
 
 class Index:
     """The index beside a dataset's label files, empty if it has none of ours."""
 
-    def __init__(self, file: AnnotationFile) -> None:
-        self.entries: dict[str, tuple[str, dict[str, str], str]] = {}
-        """By label file's folded name: its image, its fields and its scores."""
-        path = file.finder.folder / INDEX
+    def __init__(self, file: AnnotationFile, folder: Path | None = None) -> None:
+        self.entries: dict[str, tuple[str, dict[str, str], str, str]] = {}
+        """By label file's folded name: its image, its fields, its scores and its confidences."""
+        path = (folder or file.finder.folder) / INDEX
         if not path.is_file() or not re.search(r"(?i)label[-_ ]file", read_text(path)[:1000]):
             return
         table = read_table(path)
         for line, cause in table.faults.items():
             file.report.leave_out(f"{file.name_of(path)}:{line}", cause)
-        images, files, scores = map(table.texts, _OURS)
-        fields = table.fields({table.keys[key] for key in _OURS})
+        images, files, scores, sure = map(table.texts, (*_OURS, _CONFIDENCES))
+        fields = table.fields({table.keys.get(key) for key in (*_OURS, _CONFIDENCES)})
         self.entries = dict(
             zip(
                 (fold(clean_name(each)) for each in files),
-                zip(images, fields, scores, strict=True),
+                zip(images, fields, scores, sure, strict=True),
                 strict=True,
             )
         )
@@ -63,13 +69,15 @@ class Index:
         """A label file's records, with what the index says of them."""
         if fold(label_file) not in self.entries:
             return records
-        name, fields, cell = self.entries[fold(label_file)]
-        scores = list(map(score_in, cell.split()))
+        name, fields, cell, cells = self.entries[fold(label_file)]
+        scores, sure = scores_in(cell), cells.split("|")
         if len(scores) != len(records):
             scores = [None] * len(records)
+        if len(sure) != len(records):
+            sure = [""] * len(records)
         return [
-            record._replace(name=name, fields=fields, score=score)
-            for record, score in zip(records, scores, strict=True)
+            record._replace(name=name, fields=fields, score=score).with_confidences(scores_in(own))
+            for record, score, own in zip(records, scores, sure, strict=True)
         ]
 
 

@@ -15,6 +15,8 @@ from landfit.records import Dataset, Scheme
 
 KIND, SCORE = "landloop_kind", "instance_score"
 """The keys of an object's class and score among its marks' details. Any others become fields."""
+CONFIDENCE = "confidence"
+"""The key of a point's own."""
 
 
 class Named(NamedTuple):
@@ -59,7 +61,9 @@ def named_records(image: Record, objects: Sequence[Mark]) -> Iterator[Named]:
     for each in objects:
         fields = dict(each.details)
         kind, score = fields.pop(KIND, ""), fields.pop(SCORE, None)
-        points = np.array(list(each.points.values()), np.float64).reshape(-1, 3)
+        width = max(map(len, each.points.values()), default=3)
+        spots = [(*spot, np.nan)[:width] for spot in each.points.values()]
+        points = np.array(spots, np.float64).reshape(-1, width)
         record = image._replace(
             fields={**image.fields, **fields}, points=points, box=each.box, kind=kind, score=score, id=each.id
         )
@@ -95,7 +99,7 @@ def assemble_named(
     def in_order(record: Record, order: tuple[str, ...]) -> Record:
         if record.points is None or order not in rows:
             return record
-        points = np.full((len(names), 3), np.nan)
+        points = np.full((len(names), record.points.shape[1]), np.nan)
         points[rows[order]] = record.points
         return record._replace(points=points)
 

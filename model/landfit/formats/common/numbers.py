@@ -99,6 +99,19 @@ def score_in(cell: str) -> float | None:
     return value if 0 <= value <= 1 else None
 
 
+def listed(values: Sequence[float | None]) -> str:
+    """Scores or confidences in one cell, with spaces between."""
+    return " ".join("nan" if each is None else number(each) for each in values)
+
+
+def scores_in(cell: str) -> list[float | None]:
+    """What `listed` wrote."""
+    try:
+        return [value if 0 <= value <= 1 else None for value in map(float, cell.split())]
+    except ValueError:
+        return list(map(score_in, cell.split()))
+
+
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
 

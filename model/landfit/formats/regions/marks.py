@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from landfit.formats.common import coordinates
 from landfit.formats.common.grouping import Mark, Spot
-from landfit.formats.common.loose_points import KIND, SCORE
+from landfit.formats.common.loose_points import CONFIDENCE, KIND, SCORE
 from landfit.formats.regions.tags import (
     OCCLUDED,
     Point,
@@ -117,7 +117,7 @@ def _vertices(region: Region, scheme: Scheme | None, unread: Counter[str]) -> li
 def _spots(
     region: Region, named: list[tuple[str, Any]], size: Size | None, hidden: bool, unread: Counter[str]
 ) -> dict[str, Spot]:
-    scale, meta, spots = _scale(region, size), region.get("meta") or {}, {}
+    scale, meta, spots = _scale(region, size), region.get("meta") or {}, dict[str, Spot]()
     for name, value in named:
         if (x := value.get("x")) is None or (y := value.get("y")) is None or math.isnan(float(x)):
             unread["Points with no position, read as absent"] += 1
@@ -128,7 +128,7 @@ def _spots(
             x, y = _pixels(
                 float(x), float(y), scale, meta["outside"].get(name) if "outside" in meta else None
             )
-            spots[name] = x, y, flag
+            spots[name] = (x, y, flag, float(meta[CONFIDENCE])) if CONFIDENCE in meta else (x, y, flag)
     return spots
 
 
