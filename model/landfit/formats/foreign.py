@@ -6,11 +6,8 @@ from pathlib import Path
 from landfit.images import is_image
 
 _BY_SUFFIX = {
-    **dict.fromkeys((".heic", ".heif"), "a HEIC image"),
-    ".avif": "an AVIF image",
     ".jxl": "a JPEG XL image",
     **dict.fromkeys((".jp2", ".j2k"), "a JPEG 2000 image"),
-    **dict.fromkeys((".dcm", ".dicom"), "a DICOM image"),
     **dict.fromkeys((".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2"), "a camera's raw image"),
     **dict.fromkeys((".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".wmv", ".mts"), "a video"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods", ".numbers"), "a workbook (save it as CSV)"),
@@ -18,7 +15,6 @@ _BY_SUFFIX = {
     **dict.fromkeys((".pkl", ".pickle"), "a Python pickle"),
     **dict.fromkeys((".rds", ".rda", ".rdata"), "an R data file"),
     ".mat": "a MATLAB file",
-    ".slp": "a SLEAP project",
     ".nts": "an NTS file",
     ".landmodel": "a model",
 }
@@ -33,9 +29,6 @@ _BINARY = {
     rb"\xff\xd8\xff|\x89PNG": "an image",
 }
 _TEXT = {
-    rb'"?scorer\W.*\n"?bodyparts\W': "a DeepLabCut table",
-    rb"(?=.*\nscorer:).*\n(multianimal)?bodyparts:": "a DeepLabCut project",
-    rb'\{(?!.*"(annotations|images)"\s*:).*"shapes"\s*:': "a labelme file",
     rb'\{(?=.*"people"\s*:).*_keypoints(_2d)?"\s*:': "an OpenPose file",
     rb'\{.*"(_via_\w+|shape_attributes)"\s*:': "a VGG Image Annotator file",
     rb'\[\s*\{(?!.*"(data|original_width)"\s*:)(?=.*"image_id"\s*:).*"keypoints"\s*:': "a COCO result list",
@@ -57,7 +50,7 @@ def as_ascii(start: bytes) -> bytes:
 
 
 def foreign_kind(file: Path, start: bytes = b"") -> str | None:
-    """What the file is, such as `a labelme file`, if it is known not to be annotations that we read."""
+    """What the file is, such as `an OpenPose file`, if it is known not to be annotations that we read."""
     if is_image(file):
         return "an image"
     if kind := _BY_SUFFIX.get(file.suffix.lower()):

@@ -50,8 +50,10 @@ def empty_fields(dataset: Dataset) -> str | None:
 
 
 def shared_fields(dataset: Dataset) -> str | None:
-    rows = {(s.name, frozenset(item for item in s.fields.items() if item[0] != CLASS_FIELD)) for s in dataset}
-    count = len(rows) - len({sample.name for sample in dataset})
+    rows = {
+        (s.image, frozenset(item for item in s.fields.items() if item[0] != CLASS_FIELD)) for s in dataset
+    }
+    count = len(rows) - len({sample.image for sample in dataset})
     return _counted("Rows given the columns of their image's first row", count)
 
 

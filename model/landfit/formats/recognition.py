@@ -1,12 +1,14 @@
 """Which files a dataset consists of, and which format they are in."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from landfit.curves import SLIDERS
 from landfit.errors import LandfitError
 from landfit.formats.catalogue import BY_NAME, BY_SUFFIX, Format
+from landfit.formats.codecs.deeplabcut.project import is_project
 from landfit.formats.codecs.stereomorph import is_shape_file
 from landfit.formats.common.label_files import INDEX
 from landfit.formats.common.paths import visible_files
@@ -16,6 +18,17 @@ from landfit.formats.foreign import as_ascii, foreign_kind, start_of
 from landfit.images import is_image
 
 _ONE_SHAPE = (".pts", ".tem")
+_HDF5 = (".h5", ".slp")
+_WHOLE_FOLDER = ("pts", "pts0", "tem", "stereomorph", "labelme", "deeplabcut")
+"""The formats whose folder is always one dataset."""
+_MIXING = ("tps", "stereomorph")
+"""Those that collections mix, as each contributor used their own program."""
+_BY_START = {
+    "deeplabcut": rb'(?i)(.{0,2000}\n)?"?scorer"? *[,;\t|].*\n"?bodyparts\W'
+    rb"|(?=(.*\n)?scorer:).*\n(multianimal)?bodyparts:",
+    "labelme": rb'\{(?!.*"(annotations|images)"\s*:\s*\[).*("shapes"\s*:\s*\[|"imageData"\s*:)',
+}
+_SAMPLED = 20  # So many of a folder's files show what most are.
 
 
 class Part(NamedTuple):
@@ -26,25 +39,30 @@ class Part(NamedTuple):
 
 
 def recognise(path: Path, name: str | None = None) -> list[Part]:
-    """The files of the dataset at `path`: one, or one for each split. `name` is their format, if known."""
+    """The files of the dataset at `path`: one, one for each split, or a folder for each format in it.
+
+    `name` is their format, if it is known.
+    """
     if name is not None and name not in BY_NAME:
         raise LandfitError(f"There is no format {name}; choose one of {', '.join(BY_NAME)}.")
     if not path.is_dir():
         return [Part(BY_NAME[name or _format_of(path)], path)]
-    if name in ("pts", "pts0", "tem", "stereomorph"):
-        return [Part(BY_NAME[name], path)]
+    if name in _WHOLE_FOLDER or (not name and is_project(path)):
+        return [Part(BY_NAME[name or "deeplabcut"], path)]
     entries = sorted([*path.iterdir(), *path.glob("annotations/*")])
     if any(each.suffix.lower() in _ONE_SHAPE for each in entries):
-        return [Part(_format_under(path), path)]
+        return _specimens_under(path, name)
     if files := _annotation_files(entries):
         splits = [_split_in(re.split(r"[-_.]", each.stem)) for each in files]
     else:  # Roboflow keeps a file in each split's folder.
         folders = [each for each in entries if split_of(each.name) and each.is_dir()]
         files = [file for folder in folders for file in _annotation_files(sorted(folder.iterdir()))]
         splits = [split_of(each.parent.name) or "" for each in files]
-    if not files:
-        return [Part(_format_under(path), path)]
-    if len(files) > 1 and not (all(splits) and len(set(splits)) == len(splits)):
+    by_split = all(splits) and len(set(splits)) == len(splits)
+    kinds = [_specimen_format(each) for each in files[:_SAMPLED]]
+    if not files or set(kinds) == {"labelme"} or (not by_split and 2 * kinds.count(None) < len(kinds)):
+        return _specimens_under(path, name)
+    if len(files) > 1 and not by_split:
         if all(foreign_kind(each, start_of(each)) for each in files[:8]):
             _format_of(files[0])
         names = ", ".join(each.relative_to(path).as_posix() for each in files[:8])
@@ -63,6 +81,7 @@ def _annotation_files(entries: list[Path]) -> list[Path]:
         and not each.name.endswith(SLIDERS)
         and each.is_file()
     ]
+    files = [each for each in files if each.suffix.lower() not in _HDF5] or files
     return [each for each in files if each.name == "data.yaml" or each.stem == "labels"] or files
 
 
@@ -71,15 +90,39 @@ def _split_in(words: list[str]) -> str:
     return named.pop() if len(named) == 1 else ""
 
 
-def _format_under(folder: Path) -> Format:
-    """That of a folder with a file for each shape."""
-    other = None
+def _specimen_format(file: Path) -> str | None:
+    """The file's format, if it is one of those that are kept for a single image."""
+    suffix = file.suffix.lower()
+    if suffix in _ONE_SHAPE:
+        return BY_SUFFIX[suffix]
+    if is_shape_file(file):
+        return "stereomorph"
+    if suffix not in (".json", ".tps") or not file.is_file():
+        return None
+    start = as_ascii(start_of(file))
+    if suffix == ".json":
+        return "labelme" if re.match(_BY_START["labelme"], start, re.DOTALL) else None
+    images = set(re.findall(rb"(?im)^[ \t]*image *=(.*\S)", start)) or re.findall(rb"(?i)\blm *=", start)
+    return "tps" if len(images) <= 1 else None
+
+
+def _specimens_under(folder: Path, name: str | None) -> list[Part]:
+    """A folder with a file for each specimen, as a part for each of its formats, the commonest first."""
+    other, counts, joined = None, Counter[str](), None
     for file in visible_files(folder):
-        if file.suffix.lower() in _ONE_SHAPE:
-            return BY_NAME[BY_SUFFIX[file.suffix.lower()]]
-        if is_shape_file(file):
-            return BY_NAME["stereomorph"]
+        kind = _specimen_format(file)
+        if kind in _MIXING:
+            counts[kind] += name in (None, kind)
+        elif kind and not counts:
+            return [Part(BY_NAME[kind], folder)]
+        elif file.suffix.lower() == ".tps":
+            joined = file
         other = other or (None if is_image(file) or not file.is_file() else file)
+    if counts["tps"] and joined:  # It is most likely the others, appended.
+        cause = f"{joined.relative_to(folder).as_posix()} has several specimens, and the other files one each"
+        raise fault(folder, None, f"{cause}; name that file, or move it away")
+    if counts := +counts:
+        return [Part(BY_NAME[kind], folder) for kind, _ in counts.most_common()]
     cause = "the folder holds no annotations in a known format"
     if other and (kind := foreign_kind(other, start_of(other))):
         cause += f"; {other.relative_to(folder).as_posix()} is {kind}"
@@ -90,11 +133,15 @@ def _format_of(file: Path) -> str:
     """By its suffix and, where two formats share one, by how it starts."""
     if not (start := start_of(file)):
         raise fault(file, None, "the file is empty")
+    if file.suffix.lower() in _HDF5:
+        return BY_SUFFIX[file.suffix.lower()]
     if kind := foreign_kind(file, start):
         raise fault(file, None, f"this is {kind}, which Landloop does not read as a dataset")
     if is_shape_file(file):
         return "stereomorph"
     start, name = as_ascii(start), BY_SUFFIX.get(file.suffix.lower())
+    if found := next((kind for kind, each in _BY_START.items() if re.match(each, start, re.DOTALL)), None):
+        return found
     if name == "coco" or (not name and start[:1] in (b"[", b"{")):
         is_task = re.search(rb'"result"\s*:\s*\[', start) and not re.search(
             rb'"(images|categories)"\s*:', start

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 
@@ -11,11 +12,13 @@ from landfit.curves import SLIDERS, render_sliders
 from landfit.errors import ImageError, LandfitError
 from landfit.files import already_there, staged, write_durably, write_file
 from landfit.formats.catalogue import format_to_write
+from landfit.formats.common.embedded import unpacked_folder
 from landfit.formats.common.instances import ORIGINAL_NAME, gather, shapes_in, unlabelled
+from landfit.formats.common.label_files import INDEX
 from landfit.formats.common.paths import clean_name, exists, inner_names, unique_names
 from landfit.formats.common.report import Report, counted
 from landfit.formats.common.splits import MIXED, split_of
-from landfit.images import Storage, is_image, png_copy, portable_copy, storage_of
+from landfit.images import COMMON_SUFFIXES, Storage, is_image, png_copy, portable_copy, storage_of
 from landfit.records import Dataset, Sample
 from landfit.video.paths import FRAME, file_of, frame_of
 
@@ -43,7 +46,7 @@ class Summary:
 def write_dataset(
     dataset: Dataset, path: str | os.PathLike[str], format: str | None = None, overwrite: bool = False
 ) -> Summary:
-    """Write the labels, in the format given or else that of the path's suffix. YOLO gets its images too."""
+    """Write the labels, in the format given or else that of the path's suffix. Images go too if needed."""
     writer = Writer(dataset, Path(path), format)
     writer.write(overwrite=overwrite)
     return writer.summary
@@ -66,14 +69,13 @@ class Writer:
         upright: bool = False,
         per_split: bool = False,
     ) -> None:
-        self.format = kind = format_to_write(path, format)
+        kind = format_to_write(path, format)
+        self.format = kind = kind.variant(dataset, path) if kind.variant else kind
         dataset = dataset.with_samples(_in_scheme(sample, len(dataset.scheme)) for sample in dataset)
         path = path.resolve()
-        if kind.name == "yolo" and path.name == "data.yaml":
+        if not kind.suffix and path.name in ("data.yaml", "config.yaml"):
             path = path.parent
-        names_file = (
-            path.suffix[1:].isalpha() if kind.suffix else path.suffix == ".pts" and kind.name != "yolo"
-        )
+        names_file = path.suffix[1:].isalpha() and bool(kind.suffix or path.suffix == kind.member_suffix)
         self.is_folder = path.is_dir() or not names_file
         self.folder = path if self.is_folder else path.parent
         self._file = PurePosixPath(f"labels{kind.suffix}" if self.is_folder else path.name)
@@ -84,24 +86,34 @@ class Writer:
         report = Report()
         self._stored = stored = self._readable(report)
         dataset = dataset.with_samples(sample for sample in dataset if sample.image in self._sources)
-        upright = upright and not kind.readers_apply_exif
+        upright, unpacked = upright and not kind.readers_apply_exif, f"{unpacked_folder()}{os.sep}"
+        self._video_path = cache(self._path_to)
+
+        def is_unopened(image: Path) -> bool:
+            """Whether the format's readers could not get at it where it is."""
+            if frame_of(image):
+                return not kind.holds_frames
+            odd = kind.image_suffixes and image.suffix.lower() not in kind.image_suffixes
+            return bool(odd) or str(image).startswith(unpacked)
 
         def is_brought(image: Path) -> bool:
             unsafe = kind.unsafe_characters and set(kind.unsafe_characters) & set(self._path_to(image))
-            unnamed = frame_of(image) and not kind.holds_frames
-            return bool(self._mode or unsafe or unnamed or (upright and stored[image].orientation > 1))
+            return bool(
+                self._mode or unsafe or is_unopened(image) or (upright and stored[image].orientation > 1)
+            )
 
         self._placed = self._place([self._sources[image] for image in filter(is_brought, stored)])
         self.dataset = dataset.with_samples(map(self._renamed, dataset))
         """What is written: the samples that can be, each named by its image's path from the output."""
-        for image, (orientation, deep) in stored.items():
+        for image, (orientation, deep, rare) in stored.items():
             if image in self._placed:
                 report.add("Images written upright, so that readers need no EXIF", "", orientation > 1)
                 report.add("Images of more than 8 bits written in 8, as they were annotated", "", deep)
+                report.add("HEIC, AVIF and DICOM images written as PNGs, with no metadata", "", rare)
                 report.add(
                     "Images copied, as the format can't hold their names",
                     "",
-                    not self._mode and orientation == 1 and not frame_of(image),
+                    not self._mode and orientation == 1 and not is_unopened(image),
                 )
             elif not kind.readers_apply_exif:
                 report.add("Images to be turned by their EXIF before the points fit", "", orientation > 1)
@@ -142,14 +154,14 @@ class Writer:
                 # Beside other files, each may replace the only other copy, so it must reach the disk.
                 (write_durably if file else Path.write_bytes)(stage / name, data)
 
-    def _render(self) -> Iterator[tuple[str, str]]:
+    def _render(self) -> Iterator[tuple[str, str | bytes]]:
         dataset, render = self.dataset, self.format.render
         if self.format.render_folder and not self.is_folder:
-            if self.summary.instances != 1:
-                raise LandfitError(
-                    f"{self._file} can hold one shape, not {self.summary.instances}; name a folder."
-                )
-            yield str(self._file), next(self.format.render_folder(dataset))[1]
+            files = [text for name, text in self.format.render_folder(dataset) if name != INDEX]
+            if len(files) != 1:
+                what = "shape" if self.format.member_suffix == ".pts" else "image"
+                raise LandfitError(f"{self._file} can hold one {what}, not {len(files)}; name a folder.")
+            yield str(self._file), files[0]
         elif self.format.render_folder:
             yield from self.format.render_folder(dataset)
         elif render and self._per_split:
@@ -161,10 +173,11 @@ class Writer:
 
     def _readable(self, report: Report) -> dict[Path, Storage]:
         """The images that can be read. An output that needs them does without a few, but not most."""
-        stored, errors = {}, {}
+        stored, errors, by_file = {}, {}, dict[Path, Storage]()  # A video's frames are all alike.
         for image in self._sources:
             try:
-                stored[image] = storage_of(image)
+                file = file_of(image)
+                stored[image] = by_file[file] = by_file.get(file) or storage_of(image)
             except ImageError as error:
                 errors[image] = error
         needed = self._mode or self.format.needs_sizes
@@ -186,8 +199,10 @@ class Writer:
         beside = [f"{self._file.stem}_images".translate(safe)] * len(samples)
         folders, paths = self.format.image_folders(samples) if self.is_folder else beside, []
         for sample, name, folder in zip(samples, names, folders, strict=True):
-            path = PurePosixPath(folder, name if is_image(name) else f"{name}{sample.image.suffix}")
-            if frame_of(sample.image) or path.suffix.lower() not in self.format.image_suffixes:
+            path = PurePosixPath(name if is_image(name) else f"{name}{sample.image.suffix}")
+            path = self.format.image_path(sample, path) if self.format.image_path else folder / path
+            opened = path.suffix.lower() in (self.format.image_suffixes or COMMON_SUFFIXES)
+            if frame_of(sample.image) or self._stored[sample.image].rare or not opened:
                 self._as_png.add(sample.image)
                 path = path.with_suffix(".png")
             paths.append(path)
@@ -199,9 +214,10 @@ class Writer:
         own = clean_name(sample.name) or sample.image.name
         if sample.image in self._placed:
             name = self._placed[sample.image]
+            name = (self.folder / name).as_posix() if self.format.absolute_paths else name
         elif frame := frame_of(sample.image):
             fields = {**sample.fields, FRAME: str(frame.number)}
-            return replace(sample, name=self._path_to(frame.video), fields=fields)
+            return replace(sample, name=self._video_path(frame.video), fields=fields)
         else:
             name = self._path_to(sample.image) if exists(sample.image) else own
         changed = name.rpartition("/")[2] != own.rpartition("/")[2]
@@ -211,6 +227,8 @@ class Writer:
 
     def _path_to(self, image: Path) -> str:
         """From the output, unless the two share no folder but the root."""
+        if self.format.absolute_paths:
+            return image.as_posix()
         if (inner := str(image).removeprefix(f"{self.folder}{os.sep}")) != str(image):
             return os.path.normpath(inner).replace(os.sep, "/")
         near = image.parts[:2] == self.folder.parts[:2]
@@ -219,7 +237,7 @@ class Writer:
     def _write_image(self, source: Path, target: Path) -> None:
         if source in self._as_png:
             target.write_bytes(png_copy(source))
-        elif self._stored[source] != (1, False) and (portable := portable_copy(source)):
+        elif self._stored[source] != (1, False, False) and (portable := portable_copy(source)):
             target.write_bytes(portable)
         elif self._mode == "link":
             target.symlink_to(source.resolve())
@@ -244,7 +262,9 @@ def _file_split(sample: Sample) -> str:
     return split_of(split := sample.fields["split"]) or (MIXED if split == MIXED else "other")
 
 
-def _encoded(text: str) -> bytes:
+def _encoded(text: str | bytes) -> bytes:
+    if isinstance(text, bytes):
+        return text
     try:
         return text.encode()
     except UnicodeEncodeError as error:

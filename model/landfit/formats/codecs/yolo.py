@@ -20,7 +20,7 @@ from landfit.formats.common.label_files import INDEX, Index, render_index
 from landfit.formats.common.numbers import number, parse_lines, split_numbers
 from landfit.formats.common.paths import clean_name, exists, fold, visible_files
 from landfit.formats.common.splits import SPLITS, assign_splits, given_split, split_of
-from landfit.formats.common.text import fault, read_lines, read_text
+from landfit.formats.common.text import fault, read_lines, read_yaml
 from landfit.images import image_size, is_image
 from landfit.records import Dataset, Instance, Sample, Scheme
 
@@ -140,14 +140,7 @@ def _objects(
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    import yaml
-
-    try:
-        config = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise fault(path, mark and mark.line + 1, "this is not valid YAML") from None
-    match config:
+    match config := read_yaml(path):
         case {"kpt_shape": [int(), 2 | 3]}:
             return dict(config)
     raise fault(path, None, "a YOLO pose dataset needs a kpt_shape such as [68, 3]")

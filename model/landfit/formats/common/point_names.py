@@ -12,7 +12,7 @@ from landfit.curves import RESAMPLED, with_curve_sizes
 from landfit.formats.common.instances import shapes_in
 from landfit.formats.common.report import Report
 from landfit.formats.common.text import fault
-from landfit.records import Dataset, Scheme
+from landfit.records import Contour, Dataset, Scheme
 from landfit.records.scheme import MAX_POINTS
 from landfit.schemes import built_in_named
 
@@ -60,6 +60,23 @@ def choose_kind(kinds: Mapping[str, tuple[str, ...]], scheme: Scheme | None, pat
 def edges(scheme: Scheme) -> list[tuple[int, int]]:
     """The pairs of points that the contours join."""
     return [pair for _, points, closed in scheme.contours for pair in pairwise((*points, *points[:closed]))]
+
+
+def with_skeleton(scheme: Scheme, skeleton: Iterable[tuple[str, str]]) -> Scheme:
+    """The scheme with contours along the pairs of names. An edge that starts where the last ended goes on."""
+    index, lines = {name: point for point, name in enumerate(scheme.points)}, list[list[int]]()
+    pairs = ((index[a], index[b]) for a, b in skeleton if a != b and a in index and b in index)
+    for start, end in {frozenset(pair): pair for pair in pairs}.values():
+        line = lines[-1] if lines else []
+        if line and line[0] != line[-1] == start and end not in line[1:]:
+            line.append(end)
+        else:
+            lines.append([start, end])
+    contours = (
+        Contour(f"skeleton_{at}", tuple(dict.fromkeys(line)), line[0] == line[-1])
+        for at, line in enumerate(lines, start=1)
+    )
+    return replace(scheme, contours=tuple(contours))
 
 
 def conform(dataset: Dataset, scheme: Scheme | None, path: Path, report: Report) -> Dataset:

@@ -35,9 +35,9 @@ class Table:
         """A column's cells, which are all empty if the table lacks it."""
         if key not in self.keys:
             return [""] * len(self.rows)
-        return [_unescape(row[self.keys[key]].strip()) for row in self.rows]
+        return [unescape(row[self.keys[key]].strip()) for row in self.rows]
 
-    def fields(self, excluded: Container[int]) -> list[dict[str, str]]:
+    def fields(self, excluded: Container[int | None]) -> list[dict[str, str]]:
         """Each row's other cells that are not empty. `Person`, `Split` and the like become lower case."""
         columns = {
             key if key in _KNOWN_FIELDS else self.headings[column]: self.texts(key)
@@ -72,7 +72,7 @@ def read_table(path: Path) -> Table:
             raise fault(path, start, f"the column {headings[column]!r} appears twice")
     width = max(keys.values()) + 1
     rows, lines, faults = [], [], dict[int, str]()
-    for line, row in _rows(source, start, delimiter, faults):
+    for line, row in rows_of(source, start, delimiter, faults):
         is_comment = row and row[0].startswith("#") and not any(row[1:]) and width > 1
         if not any(map(str.strip, row)) or row[:width] == headings[:width] or is_comment:
             continue
@@ -81,10 +81,10 @@ def read_table(path: Path) -> Table:
         else:
             rows.append(row)
             lines.append(line)
-    return Table(path, [_unescape(heading.strip()) for heading in headings], keys, rows, lines, faults)
+    return Table(path, [unescape(heading.strip()) for heading in headings], keys, rows, lines, faults)
 
 
-def _rows(
+def rows_of(
     source: list[str], done: int, delimiter: str, faults: dict[int, str]
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row after `done` lines, with the line on which it starts. A stray quote spoils only its line."""
@@ -170,7 +170,7 @@ def image_cell(name: str) -> str:
     return name if escape(name) == name and not name.startswith("#") else f"./{name}"
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

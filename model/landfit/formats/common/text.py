@@ -1,4 +1,4 @@
-"""Text files, JSON and XML in and out, and the errors for a bad one."""
+"""Text files, JSON, YAML and XML in and out, and the errors for a bad one."""
 
 import json
 import re
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
 MAX_FILE_BYTES = 2 * 2**30
+MAX_YAML_BYTES = 4 * 2**20
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 """What code raises when it meets a document of another structure than it expects."""
 _BLOCK = 2**22
@@ -93,6 +94,18 @@ def read_json_items(path: Path) -> Iterator[Any]:
             yield item
         if (text[end.end() :] + stream.read(2**12)).strip():
             raise fault(path, None, "this is not valid JSON (more follows its list)")
+
+
+def read_yaml(path: Path) -> Any:
+    import yaml
+
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise fault(path, None, f"the file is larger than {MAX_YAML_BYTES >> 20} MB")
+    try:
+        return yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise fault(path, mark and mark.line + 1, "this is not valid YAML") from None
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
