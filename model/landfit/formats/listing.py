@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from landfit.dicom import is_dicom
 from landfit.errors import LandfitError
 from landfit.formats.codecs import csv, tps
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.instances import gather, unlabelled
-from landfit.formats.common.paths import exists, located, visible_files
+from landfit.formats.common.paths import located, visible_files
 from landfit.formats.common.report import Report, counted
-from landfit.formats.foreign import foreign_kind, start_of
+from landfit.formats.common.scales import with_image_scales
+from landfit.formats.foreign import foreign_kind
 from landfit.formats.reading import folder_of_images, read_dataset, reporting
 from landfit.formats.recognition import recognise
 from landfit.images import further_pages, is_image
@@ -40,7 +42,7 @@ def read_images(
     with reporting(report) as account:
         if path.is_dir():
             samples = _images_or_videos(tuple(_images_under(path, account)), account)
-        elif is_image(path) or is_video(path):
+        elif is_image(path) or is_video(path) or is_dicom(path):
             samples = (Sample(path, name=path.name),)
         else:
             samples = gather(_images_in(path, folder_of_images(image_folder), account), by_fields=False)
@@ -50,6 +52,7 @@ def read_images(
             )
         if not samples:
             raise LandfitError("\n  ".join([f"{source} has no images that can be read.", *account.lines()]))
+        samples = with_image_scales(samples, account)
         kind = "video" if is_video(samples[0].image) else "image"
         account.heading = f"Found {counted(len(samples), kind)} in {source}."
     samples = tuple(map(_with_video_fields, samples))
@@ -79,17 +82,12 @@ def _images_under(folder: Path, report: Report) -> Iterator[Sample]:
 
     start = len(os.path.join(folder, ""))  # noqa: PTH118 (with its final slash)
     for file in visible_files(folder, pass_over):
-        if is_image(file) or is_video(file):
+        if is_image(file) or is_video(file) or is_dicom(file):
             yield Sample(file, name=file.as_posix()[start:])
-        elif kind := foreign_kind(file, b"" if file.suffix[1:].isalpha() else _start(file)):
+        elif kind := foreign_kind(file):
             pass_over(file, f"Files passed over, each {kind}")
         else:
             pass_over(file, "Other files passed over")
-
-
-def _start(file: Path) -> bytes:
-    """For a file with no suffix to tell by, as DICOM's often have none."""
-    return start_of(file) if exists(file) and os.access(file, os.R_OK) else b""
 
 
 def _images_in(file: Path, image_folder: Path | None, report: Report) -> Iterator[Sample]:
