@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from landfit.dicom import is_dicom
 from landfit.errors import ImageError
 from landfit.files import atomic_write
 from landfit.images import MAX_BYTES, display_copy, load_image, open_file
@@ -104,6 +105,9 @@ def _copy_in(workspace: Workspace, image: Path, stored: str, converted_suffix: s
             stored = stored.removesuffix(converted_suffix) + converted_suffix
             workspace.store.write(stored, shown)
             return stored
+    if is_dicom(image):  # But this would bring its patient's name, and an empty file fails as well.
+        workspace.store.write(stored, b"")
+        return stored
     with image.open("rb") as source, atomic_write(workspace.store.path(stored)) as stream:
         with suppress(AttributeError, OSError):  # Linux only. On Btrfs or XFS, it takes no more room.
             os.copy_file_range(source.fileno(), stream.fileno(), MAX_BYTES)
