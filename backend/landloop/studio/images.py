@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from landfit.dicom import is_dicom
 from landfit.errors import ImageError
-from landfit.images import image_size, load_image
+from landfit.images import image_size, load_image, png_copy
 from landloop.errors import StudioError
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
@@ -72,7 +73,9 @@ class TaskImages:
             return _Stored(image, _checked_size(self._store.path(image)))
         content = download(self._studio, task.id, task.address, allowed_hosts())
         stored = _Stored(f"{downloads}/{safe_name(name_of(task))}", _checked_size(content))
-        self._store.write(stored.image, content)
+        self._store.write(
+            stored.image, png_copy(content) if is_dicom(content) else content
+        )  # No patient fields.
         return stored
 
 
