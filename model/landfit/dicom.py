@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,11 +22,8 @@ _TAGS = [
     *(0x0018_1164, 0x5200_9229),  # ImagerPixelSpacing, SharedFunctionalGroupsSequence
 ]
 _PIXEL_TAGS = [0x7FE0_0001, 0x7FE0_0002, 0x7FE0_0008, 0x7FE0_0009, 0x7FE0_0010]
+_JPEG_FRAMES = {*range(0xC0, 0xD0), 0xDE, 0xF7} - {0xC4, 0xC8, 0xCC}  # The markers that state a size.
 _FAR = 2**30  # Beyond any window.
-
-# In a damaged file, a value that pydicom complains of may run on into the patient's fields.
-warnings.filterwarnings("ignore", module="pydicom")
-logging.getLogger("pydicom").propagate = False
 
 
 def has_mark(stream: BinaryIO) -> bool:
@@ -99,10 +97,13 @@ class DicomImage(Image.Image):
 
 @contextmanager
 def _quietly(cause: str) -> Iterator[None]:
-    """pydicom raises errors of many kinds, and its messages may quote the file. Only `cause` gets out."""
+    """Only `cause` gets out: a damaged value that pydicom quotes may run on into the patient's fields."""
+    warnings.filterwarnings("ignore", module="pydicom")  # For good, as other threads may be reading too.
+    log = logging.getLogger("pydicom")
+    log.disabled, log.propagate = True, False
     try:
         yield
-    except Exception:
+    except Exception:  # pydicom raises errors of many kinds.
         raise ValueError(cause) from None
 
 
@@ -124,15 +125,14 @@ def _shown(data: Any) -> NDArray[np.uint8]:
 
 def _check_jpeg_size(data: Any) -> None:
     """The decoder goes by the JPEG's own size, which our limits have not seen."""
-    from libjpeg import get_parameters
     from pydicom.encaps import get_frame
     from pydicom.uid import JPEGLSTransferSyntaxes, JPEGTransferSyntaxes
 
     if data.file_meta.TransferSyntaxUID in (*JPEGTransferSyntaxes, *JPEGLSTransferSyntaxes):
-        own = get_parameters(
-            get_frame(data.PixelData, 0, number_of_frames=int(data.get("NumberOfFrames") or 1))
-        )
-        if own["rows"] * own["columns"] * own["nr_components"] > 3 * data.Rows * data.Columns:
+        jpeg, at = get_frame(data.PixelData, 0, number_of_frames=int(data.get("NumberOfFrames") or 1)), 2
+        while jpeg[at + 1] not in _JPEG_FRAMES:
+            at += 1 if jpeg[at + 1] == 0xFF else 2 + int.from_bytes(jpeg[at + 2 : at + 4])
+        if struct.unpack_from(">HHB", jpeg, at + 5) != (data.Rows, data.Columns, data.SamplesPerPixel):
             raise ValueError
 
 

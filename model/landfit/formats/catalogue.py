@@ -82,7 +82,7 @@ def _deeplabcut_variant(dataset: Dataset, path: Path) -> Format:
     """A file is one table. A folder is a project or, for a model's fits on videos, a table for each."""
     plain = (losses.occlusion, losses.unlabelled, losses.boxes, tables.lost_ids, tables.lost_fields)
     table = Format("deeplabcut", project.read, loses=plain, holds_frames=True)
-    if path.suffix[1:].isalpha() and not path.is_dir() and path.name != project.CONFIG:
+    if names_a_file(path) and path.name != project.CONFIG:
         render = hdf.render if tables.is_hdf(path) else text.render
         return replace(
             table,
@@ -202,6 +202,11 @@ BY_SUFFIX = {
     **{".yaml": "yolo", ".yml": "yolo", ".pts": "pts", ".tem": "tem"},
     **{".h5": "deeplabcut", ".slp": "sleap"},
 }
+
+
+def names_a_file(path: Path) -> bool:
+    """Whether an output has a file's suffix, as `out.v2` has not."""
+    return (path.suffix[1:].isalpha() or path.suffix.lower() in BY_SUFFIX) and not path.is_dir()
 
 
 def format_to_write(path: Path, name: str | None) -> Format:

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 from landfit.curves import SLIDERS, render_sliders
 from landfit.errors import ImageError, LandfitError
 from landfit.files import already_there, staged, write_durably, write_file
-from landfit.formats.catalogue import format_to_write
+from landfit.formats.catalogue import format_to_write, names_a_file
 from landfit.formats.common.embedded import unpacked_folder
 from landfit.formats.common.instances import ORIGINAL_NAME, gather, shapes_in, unlabelled
 from landfit.formats.common.label_files import INDEX
@@ -75,8 +75,7 @@ class Writer:
         path = path.resolve()
         if not kind.suffix and path.name in ("data.yaml", "config.yaml"):
             path = path.parent
-        names_file = path.suffix[1:].isalpha() and bool(kind.suffix or path.suffix == kind.member_suffix)
-        self.is_folder = path.is_dir() or not names_file
+        self.is_folder = not (names_a_file(path) and (kind.suffix or path.suffix == kind.member_suffix))
         self.folder = path if self.is_folder else path.parent
         self._file = PurePosixPath(f"labels{kind.suffix}" if self.is_folder else path.name)
         self._mode = images or ("copy" if kind.brings_images else None)

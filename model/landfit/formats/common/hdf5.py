@@ -14,7 +14,7 @@ def opened(path: Path, read_in_parts: Callable[[str], bool] = lambda name: False
     import h5py
 
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with h5py.File(path, "r") as file:
             links, size = dict[str, Any](), 0
             file.visititems_links(links.__setitem__)
             for name, link in links.items():

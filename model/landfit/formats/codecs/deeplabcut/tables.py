@@ -147,11 +147,12 @@ class Layout:
 
 
 def individuals_of(samples: Sequence[Sample]) -> list[str]:
-    """The objects' ids, and as many more as the fullest image needs."""
+    """The objects' ids, and as many more as the fullest image needs. Photos of one object each need one."""
     most = max((len(shapes_in([sample])) for sample in samples), default=0)
     ids = dict.fromkeys(each.id for each in shapes_in(samples) if each.id not in ("", SINGLE))
-    if most <= 1 or len(ids) > max(most, MAX_INDIVIDUALS):
-        ids = {} if len(ids) > 1 else ids
+    lone_stills = most <= 1 and not any(FRAME in sample.fields for sample in samples)
+    if len(ids) > (1 if lone_stills else max(most, MAX_INDIVIDUALS)):
+        ids = {}
     spare = (name for name in map("individual{}".format, count(1)) if name not in ids)
     return [*ids, *islice(spare, max(0, max(most, 1) - len(ids)))]
 

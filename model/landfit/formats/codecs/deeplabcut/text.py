@@ -55,9 +55,10 @@ def render(table: DataFrame) -> str:
         [level, *gap, *map(escape, names)]
         for level, names in zip(table.levels, zip(*table.columns, strict=True), strict=True)
     )
+    # pandas would take a first row of empty cells for a part of the header.
     body = (
-        [*map(image_cell, cells), *map(number, row.tolist())]
-        for cells, row in zip(index, table.values, strict=True)
+        [*map(image_cell, cells), *(number(value) or "nan" * (not at) for value in row.tolist())]
+        for at, (cells, row) in enumerate(zip(index, table.values, strict=True))
     )
     return render_table(chain(header, body))
 
