@@ -26,6 +26,7 @@ OUTPUTS = {
     "cvat": "out.xml",
     "tps": "out.tps",
     "label-studio": "out.json",
+    "labelme": "out",
 }
 
 

@@ -11,9 +11,9 @@ def test_whatever_a_listing_passes_over_is_counted_and_named(tmp_path):
     blank_image(tmp_path / ".old/b.png")
     pages = [Image.new("L", (8, 8), shade) for shade in (0, 90, 200)]
     pages[0].save(tmp_path / "stack.tif", save_all=True, append_images=pages[1:])
-    for name in ("1.heic", "2.HEIC", "3.avif", "4.dcm", "clip.mov", "notes.txt", ".DS_Store"):
+    for name in ("1.nef", "2.CR2", "3.jxl", "clip.mov", "notes.txt", ".DS_Store"):
         (tmp_path / name).write_bytes(b"data")
-    (tmp_path / "IM0001").write_bytes(bytes(128) + b"DICM")
+    (tmp_path / "DICOMDIR").write_bytes(bytes(128) + b"DICM")
 
     report = Report()
     assert [each.name for each in read_images(tmp_path, report=report)] == [
@@ -22,19 +22,18 @@ def test_whatever_a_listing_passes_over_is_counted_and_named(tmp_path):
     ]
     assert report.lines() == [
         "Hidden or locked files and folders passed over: 1 (.old).",
-        "Files passed over, each a HEIC image: 2 (1.heic; 2.HEIC).",
-        "Files passed over, each an AVIF image: 1 (3.avif).",
-        "Files passed over, each a DICOM image: 2 (4.dcm; IM0001).",
-        "Other files passed over: 1 (notes.txt).",
+        "Files passed over, each a camera's raw image: 2 (1.nef; 2.CR2).",
+        "Files passed over, each a JPEG XL image: 1 (3.jxl).",
+        "Other files passed over: 2 (DICOMDIR; notes.txt).",
         "Videos passed over, as the folder has images: 1 (clip.mov).",
         "Pages or frames after the first, passed over: 2 (stack.tif).",
     ]
 
 
 def test_images_that_are_not_read_are_named_as_the_cause(tmp_path):
-    (tmp_path / "1.heic").write_bytes(b"data")
-    for source in (tmp_path, tmp_path / "1.heic"):
-        with pytest.raises(LandfitError, match="a HEIC image"):
+    (tmp_path / "1.jxl").write_bytes(b"data")
+    for source in (tmp_path, tmp_path / "1.jxl"):
+        with pytest.raises(LandfitError, match="a JPEG XL image"):
             read_images(source)
 
 

@@ -172,18 +172,11 @@ def test_without_a_report_what_was_left_out_is_logged(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("name", "content", "kind"),
     [
-        (
-            "CollectedData.csv",
-            b"scorer,A,A\nbodyparts,snout,snout\ncoords,x,y\na.png,1,2",
-            "a DeepLabCut table",
-        ),
-        ("config.yaml", b"Task: reach\nscorer: A\nbodyparts:\n- snout", "a DeepLabCut project"),
-        ("a.json", b'{"version": "5", "shapes": [], "imagePath": "a.png"}', "a labelme file"),
         ("a.json", b'[{"image_id": 1, "keypoints": [1, 2, 2]}]', "a COCO result list"),
         ("a.xml", b"<?xml version='1.0'?><annotation></annotation>", "a Pascal VOC"),
         ("a.xlsx", b"PK\3\4\x81", "a workbook"),
         ("a.csv", b"PK\3\4\x81", "an archive"),
-        ("a.h5", b"\x89HDF\r\n\x81", "an HDF5 file"),
+        ("a.nwb", b"\x89HDF\r\n\x81", "an HDF5 file"),
         ("a.mat", b"MATLAB 5.0\x81", "a MATLAB file"),
         ("a.mp4", b"\0\0\0 ftyp\x81", "a video"),
         ("IM0001", b"\0" * 128 + b"DICM\x81", "a DICOM image"),
@@ -200,8 +193,7 @@ def test_the_shared_cases_lose_no_image_and_no_record(shared):
     read = 0
     for case in sorted((shared / "cases").iterdir()):
         source = (case / "EXPECT.md").read_text().split("landloop convert ")[1].split()[0]
-        if case.name not in ("deeplabcut", "labelme"):
-            data = read_dataset(case / source, report=(report := Report()))
-            assert all(each.image.is_file() for each in data) and not report.counts[LEFT_OUT], case.name
-            read += any(np.any(each.known) for sample in data for each in sample.instances)
-    assert read >= 24
+        data = read_dataset(case / source, report=(report := Report()))
+        assert all(each.image.is_file() for each in data) and not report.counts[LEFT_OUT], case.name
+        read += any(np.any(each.known) for sample in data for each in sample.instances)
+    assert read >= 26

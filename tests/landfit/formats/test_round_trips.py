@@ -11,10 +11,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from landfit import Box, LandfitError, PointState, Sample, Scheme, load_scheme, read_dataset, write_dataset
+from landfit.records import Fit
 from support.datasets import HEIGHT, OUTPUTS, POINTS, SCHEME, WIDTH, dataset, instance, sample, shapes
 
 every_format = pytest.mark.parametrize("format", OUTPUTS)
-HOLD_OCCLUSION = {"csv", "coco", "yolo", "cvat", "label-studio"}
+HOLD_OCCLUSION = {"csv", "coco", "yolo", "cvat", "label-studio", "labelme"}
 HOLD_NAMES = set(OUTPUTS) - {"pts", "tps"}
 
 texts = st.text(st.characters(exclude_categories=("C", "Z")) | st.sampled_from(" ,;\"'=<&"), min_size=1)
@@ -92,6 +93,17 @@ def test_a_models_fits_stay_marked(tmp_path, format):
     data = dataset(sample(tmp_path, "a.png", instance(score=0.75), made_by="model-labelled"))
     (back,), _ = round_trip(data, tmp_path, format)
     assert (back.fields["made_by"], back.instances[0].score) == ("model-labelled", 0.75)
+
+
+@every_format
+def test_a_fits_confidences_come_back_and_make_no_point_absent(tmp_path, format):
+    plain = instance([*POINTS[:2], [np.nan] * 2])
+    fit = Fit(plain.shape, plain.states, plain.placed, score=0.5, uncertainty=np.array([0.5, 400, 1]))
+    assert fit.confidence[0] > 0.99 and fit.confidence[1] < 1e-4
+    (back,), _ = round_trip(dataset(sample(tmp_path, "a.png", instance(), fit)), tmp_path, format)
+    by_hand, fitted = back.instances
+    assert by_hand.likelihoods is None and not back.fields and fitted.states.tolist() == [3, 3, 1]
+    np.testing.assert_allclose(fitted.confidence, [*fit.confidence[:2], np.nan], atol=1e-4)
 
 
 @every_format

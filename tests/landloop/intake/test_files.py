@@ -16,6 +16,7 @@ from landloop.ledger import ProjectSettings
 from landloop.reports.status import report
 from landloop.studio.config import label_config
 from landloop.workspace import Workspace
+from support.scans import PATIENT, scan
 from support.videos import counting, number_in
 
 
@@ -27,6 +28,15 @@ def workspace(tmp_path):
 def keep(workspace, path):
     [(file, stored)] = keep_all(workspace, [Sample(path, name=path.name)])
     return file.key, stored
+
+
+@pytest.mark.parametrize("cut", [0, 10])
+def test_no_patient_field_reaches_the_store_even_from_a_damaged_dicom(workspace, tmp_path, cut):
+    whole = scan(path := tmp_path / "IM0001").read_bytes()
+    path.write_bytes(whole[: len(whole) - cut])
+    _, stored = keep(workspace, path)
+    assert is_readable(workspace, stored) == (not cut)
+    assert PATIENT.encode() not in workspace.store.path(stored).read_bytes()
 
 
 def test_a_missing_or_damaged_file_that_is_mended_keeps_its_task(workspace, faces, tmp_path):

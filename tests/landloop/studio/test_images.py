@@ -7,6 +7,7 @@ from landloop.errors import StudioError
 from landloop.loop.records import Task
 from landloop.studio.images import AHEAD, ImagesAhead
 from support.desk import desk  # noqa: F401
+from support.scans import PATIENT, scan
 
 
 @pytest.fixture
@@ -18,6 +19,15 @@ def batch(desk):  # noqa: F811
         desk.ledger.tasks.get_all(range(1, AHEAD + 1)),
         ImagesAhead(desk.workspace.store, None),
     )
+
+
+def test_a_downloaded_dicom_is_kept_without_its_patient(batch, desk, tmp_path, monkeypatch):  # noqa: F811
+    ledger, tasks, images = batch
+    content = scan(tmp_path / "a.dcm").read_bytes()
+    monkeypatch.setattr("landloop.studio.images.download", lambda *_: content)
+    task = images.ensure(ledger, tasks[0])
+    assert task.size == (4, 2)
+    assert PATIENT.encode() not in desk.workspace.store.path(task.image).read_bytes()
 
 
 def test_a_batch_downloads_together_once_each_and_a_bad_image_fails_alone(batch, faces, monkeypatch):
