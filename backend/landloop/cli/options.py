@@ -96,7 +96,8 @@ ToOption = Annotated[
     typer.Option(
         "--to",
         metavar="FORMAT",
-        help="csv, coco, yolo, pts, pts0, dlib, cvat, tps or label-studio. Default: by the output's name.",
+        help="csv, coco, yolo, pts, pts0, dlib, cvat, tps, label-studio, deeplabcut, sleap or labelme. "
+        "Default: by the output's name.",
     ),
 ]
 ImageFolderOption = Annotated[
