@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble_samples, refusal
 from landfit.formats.common.coordinates import Convention, off_markers
-from landfit.formats.common.instances import ORIGINAL_NAME, shapes_in, text_fields
-from landfit.formats.common.numbers import number, parse_lines
+from landfit.formats.common.instances import ORIGINAL_NAME, confidences, shapes_in, text_fields
+from landfit.formats.common.numbers import listed, number, parse_lines, scores_in
 from landfit.formats.common.paths import clean_name, unique_names
 from landfit.formats.common.report import counted
 from landfit.formats.common.text import fault, read_lines
@@ -167,9 +167,9 @@ def _record(specimen: _Specimen) -> Record:
     """A specimen with no IMAGE line is on the image that is named after its ID."""
     image, id, comment, scale = (specimen.values.get(key, "") for key in ("image", "id", "comment", SCALE))
     extra = json.loads(comment.removeprefix(_OURS)) if comment.startswith(_OURS) else {"comment": comment}
-    score = extra.pop("instance_score", None)
+    score, sure = extra.pop("instance_score", None), scores_in(extra.pop("point_confidences", ""))
     fields, aliases = text_fields({SCALE: scale, **extra}), (clean_name(id),) if id and not image else ()
-    return Record(specimen.source, image, fields, score=score, id=id, aliases=aliases)
+    return Record(specimen.source, image, fields, score=score, id=id, aliases=aliases, confidences=sure)
 
 
 def _image_of(record: Record) -> str:
@@ -219,7 +219,7 @@ def render(dataset: Dataset) -> str:
         if mixed and (scale := millimetres_per_pixel(fields)) > 0:
             fields |= {SCALE: f"{scale:.10g}", UNITS: "mm"}
         lines = [*_point_lines(instance, dataset.scheme, image_size(sample.image)), f"IMAGE={sample.name}"]
-        texts.append("\n".join([*lines, *_value_lines(id, fields, instance.score)]) + "\n")
+        texts.append("\n".join([*lines, *_value_lines(id, fields, instance)]) + "\n")
     return "".join(texts)
 
 
@@ -267,13 +267,15 @@ def _point_lines(instance: Instance, scheme: Scheme, size: tuple[int, int]) -> I
             yield from islice(lines, count)
 
 
-def _value_lines(id: str, fields: dict[str, str], score: float | None) -> Iterator[str]:
+def _value_lines(id: str, fields: dict[str, str], instance: Instance) -> Iterator[str]:
     yield f"ID={id}"
     if scale_of(fields):
         yield f"SCALE={fields.pop(SCALE).strip().replace(',', '.')}"
     extra: dict[str, object] = {key: text for key, text in fields.items() if (key, text) != (SPECIMEN, id)}
-    if score is not None:
-        extra["instance_score"] = round(float(score), 4)
+    if instance.score is not None:
+        extra["instance_score"] = round(float(instance.score), 4)
+    if sure := confidences(instance):
+        extra["point_confidences"] = listed(sure)
     if extra:
         # Readers search each line for keys such as `ID=`, so none may appear here.
         yield f"COMMENT={_OURS}" + json.dumps(extra).replace("=", r"\u003d")
