@@ -129,7 +129,10 @@ def _record(annotation: dict[str, Any], image: Record, count: int) -> Record:
         box=annotation.get("bbox"),
         score=annotation.get("score"),
         id=str(annotation.get("instance_id", "")),
-    ).with_confidences(annotation.get("keypoint_scores") or ())
+        confidences=[
+            None if each is None else float(each) for each in annotation.get("keypoint_scores") or ()
+        ],
+    )
 
 
 def _annotation(instance: Instance) -> dict[str, Any]:

@@ -158,7 +158,8 @@ def _records(file: AnnotationFile, table: Table, layout: Layout, *, with_points:
                 scores[row] if scores and has_points[row] else None,
                 ids[row],
                 unlabelled=states.get("unlabelled_points", ()),
-            ).with_confidences(scores_in(sure[row]))
+                confidences=scores_in(sure[row]),
+            )
 
 
 def _points_in(cell: str, key: str, position: dict[str, int]) -> list[int]:

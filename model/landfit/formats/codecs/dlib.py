@@ -93,4 +93,4 @@ def _record(box: Element, image: Record, index: dict[str, int]) -> Record:
         for point, p in zip(places, parts, strict=True)
         if p.get("confidence")
     }
-    return record.with_confidences(list(map(sure.get, range(len(index))))) if sure else record
+    return record._replace(confidences=list(map(sure.get, range(len(index))))) if sure else record

@@ -49,14 +49,8 @@ class Record(NamedTuple):
     unlabelled: Sequence[int] = ()
     image: Path | None = None
     """The image's file, if it need not be looked for."""
-
-    def with_confidences(self, values: Sequence[Any]) -> "Record":
-        """With a confidence or None for each point. A list of another length is passed over."""
-        if self.points is None or not values or len(values) != len(self.points):
-            return self
-        points = np.full((len(values), 4), np.nan)
-        points[:, : self.points.shape[1]], points[:, 3] = self.points, values
-        return self._replace(points=points)
+    confidences: Sequence[float | None] = ()
+    """For each point, if they are not in `points`. A list of another length is passed over."""
 
 
 def stated_size(width: Any, height: Any) -> Size | None:
@@ -116,11 +110,15 @@ def _is_whole(file: AnnotationFile, record: Record, count: int) -> bool:
 class _Assembly:
     def __init__(self, file: AnnotationFile, records: list[Record], count: int, convention: Convention):
         self.file, self.records, self.convention = file, records, convention
-        width = max((each.points.shape[1] for each in records if each.points is not None), default=0)
-        values = np.full((len(records), count, max(3, width)), np.nan)
+        widths = (
+            4 if each.confidences else each.points.shape[1] for each in records if each.points is not None
+        )
+        values = np.full((len(records), count, max(3, max(widths, default=3))), np.nan)
         for row, record in zip(values, records, strict=True):
             if record.points is not None and len(record.points):
                 row[:, : record.points.shape[1]] = record.points
+                if len(record.confidences) == count:
+                    row[:, 3] = record.confidences
         self.coordinates = Coordinates(values, convention)
         if self.coordinates.fractions and not convention.fractions:
             if self.coordinates.centred or convention.y_up:

@@ -76,7 +76,7 @@ class Index:
         if len(sure) != len(records):
             sure = [""] * len(records)
         return [
-            record._replace(name=name, fields=fields, score=score).with_confidences(scores_in(own))
+            record._replace(name=name, fields=fields, score=score, confidences=scores_in(own))
             for record, score, own in zip(records, scores, sure, strict=True)
         ]
 
