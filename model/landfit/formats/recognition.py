@@ -23,10 +23,12 @@ _WHOLE_FOLDER = ("pts", "pts0", "tem", "stereomorph", "labelme", "deeplabcut")
 """The formats whose folder is always one dataset."""
 _MIXING = ("tps", "stereomorph")
 """Those that collections mix, as each contributor used their own program."""
+_LABELME = rb'\{(?!.*"(annotations|images)"\s*:\s*\[).*("shapes"\s*:\s*\[|"imageData"\s*:)'
 _BY_START = {
-    "deeplabcut": rb'(?i)(.{0,2000}\n)?"?scorer"? *[,;\t|].*\n"?bodyparts\W'
-    rb"|(?=(.*\n)?scorer:).*\n(multianimal)?bodyparts:",
-    "labelme": rb'\{(?!.*"(annotations|images)"\s*:\s*\[).*("shapes"\s*:\s*\[|"imageData"\s*:)',
+    rb'(?i).*[\r\n][ "]*bodyparts\W[^\r\n]*[\r\n]+[ "]*coords\W': "deeplabcut",
+    rb"scorer,+([^,\r\n]+),\1,": "deeplabcut",  # With many animals, the other lines are too far down.
+    rb"(?=(.*[\r\n])?scorer:).*[\r\n](multianimal)?bodyparts:": "deeplabcut",
+    _LABELME: "labelme",
 }
 _SAMPLED = 20  # So many of a folder's files show what most are.
 
@@ -101,7 +103,7 @@ def _specimen_format(file: Path) -> str | None:
         return None
     start = as_ascii(start_of(file))
     if suffix == ".json":
-        return "labelme" if re.match(_BY_START["labelme"], start, re.DOTALL) else None
+        return "labelme" if re.match(_LABELME, start, re.DOTALL) else None
     images = set(re.findall(rb"(?im)^[ \t]*image *=(.*\S)", start)) or re.findall(rb"(?i)\blm *=", start)
     return "tps" if len(images) <= 1 else None
 
@@ -140,7 +142,7 @@ def _format_of(file: Path) -> str:
     if is_shape_file(file):
         return "stereomorph"
     start, name = as_ascii(start), BY_SUFFIX.get(file.suffix.lower())
-    if found := next((kind for kind, each in _BY_START.items() if re.match(each, start, re.DOTALL)), None):
+    if found := next((kind for each, kind in _BY_START.items() if re.match(each, start, re.DOTALL)), None):
         return found
     if name == "coco" or (not name and start[:1] in (b"[", b"{")):
         is_task = re.search(rb'"result"\s*:\s*\[', start) and not re.search(

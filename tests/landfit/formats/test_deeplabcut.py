@@ -53,7 +53,22 @@ def test_a_project_is_read_from_any_of_its_parts(tmp_path, way):
     assert [each.points for each in data.scheme.contours] == [(0, 1, 2), (0, 3)]
     assert points(data) == [[(30, 40), None, (1.5, 20), None]] and len(data) == 2 and "\n" not in said
     assert data.samples[0].fields == {"video": "day 1.avi", "frame": "7", "scorer": "Ann"}
+    assert data.samples[0].instances[0].states.tolist() == [3, 0, 3, 0]  # Added since it was labelled.
     assert data.samples[0].image == tmp_path / "labeled-data/day 1/img007.png"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mice\r\rscorer;A;A\rbodyparts;a;a\rcoords;x;y\rv\\a.png;1,5;20\r",
+        " scorer , A , A\n bodyparts , a , a\n coords , y , x\n v/a.png , 20 , 1.5\n",
+        f"scorer,A,A{',' * 70000}\nbodyparts,a,a,\ncoords,x,y,\nv/a.png,1.5,20,\n",
+    ],
+    ids=["spreadsheet", "typed", "wide"],
+)
+def test_a_table_is_recognised_however_it_was_saved(tmp_path, text):
+    data, said = read_files(tmp_path, {"t.csv": text, "v/a.png": None})
+    assert points(data) == [[(1.5, 20)]] and "\n" not in said
 
 
 def test_a_project_and_new_frames_go_back_to_their_places(tmp_path):

@@ -58,6 +58,7 @@ def read(file: AnnotationFile) -> Dataset:
     for path, document in documents.items():
         with file.record(source := file.name_of(path)):
             objects = objects_of(list(_marks(file, document, lines)), by_order=by_order)
+            objects.sort(key=lambda each: (len(each.group), each.group))
             for each in objects:
                 each.id = each.details.pop("instance_id", "")
             kept = [each for each in objects if each.points or _OURS in document]

@@ -48,7 +48,10 @@ def read(file: AnnotationFile) -> Dataset:
     """People's instances or, in a file that has none, the predicted ones."""
     sleap = library()
     with hdf5.opened(file.path, read_in_parts=lambda name: bool(_EMBEDDED.fullmatch(name))):
-        labels = sleap.load_slp(str(file.path), open_videos=_is_package(file.path))
+        return _dataset(file, sleap.load_slp(str(file.path), open_videos=_is_package(file.path)))
+
+
+def _dataset(file: AnnotationFile, labels: Any) -> Dataset:
     kinds = {f"{each.name} ({at})": tuple(each.node_names) for at, each in enumerate(labels.skeletons)}
     names = choose_kind(kinds, file.scheme, file.path)
     skeletons = [each for each in labels.skeletons if tuple(each.node_names) == names]

@@ -29,5 +29,5 @@ def opened(path: Path, read_in_parts: Callable[[str], bool] = lambda name: False
             if size > MAX_FILE_BYTES:
                 raise fault(path, None, f"its arrays are larger than {MAX_FILE_BYTES >> 30} GB")
             yield file
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, SystemError) as error:
         raise fault(path, None, f"it is damaged, or not an HDF5 file ({str(error)[:100]})") from error

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import date
+from functools import cache
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -49,14 +50,18 @@ def read(file: AnnotationFile) -> Dataset:
     whole = file.path.is_dir() or file.path.suffix.lower() in (".yaml", ".yml")
     here = file.finder.folder
     root = next((each for each in (here, *here.parents[:3]) if (each / LABELLED).is_dir()), here)
-    config = _config(file.path if whole and file.path.is_file() else root / CONFIG)
+    given = whole and file.path.is_file()
+    config = _config(file.path if given else root / CONFIG) if given or (root / LABELLED).is_dir() else {}
     videos, named = _videos(root, config), list[Named]()
     index = Index(file, root)
     for path, table in _tables(file, root, _name(config.get("scorer"))) if whole else _one(file):
         with file.record(file.name_of(path)) if whole else nullcontext():
             rows = tables.records(file, path, table)
             named += rows if table.by_frame else _in_project(file, rows, path, root, videos, index)
-    dataset = assemble_named(file, named, PIXELS, _declared(config, named))
+    declared = _declared(config, named)
+    lacking = cache(lambda names: [at for at, name in enumerate(declared) if name not in names])
+    named = [Named(record._replace(unlabelled=lacking(names)), names) for record, names in named]
+    dataset = assemble_named(file, named, PIXELS, declared)
     skeleton = [each for each in config.get("skeleton") or () if isinstance(each, list) and len(each) == 2]
     scheme = with_skeleton(dataset.scheme, ((_name(first), _name(second)) for first, second in skeleton))
     return replace(dataset, scheme=replace(scheme, name=_name(config.get("Task")) or scheme.name))
