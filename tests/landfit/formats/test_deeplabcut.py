@@ -97,7 +97,7 @@ def test_predictions_keep_their_frames_individuals_and_doubtful_points(tmp_path,
         rows, columns=columns([scorer], ["m1", "m2"], ["snout", "tail"], coords), dtype=float
     )
     table = table.join(
-        pd.DataFrame([[7, 8, 0.9]] * 2, columns=columns([scorer], ["single"], ["cup"], coords))
+        pd.DataFrame([[7.0, 8.0, 0.9]] * 2, columns=columns([scorer], ["single"], ["cup"], coords))
     )
     path = tmp_path / f"clip1{scorer}_el.{'csv' if layout == 'csv' else 'h5'}"
     table.to_csv(path) if layout == "csv" else table.to_hdf(path, key="df_with_missing", format=layout)
