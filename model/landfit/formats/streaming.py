@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from landfit.files import atomic_write, staged
+from landfit.formats.codecs.csv import render
 from landfit.formats.writing import Summary, Writer, write_dataset
 from landfit.records import Dataset, Sample, Scheme
 
@@ -27,7 +28,6 @@ def write_samples(
     plan, waiting = Writer(Dataset(scheme, ()), Path(path), format), iter(samples)
     if plan.format.name != "csv" or plan.is_folder:
         return write_dataset(Dataset(scheme, tuple(waiting)), path, format, overwrite)
-    assert plan.format.render
     summary, header, batches = plan.summary, list[str](), list[tuple[list[str], int]]()
     with (
         staged(plan.folder, summary.path.name, overwrite=overwrite, sources=()) as stage,
@@ -36,7 +36,7 @@ def write_samples(
         # A batch has only the columns that it needs, so the header is known only at the end.
         while batch := tuple(islice(waiting, 1 + BATCH_POINTS // len(scheme))):
             part = Writer(Dataset(scheme, batch), Path(path), format)
-            columns, *rows = csv.reader(io.StringIO(plan.format.render(part.dataset), newline=""))
+            columns, *rows = csv.reader(io.StringIO(render(part.dataset), newline=""))
             csv.writer(spool).writerows(rows)
             header = _merged(header, columns)
             batches.append((columns, len(rows)))
