@@ -159,8 +159,7 @@ def individuals_of(samples: Sequence[Sample]) -> list[str]:
 
 def lost_ids(dataset: Dataset) -> str | None:
     samples = gather(dataset, by_fields=False)
-    kept = individuals_of(samples)
-    lost = {each.id for each in shapes_in(samples)} - {"", *(kept if len(kept) > 1 else ())}
+    lost = {each.id for each in shapes_in(samples)} - {"", *individuals_of(samples)}
     return f"Object ids left out: {len(lost):,}." if lost and object_ids(samples) else None
 
 
