@@ -89,6 +89,14 @@ class Instance:
         """How sure a model was of each point, from 0 to 1; NaN where that is not known."""
         return np.full(len(self.shape), np.nan) if self.likelihoods is None else self.likelihoods
 
+    @property
+    def sureness(self) -> float | None:
+        """Its score or, without one, its points' mean confidence; None if it has neither."""
+        if self.score is not None:
+            return self.score
+        stated = self.confidence[self.known & np.isfinite(self.confidence)]
+        return float(stated.mean()) if len(stated) else None
+
     def reordered(self, indices: NDArray[np.intp]) -> "Instance":
         """The points at `indices` (see `Scheme.indices_in`); -1 gives a point that is not yet labelled."""
         found, confidence = indices >= 0, self.confidence
