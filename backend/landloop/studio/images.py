@@ -54,13 +54,9 @@ class TaskImages:
         """Whether a task's new image is another picture than its last, and not a resized copy."""
         if not task.size or (new.image, new.size) == (task.image, task.size):
             return False
-        if abs(task.size[0] * new.size[1] / task.size[1] - new.size[0]) > 0.01 * new.size[0] + 1:
-            return True
-        try:
-            old, now = (_thumbnail(self._store.path(name)) for name in (task.image, new.image))
-        except ImageError:  # The old one has left the cache.
-            return False
-        return bool(old @ now < SAME_PICTURE * np.linalg.norm(old) * np.linalg.norm(now))
+        return is_another_picture(
+            self._store.path(task.image), task.size, self._store.path(new.image), new.size
+        )
 
     def _obtain(self, ledger: ProjectLedger, task: Task) -> _Stored:
         return self._fetch(task)
@@ -77,6 +73,16 @@ class TaskImages:
             stored.image, png_copy(content) if is_dicom(content) else content
         )  # No patient fields.
         return stored
+
+
+def is_another_picture(old: Path, old_size: tuple[int, int], new: Path, new_size: tuple[int, int]) -> bool:
+    if abs(old_size[0] * new_size[1] / old_size[1] - new_size[0]) > 0.01 * new_size[0] + 1:
+        return True
+    try:
+        before, now = _thumbnail(old), _thumbnail(new)
+    except ImageError:  # The old one is gone.
+        return False
+    return bool(before @ now < SAME_PICTURE * np.linalg.norm(before) * np.linalg.norm(now))
 
 
 def _thumbnail(image: Path) -> NDArray[np.float64]:
