@@ -12,7 +12,7 @@ from landfit.formats.codecs import csv, tps
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.instances import gather, unlabelled
 from landfit.formats.common.paths import located, visible_files
-from landfit.formats.common.report import Report, counted
+from landfit.formats.common.report import POINTS_UNUSED, Report, counted
 from landfit.formats.common.scales import with_image_scales
 from landfit.formats.foreign import foreign_kind
 from landfit.formats.reading import folder_of_images, read_dataset, reporting
@@ -95,6 +95,7 @@ def _images_in(file: Path, image_folder: Path | None, report: Report) -> Iterato
     if read_list := {"csv": csv.read_list, "tps": tps.read_list}.get(kind.name):
         yield from read_list(AnnotationFile(file, file.parent, None, image_folder, report))
         return
+    report.add(POINTS_UNUSED, file.name)
     for sample in read_dataset(file, image_folder=image_folder, report=report):
         boxes = (
             unlabelled(0, each.box, each.id).replace(source=each.source)

@@ -2,7 +2,8 @@ import pytest
 from PIL import Image
 
 from landfit import LandfitError
-from landfit.formats import Report, read_images
+from landfit.formats import Report, read_images, write_dataset
+from landfit.records import Dataset, Instance, Sample, Scheme
 from support.datasets import blank_image
 
 
@@ -35,6 +36,14 @@ def test_images_that_are_not_read_are_named_as_the_cause(tmp_path):
     for source in (tmp_path, tmp_path / "1.jxl"):
         with pytest.raises(LandfitError, match="a JPEG XL image"):
             read_images(source)
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "labels.json"])
+def test_a_dataset_says_that_its_points_are_not_used(tmp_path, caplog, name):
+    sample = Sample(blank_image(tmp_path / "a.png"), (Instance.from_shape([(2, 3), (5, 7)]),), name="a.png")
+    write_dataset(Dataset(Scheme.numbered(2), (sample,)), tmp_path / name)
+    assert not any(each.known.any() for each in read_images(tmp_path / name)[0].instances)
+    assert "points are not used" in caplog.text and "--predictions" in caplog.text
 
 
 def test_a_list_takes_an_image_folder_and_names_its_bad_rows(tmp_path, caplog):

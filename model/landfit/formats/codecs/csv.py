@@ -15,6 +15,7 @@ from landfit.formats.common.coordinates import OCCLUDED, Convention, off_markers
 from landfit.formats.common.instances import confidences, object_ids, unlabelled
 from landfit.formats.common.numbers import is_missing, listed, number, score_in, scores_in
 from landfit.formats.common.paths import clean_name
+from landfit.formats.common.report import POINTS_UNUSED
 from landfit.formats.common.table import Table, escape, image_cell, read_table, render_table
 from landfit.formats.common.text import fault
 from landfit.formats.common.tracings import curves_cell, with_curves_in
@@ -41,7 +42,9 @@ def read(file: AnnotationFile) -> Dataset:
 def read_list(file: AnnotationFile) -> tuple[Sample, ...]:
     """The images, fields and boxes of a table, without any points that it has."""
     table = read_table(file.path)
-    samples = assemble_samples(file, list(_records(file, table, find_layout(table), with_points=False)), 0)
+    layout = find_layout(table)
+    file.report.add(POINTS_UNUSED, file.name, bool(layout.points))
+    samples = assemble_samples(file, list(_records(file, table, layout, with_points=False)), 0)
     if file.faults and not samples:
         raise refusal(file)
     return samples

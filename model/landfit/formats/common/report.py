@@ -6,6 +6,9 @@ from collections import Counter
 from landfit.text import printable
 
 LEFT_OUT = "Records left out"
+POINTS_UNUSED = (
+    "Datasets given as IMAGES, whose points are not used (`up --predictions` opens tasks with them)"
+)
 _NAMED = 20
 
 
