@@ -9,9 +9,20 @@ from pydantic import PlainSerializer, PlainValidator
 from landfit.records import Box, Fit, Instance
 from landloop.loop.records import Instances
 
-_KEYS = ("shape", "states", "placed", "id", "box", "score", "uncertainty", "evidence", "source")
+_KEYS = (
+    "shape",
+    "states",
+    "placed",
+    "id",
+    "box",
+    "score",
+    "uncertainty",
+    "evidence",
+    "source",
+    "likelihoods",
+)
 """Ledgers hold these names, so they are part of its format."""
-_ARRAYS = {"shape": "<f8", "states": "u1", "placed": "?", "uncertainty": "<f8"}
+_ARRAYS = {"shape": "<f8", "states": "u1", "placed": "?", "uncertainty": "<f8", "likelihoods": "<f8"}
 
 
 def pack(instances: Instances) -> list[dict[str, Any]]:

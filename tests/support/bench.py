@@ -13,7 +13,8 @@ from unittest import mock
 import numpy as np
 
 from landfit.errors import LandfitError, NoObjectError
-from landfit.records import Box, Fit, Instance, PointState, Sample, Scheme
+from landfit.records import Box, Dataset, Fit, Instance, PointState, Sample, Scheme
+from landloop.intake.predictions import add_predictions
 from landloop.jobs.queues import InlineQueue
 from landloop.loop.records import Task, Verdict
 from landloop.simulation.project import SimulatedProject
@@ -139,7 +140,8 @@ class Bench(SimulatedProject):
 
     def add(self, task, person="", subset="", boxes=(), picture="a", side=500):
         """Add a task, or edit it. An image's address says which picture it is, and how large."""
-        self.ledger.record_task(Task(task, f"{picture} {side}", {}, person, subset, boxes))
+        data = {"video": "clip.mp4", "frame": str(task)}
+        self.ledger.record_task(Task(task, f"{picture} {side}", data, person, subset, boxes))
         self.ensure(self.ledger, self.ledger.tasks.get(task))
 
     def refresh(self, ledger, task):
@@ -157,6 +159,19 @@ class Bench(SimulatedProject):
         for _ in range(count):
             name = uuid.uuid4().hex
             self.add_label(name, Sample(Path(name), (Instance.from_shape(SQUARE),), fields))
+
+    def predict(self, shapes):
+        """Give another model's shapes or instances, by task. Each task is a frame of its number."""
+        samples = (
+            Sample(
+                Path(f"/gone/{task}.png"),
+                tuple(each if isinstance(each, Instance) else Instance.from_shape(each) for each in objects),
+                {"video": "clip.mp4", "frame": str(task)},
+            )
+            for task, objects in shapes.items()
+        )
+        add_predictions(self.store, self.ledger, Dataset(SCHEME, tuple(samples)), "other.csv")
+        self.wait(0)
 
     def show(self, task):
         return self.open(self.ledger.tasks.get(task))

@@ -12,11 +12,12 @@ from landfit.errors import NoObjectError
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.models.model import Source
 from landfit.records import Box, Instance, Shape
-from landloop.engine.predictor import model_choices
-from landloop.jobs.fitting import ModelFitter, TemplateFitter
+from landloop.engine.predictor import external_shapes, model_choices
+from landloop.jobs.fitting import ModelFitter, TemplateFitter, refit_external
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
 from landloop.loop.corrections import following, holds, pins_of, search_box
+from landloop.loop.external import shown_as
 from landloop.loop.records import Size, Task
 
 TEMPLATE_PINS = 2
@@ -41,6 +42,7 @@ class Corrector:
         choices, serving = model_choices(ledger, task)
         self._scheme, self._boxes = ledger.project.scheme, task.boxes
         self._size: Size = task.size
+        self._external = external_shapes(ledger.predictions.current(task.id))
         self._model = (
             ModelFitter(store, self._scheme, choices[serving], _opened(store.path(task.image)))
             if choices
@@ -51,6 +53,8 @@ class Corrector:
         """With its free points fitted round the placed ones. It is unchanged if nothing can propose them."""
         pins = pins_of(instance)
         count = int(np.isfinite(pins[:, 0]).sum())
+        if predicted := shown_as(instance, self._external):
+            return following(instance, refit_external(self._model, self._scheme, predicted, pins))
         if self._model and instance.known.any():
             box = search_box(instance, self._boxes)
             box = box if box and box.touches(*self._size) else None

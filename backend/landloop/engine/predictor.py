@@ -5,15 +5,16 @@ from typing import Protocol
 
 from landfit.errors import ImageError
 from landfit.records import Fit
+from landloop.engine.external import predicted_for
 from landloop.jobs.fitting import fit_task
 from landloop.jobs.manifests import FitOrder, FitResult, ModelChoice
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
 from landloop.loop.history import History
-from landloop.loop.records import Prediction, Reason, Scope, Task
+from landloop.loop.records import Instances, Prediction, Reason, Scope, Task
 from landloop.loop.refits import Answer, answer, reopened
 from landloop.loop.scoring import Calibration
-from landloop.loop.selection import compose
+from landloop.loop.selection import compose, replaces_external
 from landloop.loop.states import State, TaskState, Unimproved
 from landloop.studio.config import read_layout
 
@@ -41,6 +42,21 @@ def model_choices(ledger: ProjectLedger, task: Task) -> tuple[dict[Scope, ModelC
         )
         for scope, (model, *adaptations) in files.items()
     }, serving
+
+
+def external_shapes(prediction: Prediction | None) -> Instances:
+    """Each with a `source`, which one that was read back from Label Studio has lost."""
+    shapes = prediction.instances if prediction and prediction.scope is Scope.EXTERNAL else ()
+    return tuple(each.replace(source=each.source or Scope.EXTERNAL) for each in shapes)
+
+
+def has_taken_over(ledger: ProjectLedger, task: Task) -> bool:
+    """Whether the model that would serve a task has beaten the one whose predictions we were given."""
+    labels = {scope: entry.labels for scope, entry in ledger.models.candidates(task).items()}
+    if not labels:
+        return False
+    stacks, serving = compose(labels, trials := ledger.models.trials())
+    return replaces_external(stacks[serving], trials)
 
 
 def _request(state: TaskState) -> int:
@@ -90,6 +106,10 @@ class Predictor:
             names = {each.prediction for each in history.rejections.values()}
             rejected = list(filter(None, (ledger.predictions.get(task.id, each) for each in names)))
             hints = tuple(reopened(each, rejected) if each.id in refit else each for each in hints)
+        if hints:
+            external = external_shapes(_shown(ledger, task.id, _request(state), history))
+        else:
+            external = () if failure else predicted_for(self._store, ledger, task)
         return FitOrder(
             task=task.id,
             revision=state.revision,
@@ -106,6 +126,8 @@ class Predictor:
             hints=hints,
             refit=refit,
             wrong=tuple(fit for each in wrong if each.scope is not Scope.TEMPLATE for fit in each.instances),
+            external=external,
+            replaces_external=bool(external) and has_taken_over(ledger, task),
         )
 
     def record(self, ledger: ProjectLedger, order: FitOrder, result: FitResult) -> Prediction | None:
@@ -113,16 +135,15 @@ class Predictor:
         newest = ledger.models.newest(Scope.PROJECT)
         calibration = newest.calibration if newest else Calibration()
         fits = tuple(calibration.apply(each) if isinstance(each, Fit) else each for each in result.instances)
-        scope = order.choice.scope if order.choice else Scope.TEMPLATE
+        scope = Scope.EXTERNAL if result.external else order.choice.scope if order.choice else Scope.TEMPLATE
         with ledger.db.transaction(durable=False):
             if ledger.tasks.state(order.task).revision != order.revision:
                 return None
             found: Answer | None = Answer(fits, scope)
             if order.request:
                 history = ledger.history(order.task)
-                found = answer(
-                    history, _shown(ledger, order, history), Answer(fits, scope), final=order.final
-                )
+                shown = _shown(ledger, order.task, order.request, history)
+                found = answer(history, shown, Answer(fits, scope), final=order.final)
             if found is None:
                 ledger.tasks.apply(order.task, Unimproved(order.label_version))
                 return None
@@ -140,10 +161,10 @@ class Predictor:
         return prediction
 
 
-def _shown(ledger: ProjectLedger, order: FitOrder, history: History) -> Prediction | None:
-    """The prediction that already answers the order's request, or else the one that was rejected."""
-    current = ledger.predictions.current(order.task)
-    if current and current.request == order.request:
+def _shown(ledger: ProjectLedger, task: int, request: int, history: History) -> Prediction | None:
+    """The prediction that already answers the request, or else the one that was rejected."""
+    current = ledger.predictions.current(task)
+    if current and current.request == request:
         return current
     named = [each.prediction for each in history.last_round if each.prediction]
-    return ledger.predictions.get(order.task, named[-1]) if named else current
+    return ledger.predictions.get(task, named[-1]) if named else current

@@ -8,13 +8,14 @@ from itertools import chain
 
 from landloop.engine.dispatch import Dispatcher
 from landloop.engine.examples import examples_of
-from landloop.engine.predictor import Images, model_choices
+from landloop.engine.external import predicted_for
+from landloop.engine.predictor import Images, has_taken_over, model_choices
 from landloop.jobs.manifests import Example, Group, QueueName, TrainManifest, TrainResult, TrialOrder
 from landloop.jobs.queues import Ending
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
 from landloop.ledger.models import DETECTOR, ModelEntry
-from landloop.loop.records import Label, Scope, Status
+from landloop.loop.records import Label, Scope, Status, Task
 from landloop.loop.scoring import REVIEWS_LEARNED_FROM, calibrate_on
 from landloop.loop.selection import TRIALS_PER_RETRAIN, WHOLE_MODELS, Trial
 from landloop.loop.states import SETTLED, FitRequested, State
@@ -27,6 +28,9 @@ from landloop.loop.training import (
     stale_subsets,
     unnamed_subset,
 )
+
+_ANY_TASK = Task(0, "")
+"""Of no subset and no person."""
 
 log = logging.getLogger(__name__)
 
@@ -152,12 +156,12 @@ class Training:
                 continue
             choices = list(model_choices(ledger, task)[0].values())
             first = ledger.predictions.get(task.id, ledger.reviews.of(task.id)[0].prediction)
-            for example in self._examples(ledger, [label]) if len(choices) > 1 else ():
-                trials.append(
-                    TrialOrder(
-                        example=example, shown=first.scope if first else Scope.TEMPLATE, choices=choices
-                    )
-                )
+            shown, external = (
+                first.scope if first else Scope.TEMPLATE,
+                predicted_for(self._store, ledger, task),
+            )
+            for example in self._examples(ledger, [label]) if len(choices) + bool(external) > 1 else ():
+                trials.append(TrialOrder(example=example, shown=shown, choices=choices, external=external))
         return trials
 
     def _record(self, ledger: ProjectLedger, manifest: TrainManifest, ending: Ending) -> None:
@@ -177,13 +181,16 @@ class Training:
         calibration = calibrate_on(
             (each, ledger.predictions.get(each.task, each.prediction)) for each in recent
         )
+        had_taken_over = has_taken_over(ledger, _ANY_TASK)
         generation = ledger.models.add_generation(
             replace(project, calibration=calibration, left_out=tuple(result.left_out)), *adapted
         )
         for trial, errors in zip(manifest.trials, result.errors, strict=True):
             ledger.models.add_trial(Trial(trial.shown, errors))
-        if not manifest.base:
-            refit_after(ledger, first=first)
+        if takes_over := not had_taken_over and has_taken_over(ledger, _ANY_TASK):
+            log.info("Project %s: Landloop's model has beaten the predictions, and takes over.", ledger.id)
+        if takes_over or not manifest.base:
+            refit_after(ledger, first=first or takes_over)
         log.info(
             "Project %s: %s learned from %s labels.",
             ledger.id,

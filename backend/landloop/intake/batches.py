@@ -20,7 +20,7 @@ PATIENCE_SECONDS = 60
 
 def batch_left(ledger: ProjectLedger) -> int:
     """The fits and uploads still to do. A first model that is on its way counts as one more."""
-    awaited = not ledger.models.generation() and training_state(ledger).labels > 0
+    awaited = not ledger.models.exist() and training_state(ledger).labels > 0
     unpublished = len(ledger.tasks.unpublished(-1)) if worth_publishing(ledger) else 0
     return 2 * ledger.tasks.counts().having(State.FITTING) + unpublished + awaited
 

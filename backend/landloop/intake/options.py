@@ -1,12 +1,13 @@
 """What the user asked of a project. Where they said nothing, it stays as it is."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from landfit.errors import LandfitError
 from landfit.formats import read_dataset, with_field
+from landfit.formats.common.instances import shapes_in
 from landfit.methods import load_method
 from landfit.models import Model, load_model
 from landfit.records import Dataset, Scheme
@@ -18,6 +19,7 @@ class ProjectOptions:
     scheme: str | None = None
     parts: str | None = None
     annotated: Path | None = None
+    predictions: Path | None = None
     image_folder: Path | None = None
     model: str | None = None
     method: str | None = None
@@ -30,6 +32,7 @@ class ProjectOptions:
     pretrained: bool | None = None
     replace_config: bool = False
     second_look: float | None = None
+    _predictions_in: dict[Scheme | None, Dataset] = field(default_factory=dict, init=False, compare=False)
 
     def check(self) -> None:
         """Read every input, so that a fault in one shows before anything starts."""
@@ -45,10 +48,9 @@ class ProjectOptions:
                 f"The model {self.model} is for the scheme {self.start_model.scheme.name}, "
                 f"and not for {self.stated_scheme.name}."
             )
-        if self._dataset is not None and not any(
-            each.known.any() for sample in self._dataset for each in sample.instances
-        ):
+        if self._dataset is not None and not shapes_in(self._dataset):
             raise LandfitError(f"{self.annotated} has no annotated points.")
+        self._read_predictions(self._whole_scheme)
 
     @cached_property
     def start_model(self) -> Model | None:
@@ -72,11 +74,26 @@ class ProjectOptions:
     def _read(self, scheme: Scheme | None) -> Dataset:
         return read_dataset(self.annotated or "", scheme, self.split, image_folder=self.image_folder)
 
+    def _read_predictions(self, scheme: Scheme | None) -> Dataset | None:
+        """Once for each scheme, since a video's can be long."""
+        if self.predictions and scheme not in self._predictions_in:
+            dataset = read_dataset(self.predictions, scheme, image_folder=self.image_folder)
+            if not shapes_in(dataset):
+                raise LandfitError(f"{self.predictions} has no predicted points.")
+            self._predictions_in.update({scheme: dataset, dataset.scheme: dataset})
+        return self._predictions_in.get(scheme)
+
     @property
     def scheme_of_new_project(self) -> Scheme:
-        if scheme := self.stated_scheme or (self._dataset and self._dataset.scheme):
+        dataset = self._dataset or self._read_predictions(self._whole_scheme)
+        if scheme := self.stated_scheme or (dataset and dataset.scheme):
             return scheme
-        raise LandfitError("A new project needs --scheme, --annotated or --model.")
+        raise LandfitError("A new project needs --scheme, --annotated, --predictions or --model.")
+
+    def predicted(self, scheme: Scheme) -> Dataset | None:
+        """Another model's predictions, in the project's scheme."""
+        dataset = self._read_predictions(self._whole_scheme or scheme)
+        return dataset if dataset is None or dataset.scheme == scheme else dataset.in_scheme(scheme)
 
     def dataset(self, scheme: Scheme) -> Dataset | None:
         """The annotated images, in the project's scheme."""
@@ -86,7 +103,7 @@ class ProjectOptions:
             self._dataset if self._whole_scheme or self._dataset.scheme == scheme else self._read(scheme)
         )
         samples = dataset.in_scheme(scheme).samples
-        for field, pattern in (("person", self.person), ("subset", self.subset)):
+        for name, pattern in (("person", self.person), ("subset", self.subset)):
             with suppress(LandfitError):  # Another database may name its files in another way.
-                samples = with_field(samples, field, pattern)
+                samples = with_field(samples, name, pattern)
         return Dataset(scheme, samples)

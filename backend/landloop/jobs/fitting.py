@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from landfit.errors import LandfitError, NoObjectError
 from landfit.fitting.geometry import Pose
 from landfit.models.model import Source
-from landfit.records import Box, Instance, PointState, Scheme, Shape
+from landfit.records import Box, Fit, Instance, PointState, Scheme, Shape
 from landloop.jobs.manifests import FitOrder, FitResult, ModelChoice
 from landloop.jobs.store import Store
+from landloop.loop.external import OURS, bent, box_for, choose_objects, completed, shown_as
 from landloop.loop.records import Instances, Size
 from landloop.loop.refits import same_object
 
@@ -72,6 +74,19 @@ class TemplateFitter(NamedTuple):
 Fitter: TypeAlias = ModelFitter | TemplateFitter
 
 
+def refit_external(model: ModelFitter | None, scheme: Scheme, predicted: Instance, pins: Shape) -> Instance:
+    """Another model's shape, round pins."""
+    held = pins if np.isfinite(pins).any() else None
+    return bent(predicted, pins, _attempt(model, box_for(predicted, held), held), scheme)
+
+
+def _attempt(model: ModelFitter | None, box: Box | None, pins: Shape | None = None) -> Instance | None:
+    """Our own fit, where another model's shape serves if there is none."""
+    with suppress(LandfitError):
+        return model.fit(box, pins) if model else None
+    return None
+
+
 def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitResult:
     if order.failure:
         return FitResult(failure=order.failure)
@@ -82,7 +97,10 @@ def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitResult:
         else TemplateFitter(scheme, order.size)
     )
     try:
-        instances = _second_try(fitter, order) if order.hints else _first_try(fitter, order)
+        if order.hints:
+            instances = _second_try(fitter, order)
+        else:
+            instances = _from_external(fitter, order) or _first_try(fitter, order)
     except NoObjectError:
         instances = ()
     except LandfitError as error:
@@ -90,9 +108,35 @@ def fit_task(store: Store, scheme: Scheme, order: FitOrder) -> FitResult:
     except Exception as error:  # Whatever goes wrong with one task must not fail the others of its job.
         log.exception("Task %s could not be fitted.", order.task)
         return FitResult(failure=f"Fitting failed ({type(error).__name__}: {error}).")
+    if order.external and {each.source for each in instances} - {"", OURS}:
+        return FitResult(instances=tuple(map(_credited, instances)), external=True)
     return FitResult(
         instances=instances, failure=NOTHING_FOUND * bool(choice and not instances and not order.wrong)
     )
+
+
+def _credited(instance: Instance) -> Instance:
+    """Among another model's shapes, each of ours says that it is ours."""
+    return instance.replace(source=OURS) if isinstance(instance, Fit) else instance
+
+
+def _from_external(fitter: Fitter, order: FitOrder) -> Instances:
+    """Another model's shapes or, once ours has beaten it, our fits of the same objects."""
+    model = fitter if isinstance(fitter, ModelFitter) else None
+
+    def first_fit(predicted: Instance) -> Instance:
+        needed = order.replaces_external or (predicted.states == PointState.UNLABELLED).any()
+        ours = _attempt(model, box_for(predicted)) if needed else None
+        if ours is None or not ours.known.any() or not same_object(ours, predicted):
+            return predicted
+        return ours if order.replaces_external else completed(predicted, ours)
+
+    left = [each for each in order.external if not any(same_object(each, fit) for fit in order.wrong)]
+    objects = choose_objects(left, order.boxes, several=order.several)
+    if all(isinstance(each, Box) for each in objects):
+        return ()
+    fits = (_attempt(model, each) if isinstance(each, Box) else first_fit(each) for each in objects)
+    return tuple(fit.replace(id=str(index)) for index, fit in enumerate(filter(None, fits)))
 
 
 def _first_try(fitter: Fitter, order: FitOrder) -> Instances:
@@ -112,6 +156,9 @@ def _second_try(fitter: Fitter, order: FitOrder) -> Instances:
     def refit(hint: Instance) -> Instance:
         box = hint.box if order.several else next(iter(order.boxes), None)
         pins = np.where(hint.placed[:, None], hint.shape, np.nan) if hint.placed.any() else None
+        if pins is not None and (predicted := shown_as(hint, order.external)):
+            model = fitter if isinstance(fitter, ModelFitter) else None
+            return _with_states_of(hint, refit_external(model, fitter.scheme, predicted, pins))
         free = box is None and pins is None and hint.known.sum() > 1 and order.choice
         return _with_states_of(hint, _on_its_object(fitter, hint) if free else fitter.fit(box, pins))
 

@@ -57,11 +57,17 @@ class FitOrder(BaseModel):
     """The ids of those to refit. The others stay."""
     wrong: Packed = ()
     """Fits that a person deleted before rejecting, since they were on the wrong object."""
+    external: Packed = ()
+    """Another model's predictions for the image or, with `hints`, those that were rejected."""
+    replaces_external: bool = False
+    """Our model has beaten that one, so only its objects are taken, and not their shapes."""
 
 
 class FitResult(BaseModel):
     instances: Packed = ()
     failure: str = ""
+    external: bool = False
+    """They are another model's shapes, perhaps bent round pins."""
 
 
 class FitManifest(BaseModel):
@@ -94,6 +100,7 @@ class TrialOrder(BaseModel):
     example: Example
     shown: Scope
     choices: list[ModelChoice]
+    external: Packed = ()
 
 
 class TrainManifest(BaseModel):

@@ -1,6 +1,7 @@
 """Retraining: trials on the new labels, then the project, subset and person models; or the detector."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -59,12 +60,14 @@ def _try_models(store: Store, scheme: Scheme, trial: TrialOrder) -> dict[Scope, 
     """Each model's mean error in pixels, on the points that a person placed."""
     truth = max(trial.example.instances, key=lambda instance: int(instance.placed.sum()))
     box = Box.around(truth.shape)
-    errors = {}
+    fits = [(Scope.EXTERNAL, each) for each in trial.external]
     for choice in trial.choices if max(box.width, box.height) >= 1 else ():
-        try:
-            fit = ModelFitter(store, scheme, choice, store.path(trial.example.image)).fit(box)
-        except LandfitError:
-            continue
+        with suppress(LandfitError):
+            fitter = ModelFitter(store, scheme, choice, store.path(trial.example.image))
+            fits.append((choice.scope, fitter.fit(box)))
+    errors: dict[Scope, float] = {}
+    for scope, fit in fits:  # Of the objects that another model predicted, the nearest counts.
         if (compared := truth.placed & fit.known).any():
-            errors[choice.scope] = float(np.linalg.norm(fit.shape - truth.shape, axis=1)[compared].mean())
+            error = float(np.linalg.norm(fit.shape - truth.shape, axis=1)[compared].mean())
+            errors[scope] = min(error, errors.get(scope, error))
     return errors

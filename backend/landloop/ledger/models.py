@@ -8,7 +8,7 @@ from typing import Any
 from landloop.ledger.project import ProjectTable, stored_scheme
 from landloop.loop.records import Scope, Task
 from landloop.loop.scoring import Calibration
-from landloop.loop.selection import Trial
+from landloop.loop.selection import WHOLE_MODELS, Trial
 
 TRIALS_KEPT = 100
 """Older trials were between much older models."""
@@ -50,9 +50,16 @@ class Models(ProjectTable):
         return generation
 
     def generation(self) -> int:
-        """0 before there is any model."""
+        """0 before there is any model, or any other model's predictions."""
+        return max(map(self._generation_of, (Scope.EXTERNAL, *WHOLE_MODELS)))
+
+    def exist(self) -> bool:
+        """Whether there has been a model of our own, which can fit any image."""
+        return any(map(self._generation_of, WHOLE_MODELS))
+
+    def _generation_of(self, scope: Scope) -> int:
         sql = "SELECT max(generation) FROM models WHERE project = ? AND scope = ? AND name = ''"
-        return max(self.db.value(sql, self.id, scope) or 0 for scope in (Scope.START, Scope.PROJECT))
+        return self.db.value(sql, self.id, scope) or 0
 
     def version(self, generation: int | None = None) -> str:
         """The one name under which Label Studio knows all the models of a generation, by default today's."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from landloop.ledger.checks import Checks
 from landloop.ledger.database import Database
+from landloop.ledger.external import External
 from landloop.ledger.history import Predictions, Reviews
 from landloop.ledger.jobs import Jobs
 from landloop.ledger.labels import Labels
@@ -29,6 +30,7 @@ class ProjectLedger(ProjectTable):
         self.reviews = Reviews(database, project)
         self.labels = Labels(database, project)
         self.models = Models(database, project)
+        self.external = External(database, project)
         self.jobs = Jobs(database, project)
         self.checks = Checks(database, project)
         self.statistics = Statistics(database, project)

@@ -190,6 +190,21 @@ CREATE TABLE models (
     PRIMARY KEY (project, scope, name, generation)
 ) WITHOUT ROWID;
 
+-- Another model's predictions, by image.
+CREATE TABLE external (
+    project INTEGER NOT NULL,
+    key TEXT NOT NULL,  -- the image's digest, or else its path
+    path TEXT NOT NULL,
+    stem TEXT NOT NULL,
+    name TEXT NOT NULL,
+    size TEXT,
+    generation INTEGER NOT NULL,
+    scheme INTEGER NOT NULL REFERENCES schemes,
+    instances TEXT NOT NULL,
+    PRIMARY KEY (project, key)
+);
+CREATE INDEX external_by_stem ON external (project, stem);
+
 CREATE TABLE trials (
     serial INTEGER PRIMARY KEY, project INTEGER NOT NULL, shown TEXT NOT NULL, errors TEXT NOT NULL
 );

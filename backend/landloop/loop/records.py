@@ -90,6 +90,8 @@ class Scope(StrEnum):
     """What made a prediction, from the least specific to the most."""
 
     TEMPLATE = "template"
+    EXTERNAL = "external"
+    """Another model, whose predictions the project was given."""
     START = "start"
     """The model that the project was given to start from."""
     PROJECT = "project"

@@ -53,6 +53,15 @@ def choose(labels: Mapping[Scope, int], trials: Sequence[Trial]) -> Scope:
     return best
 
 
+def replaces_external(stack: Sequence[Scope], trials: Sequence[Trial]) -> bool:
+    """Whether our models, as `compose` stacks them, have beaten another's predictions.
+
+    No number of labels is enough: while people accept its shapes as they are, nothing speaks against it.
+    """
+    gains = (advantage(trials, scope, Scope.EXTERNAL) for scope in reversed(stack))
+    return next((gain >= 0 for gain in gains if gain is not None), False)
+
+
 def compose(labels: Mapping[Scope, int], trials: Sequence[Trial]) -> tuple[dict[Scope, list[Scope]], Scope]:
     """For each candidate, the whole model and the adaptations that it fits with; and the one that serves."""
     base = choose({scope: count for scope, count in labels.items() if scope in WHOLE_MODELS}, trials)

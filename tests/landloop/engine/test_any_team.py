@@ -13,12 +13,15 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from landloop.engine.predictor import has_taken_over
 from landloop.jobs.manifests import MANIFEST, QueueName, manifest_name
 from landloop.loop.history import BLANKS_RETURNED
 from landloop.loop.records import FLAGS, Prediction, Review, Scope, Verdict
 from landloop.loop.refits import IDLE_SECONDS, REFITS
-from landloop.loop.states import SETTLED, State
+from landloop.loop.reviews import same_shapes
+from landloop.loop.states import OPEN, SETTLED, State
 from support.bench import edited, open_bench
+from support.squares import SQUARE
 
 TASKS = (1, 2, 3)
 FINISHED = (Verdict.ACCEPTED, Verdict.CORRECTED)
@@ -67,11 +70,12 @@ class Team(RuleBasedStateMachine):
         several=st.booleans(),
         stubborn=st.booleans(),
         poisoned=st.booleans(),
+        predicted=st.sets(tasks),
         first_round=st.lists(
             st.sampled_from(["accept", "flag", "correct", "reject", "pin"]), min_size=2, max_size=3
         ),
     )
-    def start(self, annotated, several, stubborn, poisoned, first_round):
+    def start(self, annotated, several, stubborn, poisoned, predicted, first_round):
         self.bench = bench = self.stack.enter_context(
             open_bench(0, annotated, several=several, stubborn=stubborn)
         )
@@ -110,6 +114,7 @@ class Team(RuleBasedStateMachine):
         self.ledger.record_prediction = on_prediction
         for task in TASKS:
             bench.add(task, **self.fields[task])
+        self.predict(predicted, 0)
         bench.wait()
         for task, act in zip(TASKS, first_round, strict=False):  # So that the steps find work to disturb.
             self.review(task, act.replace("flag", "accept"), 60, 1)
@@ -188,6 +193,22 @@ class Team(RuleBasedStateMachine):
             self.flagged.discard(task)
 
     # Everything else.
+
+    @rule(chosen=st.sets(tasks, min_size=1), shift=st.sampled_from([0, 7]))
+    def predict(self, chosen, shift):
+        """Another model's predictions come, or come again, and leave every reviewed task as it is."""
+        self.bench.wait(0)
+        reviewed = {
+            task: self.ledger.history(task).result for task in TASKS if self.state(task).state not in OPEN
+        }
+        self.bench.predict({task: [SQUARE + 20 + shift, SQUARE + np.array([320, 20])] for task in chosen})
+        assert all(same_shapes(self.ledger.history(task).result, work) for task, work in reviewed.items())
+        for task in chosen - reviewed.keys():
+            shown = self.bench.show(task)
+            if not has_taken_over(self.ledger, self.ledger.tasks.get(task)):
+                assert (
+                    shown.scope is Scope.EXTERNAL and (shown.instances[0].shape == SQUARE + 20 + shift).all()
+                )
 
     @rule(
         task=tasks,
