@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 def worth_publishing(ledger: ProjectLedger) -> bool:
     """Not on a project's first few labels alone, since the Data Manager never refreshes a fit."""
-    if ledger.models.newest(Scope.START):
+    if ledger.models.newest(Scope.START) or ledger.external.exist():
         return True
     model = ledger.models.newest(Scope.PROJECT)
     return model is not None and (

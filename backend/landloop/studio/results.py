@@ -121,12 +121,8 @@ def recover_prediction(
                     each.replace(placed=np.isin(project.scheme.points, pins.get(each.id, [])))
                     for each in read
                 )
-                return Prediction(
-                    prediction,
-                    task.id,
-                    instances,
-                    Scope.TEMPLATE if prediction.startswith(Scope.TEMPLATE) else Scope.PROJECT,
-                )
+                named = filter(prediction.startswith, (Scope.TEMPLATE, Scope.EXTERNAL))
+                return Prediction(prediction, task.id, instances, next(named, Scope.PROJECT))
     return None
 
 
