@@ -188,7 +188,7 @@ def _opening(ledger: ProjectLedger, opening: Opening) -> dict[str, Any]:
         "conflict": opening.conflict,
         "resumed": resumed is not None and (resumed.mark is None or resumed.delivery is not None),
         "seconds": resumed.seconds if resumed else 0,
-        "hasModel": ledger.models.generation() > 0,
+        "hasModel": ledger.models.exist(),
     }
 
 
@@ -196,7 +196,7 @@ def _news(ledger: ProjectLedger, reviewer: int) -> dict[str, Any]:
     """Where the project stands, and which of a person's saves have not reached Label Studio."""
     counts, unsaved = ledger.tasks.counts(), Edits(ledger).unsaved(reviewer)
     saves = [each for each in unsaved if each.mark in (Mark.GOOD, Mark.UNUSABLE)]
-    (waiting, obstacle), has_model = held_up(ledger, reviewer), ledger.models.generation() > 0
+    (waiting, obstacle), has_model = held_up(ledger, reviewer), ledger.models.exist()
     return {
         "account": reviewer,
         "done": counts.done,
