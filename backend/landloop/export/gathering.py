@@ -11,8 +11,9 @@ from landfit.formats import MODEL_LABELLED
 from landfit.records import Dataset, Sample
 from landloop.intake.files import own_file
 from landloop.ledger import ProjectLedger
+from landloop.loop.external import OURS
 from landloop.loop.history import History
-from landloop.loop.records import EDITOR, FLAGS, IMPORTED, Instances, Status, Task
+from landloop.loop.records import EDITOR, FLAGS, IMPORTED, Instances, Scope, Status, Task
 from landloop.loop.states import OPEN, SETTLED
 from landloop.studio.config import read_layout
 from landloop.studio.names import key_of, name_of
@@ -21,6 +22,8 @@ from landloop.studio.sync import Sync
 
 FLAG = "flag"
 """The column that says why a shape is flagged."""
+PREDICTED_BY = "predicted_by"
+"""The one that says whose an unreviewed shape is, in a project that has another model's predictions."""
 
 
 @dataclass(frozen=True)
@@ -66,15 +69,17 @@ def _made_by(history: History) -> str:
 
 
 def _unreviewed(sync: Sync, ledger: ProjectLedger, min_score: float) -> Iterator[Sample]:
-    """Fitted by today's models."""
+    """As they would open today."""
     from landfit.fitting.threads import in_parallel
     from landloop.engine.predictor import Predictor
 
     predictor = Predictor(sync.workspace.store, sync.images)
     tasks = ledger.tasks.get_all(ledger.tasks.in_state(*OPEN)) if ledger.models.generation() else []
     for task, prediction in in_parallel(partial(predictor.current, ledger), tasks):
-        if prediction.instances and prediction.score >= min_score:
-            yield _sample(sync, ledger, task, prediction.instances, {"made_by": MODEL_LABELLED})
+        if prediction.instances and prediction.scope is not Scope.TEMPLATE and prediction.score >= min_score:
+            makers = ", ".join(dict.fromkeys(each.source or OURS for each in prediction.instances))
+            added = {"made_by": MODEL_LABELLED} | ({PREDICTED_BY: makers} if ledger.external.exist() else {})
+            yield _sample(sync, ledger, task, prediction.instances, added)
 
 
 def _annotated(sync: Sync, ledger: ProjectLedger) -> Iterator[Sample]:
