@@ -17,6 +17,7 @@ SERVER_START_SECONDS = 5
 def connect(
     project: o.ProjectOption = None,
     annotated: o.AnnotatedOption = None,
+    predictions: o.PredictionsOption = None,
     model: o.ModelOption = None,
     image_folder: o.ImageFolderOption = None,
     scheme: o.SchemeOption = None,
@@ -46,6 +47,7 @@ def connect(
     """Attach the running backend to a Label Studio project, and pass it any changed token or setting."""
     from landloop.intake.opening import backend_address, copy_project, new_project, open_project
     from landloop.intake.options import ProjectOptions
+    from landloop.intake.predictions import adding_predictions
     from landloop.intake.settings import pass_on
     from landloop.launch.welcome import directions
     from landloop.studio.sync import Sync
@@ -56,6 +58,7 @@ def connect(
         scheme=scheme,
         parts=parts,
         annotated=annotated,
+        predictions=predictions,
         image_folder=image_folder,
         model=model,
         method=method,
@@ -93,6 +96,8 @@ def connect(
                 err=True,
             )
         raise
+    with adding_predictions(sync, ledger, options):
+        pass  # The tasks are in Label Studio already.
     typer.echo(
         f"Project {ledger.id} ({ledger.project.scheme.name}) is connected.\n\n{directions(sync, ledger)}"
     )

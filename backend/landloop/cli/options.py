@@ -33,6 +33,10 @@ HostOption = Annotated[str, typer.Option(metavar="ADDR", help="Listen on this ad
 AnnotatedOption = Annotated[
     Path | None, typer.Option(metavar="DATASET", help="Images that are already annotated, to train on.")
 ]
+PredictionsOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DATASET", help="Another model's predictions, for the tasks to open with."),
+]
 ModelOption = Annotated[str | None, typer.Option(help="A model to start from: a file, face68 or face189.")]
 SchemeOption = Annotated[
     str | None, typer.Option(help="face68, face189, muct76 or a TOML file. Default: the dataset's own.")

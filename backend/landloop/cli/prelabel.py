@@ -17,6 +17,7 @@ def prelabel(
         Path | None,
         typer.Argument(metavar="[IMAGES]", help="A folder, a video, or a CSV with an `image` column."),
     ] = None,
+    predictions: o.PredictionsOption = None,
     person: o.PersonOption = None,
     subset: o.SubsetOption = None,
     scale: o.ScaleOption = None,
@@ -31,6 +32,8 @@ def prelabel(
     from landfit.scales import with_scale
     from landloop.intake.batches import follow_batch
     from landloop.intake.frames import further_frames
+    from landloop.intake.options import ProjectOptions
+    from landloop.intake.predictions import adding_predictions
     from landloop.intake.tasks import add_images
     from landloop.loop.records import Status
     from landloop.studio.sync import Sync
@@ -41,7 +44,8 @@ def prelabel(
     listed = read_images(images, person, subset, image_folder=image_folder) if images else ()
     with progress() as show:
         samples = further_frames(place, ledger, with_scale(listed, scale), frames, show)
-    intake = add_images(sync, ledger, samples)
+    with adding_predictions(sync, ledger, ProjectOptions(predictions=predictions, image_folder=image_folder)):
+        intake = add_images(sync, ledger, samples)
     if images:
         typer.echo(f"Added {intake.added:,} tasks.\n{intake}", nl=False)
     if wait:

@@ -30,6 +30,7 @@ def up(
         Path, typer.Argument(metavar="IMAGES", help="A folder, a video, or a CSV with an `image` column.")
     ],
     annotated: o.AnnotatedOption = None,
+    predictions: o.PredictionsOption = None,
     model: o.ModelOption = None,
     image_folder: o.ImageFolderOption = None,
     scheme: o.SchemeOption = None,
@@ -60,6 +61,7 @@ def up(
         scheme=scheme,
         parts=parts,
         annotated=annotated,
+        predictions=predictions,
         image_folder=image_folder,
         model=model,
         method=method,
@@ -136,6 +138,7 @@ def _run(
     from landfit.scales import with_scale
     from landloop.intake.frames import first_frames
     from landloop.intake.opening import open_project
+    from landloop.intake.predictions import adding_predictions
     from landloop.intake.tasks import add_images
     from landloop.launch.stack import whole_stack
     from landloop.launch.welcome import editor_address, welcome
@@ -152,7 +155,8 @@ def _run(
     with whole_stack(place, *listening) as stack:
         sync = stack.service.sync
         ledger = open_project(sync, project, images.resolve().stem, options, place.access.backend_url)
-        intake = add_images(sync, ledger, samples)
+        with adding_predictions(sync, ledger, options):
+            intake = add_images(sync, ledger, samples)
         stack.wait_for_first_fits(ledger)
         typer.echo(welcome(sync, ledger, intake, order))
         if browser:
