@@ -25,8 +25,18 @@ def uses_detector(ledger: ProjectLedger) -> bool:
     return ledger.project.settings.pretrained and weights.wanted()
 
 
-def first_detector_awaited(ledger: ProjectLedger) -> bool:
-    return ledger.models.detector() is None and bool(ledger.jobs.running(QueueName.DETECTOR))
+def first_detector_due(ledger: ProjectLedger) -> bool:
+    """Whether one is yet to train, given the weights. Its job follows that of the project's first model."""
+    failed = any(ledger.jobs.failures(queue) for queue in (QueueName.TRAIN, QueueName.DETECTOR))
+    wanted = uses_detector(ledger) and ledger.models.detector() is None
+    return wanted and training_state(ledger).labels > 0 and not failed
+
+
+def provide_weights(store: Store) -> bool:
+    """Fetch them into the store, where workers find them. False if they can't be had."""
+    if not store.has_weights and weights.can_pretrain("Training goes on without them."):
+        store.add_weights()
+    return store.has_weights
 
 
 class Detecting:
@@ -64,11 +74,9 @@ class Detecting:
         return True
 
     def _has_weights(self) -> bool:
-        """They are fetched into the store, where workers find them."""
         if not self._store.has_weights and time.monotonic() >= self._fetch_after:
             self._fetch_after = time.monotonic() + WEIGHTS_RETRY_SECONDS
-            if weights.can_pretrain("Training goes on without them."):
-                self._store.add_weights()
+            provide_weights(self._store)
         return self._store.has_weights
 
     def _record(self, ledger: ProjectLedger, manifest: DetectorManifest, ending: Ending) -> None:

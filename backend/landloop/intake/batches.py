@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 
 from landfit.errors import LandfitError
-from landloop.engine.detecting import first_detector_awaited
+from landloop.engine.detecting import first_detector_due, provide_weights
 from landloop.engine.training import training_state
+from landloop.jobs.manifests import QueueName
 from landloop.ledger import ProjectLedger
 from landloop.loop.states import State
 from landloop.reports.health import failed_jobs, warnings
@@ -33,12 +35,23 @@ def follow_batch(workspace: Workspace, ledger: ProjectLedger, show: Callable[[st
 
             stack.enter_context(workspace.serving())
             stack.enter_context(Service(workspace, os.environ.get("REDIS_URL", "")).running())
-        most, last, moved_at = 1, 0, time.monotonic()
-        while left := batch_left(ledger) + first_detector_awaited(ledger):
+        most, last, moved_at = 1, (0, 0), time.monotonic()
+        has_weights = cache(lambda: provide_weights(workspace.store))
+
+        def detector_awaited() -> bool:
+            """A server that has detectors turned off never sends the job."""
+            if ledger.jobs.running(QueueName.DETECTOR):
+                return ledger.models.detector() is None
+            training = bool(ledger.jobs.running(QueueName.TRAIN)) or ledger.models.generation() != last[1]
+            patient = training or time.monotonic() - moved_at <= PATIENCE_SECONDS
+            return patient and first_detector_due(ledger) and has_weights()
+
+        # In this order, since a detector that has just come leaves every task to fit again.
+        while left := detector_awaited() + batch_left(ledger):
             most = max(most, left)
             show("Fitting", 1 - left / most)
-            if left != last:
-                last, moved_at = left, time.monotonic()
+            if (now := (left, ledger.models.generation())) != last:
+                last, moved_at = now, time.monotonic()
             elif time.monotonic() - moved_at > PATIENCE_SECONDS and (cause := _obstacle(ledger)):
                 raise LandfitError(f"The batch has stalled, and will resume by itself. {cause}")
             time.sleep(0.2)

@@ -3,11 +3,12 @@ from unittest import mock
 import pytest
 
 from landloop.engine.predictor import model_choices
+from landloop.intake import batches
 from landloop.jobs.manifests import QueueName
 from landloop.jobs.store import Store
 from landloop.ledger import Ledger
 from landloop.loop.records import Scope
-from landloop.loop.states import State
+from landloop.loop.states import Published, State
 from landloop.loop.training import DETECTOR_QUIET_SECONDS
 from support.bench import open_bench
 
@@ -74,6 +75,23 @@ def test_a_lost_job_is_planned_again_and_a_round_waits_for_it(bench):
     bench.queue.release()
     bench.wait()
     assert bench.ledger.models.detector().labels == 41 and bench.state(1).state is not State.WAITING
+
+
+@pytest.mark.parametrize("sent", [True, False])
+def test_a_command_waits_for_a_first_detector_whose_job_is_yet_to_be_sent(monkeypatch, sent):
+    with open_bench(tasks=2, annotated=30) as bench, mock.patch.object(Store, "has_weights", True):
+        monkeypatch.delenv("LANDLOOP_PRETRAINED")
+        monkeypatch.setattr(batches, "PATIENCE_SECONDS", 60 if sent else 0.1)
+        workspace = mock.Mock(store=bench.store, **{"ledger.workers.return_value": 1})
+        turns = []
+
+        def serve(*_):
+            turns.append(bench.wait() if sent else None)
+            bench.ledger.tasks.apply_all((1, 2), Published())
+
+        bench.ledger.tasks.apply_all((1, 2), Published())
+        batches.follow_batch(workspace, bench.ledger, serve)
+        assert turns and (bench.ledger.models.detector() is not None) is sent
 
 
 def test_a_project_that_turns_it_off_neither_trains_nor_uses_one(bench):
