@@ -1,7 +1,7 @@
 """Retraining: trials on the new labels, then the project, subset and person models; or the detector."""
 
+import logging
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from landloop.jobs.manifests import (
 )
 from landloop.jobs.store import Store
 from landloop.loop.records import Scope
+
+log = logging.getLogger(__name__)
 
 
 def retrain(store: Store, manifest: TrainManifest) -> TrainResult:
@@ -62,9 +64,13 @@ def _try_models(store: Store, scheme: Scheme, trial: TrialOrder) -> dict[Scope, 
     box = Box.around(truth.shape)
     fits = [(Scope.EXTERNAL, each) for each in trial.external]
     for choice in trial.choices if max(box.width, box.height) >= 1 else ():
-        with suppress(LandfitError):
+        try:
             fitter = ModelFitter(store, scheme, choice, store.path(trial.example.image))
             fits.append((choice.scope, fitter.fit(box)))
+        except LandfitError:
+            continue
+        except Exception:  # One image that can't be fitted must not fail this retrain and every later one.
+            log.exception("%s could not be fitted for a trial.", trial.example.name)
     errors: dict[Scope, float] = {}
     for scope, fit in fits:  # Of the objects that another model predicted, the nearest counts.
         if (compared := truth.placed & fit.known).any():
