@@ -10,6 +10,7 @@ from landloop.cli import (
     connect,
     convert,
     doctor,
+    draw,
     evaluation,
     export,
     models,
@@ -32,7 +33,7 @@ app = typer.Typer(
 
 for module in (
     *(up, status, prelabel, export),
-    *(models, convert, evaluation, audit, simulate),
+    *(models, draw, convert, evaluation, audit, simulate),
     *(serve, connect, remove, doctor),
 ):
     app.add_typer(module.commands)
