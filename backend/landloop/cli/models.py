@@ -107,6 +107,7 @@ def fit(
     If most images fail, so does the command, and an existing output is not replaced.
     """
     from landfit.curves import even_sample, evenly_spaced
+    from landfit.drawing.unfitted import save_unfitted, with_reason
     from landfit.formats import only_split, read_images, write_dataset
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
@@ -125,14 +126,17 @@ def fit(
         with progress() as show:
             frames = (even_sample(each, loaded.scheme) for each in tracks(loaded, samples, every, span, show))
             summary = write_samples(loaded.scheme, frames, output, to, overwrite)
+        save_unfitted(output, [])  # A track has a row for each such frame.
         typer.echo(summary)
         return
-    fitted, failures = [], Counter[str]()
+    fitted, unfitted, failures = [], [], Counter[str]()
     with progress() as show:
         results = zip(samples, fit_samples(loaded, samples, every_object=every, fork=True), strict=True)
         for done, (asked, (sample, error)) in enumerate(results, 1):
             if sample.instances:
                 fitted.append(sample)
+            else:
+                unfitted.append(with_reason(sample, error))
             if error:
                 print(f"Not fitted: {error}", file=sys.stderr)
                 boxes = sum(each.box is not None for each in asked.instances) - len(sample.instances)
@@ -151,5 +155,6 @@ def fit(
     if most_failed and output.exists():
         raise LandfitError(f"Most images were not fitted, so {output} was not replaced.")
     typer.echo(write_dataset(evenly_spaced(Dataset(loaded.scheme, tuple(fitted))), output, to, overwrite))
+    save_unfitted(output, unfitted)
     if most_failed:
         raise LandfitError(f"Most images were not fitted; {output} has only the others.")
