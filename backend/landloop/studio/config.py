@@ -1,6 +1,5 @@
 """Labelling configs: the one that we generate from a scheme, and what we need to know of any."""
 
-import colorsys
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,6 +7,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, canonicalize,
 
 from defusedxml.ElementTree import fromstring
 
+from landfit.drawing.colours import point_colours, point_groups
 from landfit.formats.regions import BOX_LABEL, OCCLUDED, Tags, vector_contours, vector_groups
 from landfit.records import Scheme
 from landfit.schemes import BUILT_IN, load_scheme, scheme_from_names, with_points
@@ -99,32 +99,17 @@ def _as_before(root: Element, scheme: Scheme) -> Element:
     root = deepcopy(root)
     for parent in root.iter("View"):
         parent[:] = [tag for tag in parent if tag.tag != "Style" and tag.get("name") != FRAME]
-    grouped = {point for points in _groups(scheme) for point in points}
+    grouped = {point for points in point_groups(scheme) for point in points}
     for label in root.iterfind(".//Label[@model_index]"):
         if int(label.attrib["model_index"]) not in grouped:
             label.set("background", "#26ffff")
     return root
 
 
-def _groups(scheme: Scheme) -> list[tuple[int, ...]]:
-    return [*scheme.parts.values(), *(contour.points for contour in scheme.contours)]
-
-
 def _loose_points(scheme: Scheme, vectors: bool) -> list[int]:
     """The points that are keypoints, and not vertices."""
     vertices = {point for points in vector_groups(scheme).values() for point in points} if vectors else set()
     return [point for point in range(len(scheme)) if point not in vertices]
-
-
-def point_colours(scheme: Scheme) -> list[str]:
-    """A bright hue for each contour, part and point that is in neither, far from its neighbours'."""
-    hues = [(0.5 + 0.382 * point) % 1 for point in range(len(scheme))]
-    for index, points in enumerate(_groups(scheme)):
-        for point in points:
-            hues[point] = (0.5 + 0.382 * index) % 1
-    return [
-        "#" + bytes(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.85, 1)).hex() for hue in hues
-    ]
 
 
 @dataclass(frozen=True)
