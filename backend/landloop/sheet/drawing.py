@@ -1,6 +1,5 @@
 """A sheet's cells: a crop of an image, and the lines and dots that show its shapes as SVG path data."""
 
-import io
 import math
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,15 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from landfit.images import load_image
+from landfit.drawing.colours import point_colours
+from landfit.drawing.pen import DOUBTFUL
+from landfit.drawing.windows import MARGIN, Window, close_up, cut_out, jpeg, reduction, whole_image
+from landfit.images import image_size, load_image
 from landfit.metrics import object_size
 from landfit.records import Fit, Instance, PointState, Scheme, Shape
 from landloop.loop.reviews import unplaced
-from landloop.studio.config import point_colours
 
-MARGIN = 0.1
-"""On each side of an object, as a share of its longer side."""
-LEAST_SIDE = 32
 DOUBTFUL_ERROR = 0.06
 """A point is doubtful when its expected error is more than this share of the object's size."""
 MOST_DOUBTFUL = 6
@@ -28,7 +26,6 @@ DENSE = 100
 """A scheme with more points gets finer dots."""
 LARGEST_SIDE = 900
 """Enough for the magnifier."""
-BEYOND_THE_EDGE = (24, 28, 36)
 LONG_CONTOUR, LONG_STEP = 0.5, 0.14
 """Lines would hide an eyelid, so a close-up has them only for a contour that spans this share of it, or whose
 points are that far apart."""
@@ -38,14 +35,6 @@ INSET_SHARE = 0.3
 _CORNERS = {"bottom right": (1, 1), "bottom left": (0, 1), "top right": (1, 0), "top left": (0, 0)}
 LEAST_LIGHTNESS, LEAST_GAMMA = 0.5, 0.35
 """A darker crop's median is lifted towards this lightness, by a gamma no stronger than that."""
-
-
-class Window(NamedTuple):
-    """A square of an image, measured from the outer corner of its first pixel. It may overhang."""
-
-    x: int
-    y: int
-    side: int
 
 
 class View(NamedTuple):
@@ -74,9 +63,8 @@ def views(instances: Sequence[Instance], scheme: Scheme, size: tuple[int, int], 
     if len(shown) == 1 and not several:
         window = close_up(shown[0].shape, size)
         return [_view(shown, scheme, window, inset=_inset_corner(shown[0].shape, window, size))]
-    whole = Window((size[0] - max(size)) // 2, (size[1] - max(size)) // 2, max(size))
     return [
-        _view(shown, scheme, whole, "whole image", every_line=True),
+        _view(shown, scheme, whole_image(size), "whole image", every_line=True),
         *(
             _view([instance], scheme, close_up(instance.shape, size), f"{number} of {len(shown)}")
             for number, instance in enumerate(shown, 1)
@@ -84,43 +72,21 @@ def views(instances: Sequence[Instance], scheme: Scheme, size: tuple[int, int], 
     ]
 
 
-def close_up(shape: Shape, size: tuple[int, int]) -> Window:
-    """Points far outside the image don't widen it."""
-    near = np.clip(shape + 0.5, np.multiply(size, -0.25), np.multiply(size, 1.25))
-    low, high = np.nanmin(near, axis=0), np.nanmax(near, axis=0)
-    extent = float(max(high - low)) or min(size) / 4
-    side = max(LEAST_SIDE, math.ceil(extent * (1 + 2 * MARGIN)))
-    x, y = np.round((low + high - side) / 2).astype(int).tolist()
-    return Window(x, y, side)
-
-
 def crop(image: Path, window: Window) -> bytes:
     x, y, side = window
-    reduce = _reduction(side, LARGEST_SIDE)
-    pixels = Image.fromarray(load_image(image, colour=True, reduce=reduce))
-    extent = [edge / reduce for edge in (x, y, x + side, y + side)]
-    out = min(LARGEST_SIDE, side // reduce)
-    cropped = np.array(
-        pixels.transform(
-            (out, out), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR, fillcolor=BEYOND_THE_EDGE
-        )
-    )
-    edges = (np.array([(0, 0), pixels.size]) * reduce - (x, y)) * out / side
+    out = min(LARGEST_SIDE, side // reduction(side, LARGEST_SIDE))
+    cropped = cut_out(image, window, out)
+    edges = (np.array([(0, 0), image_size(image)]) - (x, y)) * out / side
     (left, top), (right, bottom) = np.clip(edges, 0, out).round().astype(int)
     if left < right and top < bottom:
         cropped[top:bottom, left:right] = _with_shadows_lifted(cropped[top:bottom, left:right])
-    return _jpeg(cropped)
+    return jpeg(cropped)
 
 
 def thumbnail(image: Path, size: tuple[int, int]) -> bytes:
-    pixels = Image.fromarray(load_image(image, colour=True, reduce=_reduction(max(size), INSET_SIDE)))
+    pixels = Image.fromarray(load_image(image, colour=True, reduce=reduction(max(size), INSET_SIDE)))
     pixels.thumbnail((INSET_SIDE, INSET_SIDE), Image.Resampling.BILINEAR)
-    return _jpeg(_with_shadows_lifted(np.asarray(pixels)))
-
-
-def _reduction(side: int, wanted: int) -> int:
-    """How many times the decoder may shrink an image, which is far quicker than doing so afterwards."""
-    return max(each for each in (1, 2, 4, 8) if each == 1 or side / each >= wanted * 0.6)
+    return jpeg(_with_shadows_lifted(np.asarray(pixels)))
 
 
 def _with_shadows_lifted(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -134,16 +100,12 @@ def _with_shadows_lifted(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB), np.uint8)
 
 
-def _jpeg(pixels: NDArray[np.uint8]) -> bytes:
-    stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, "JPEG", quality=90)
-    return stream.getvalue()
-
-
 def doubtful_points(instance: Instance, scheme: Scheme) -> NDArray[np.intp]:
     """The few points that the model is least sure of, if it is unsure of any."""
     if not isinstance(instance, Fit) or instance.uncertainty is None:
-        return np.empty(0, np.intp)
+        stated = np.where(instance.known & ~instance.placed, instance.confidence, np.nan)
+        least = np.argsort(stated)[:MOST_DOUBTFUL]
+        return least[stated[least] < DOUBTFUL]
     errors = np.where(instance.known & ~instance.placed, np.nan_to_num(instance.uncertainty), 0)
     worst = np.argsort(-errors)[:MOST_DOUBTFUL]
     return worst[errors[worst] > DOUBTFUL_ERROR * object_size(instance.shape, scheme)]

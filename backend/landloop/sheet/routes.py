@@ -8,6 +8,7 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field
 
+from landfit.drawing.windows import Window
 from landfit.errors import LandfitError
 from landloop.ledger import Project, ProjectLedger
 from landloop.loop.records import Size, Task
@@ -15,7 +16,7 @@ from landloop.loop.states import SetAside, State
 from landloop.reports.status import report
 from landloop.service import Service
 from landloop.sheet.assigning import LARGEST_SIZE, USUAL_SIZE, Assigner, Sheet, decide, edited_card
-from landloop.sheet.drawing import DENSE, Window, crop, thumbnail
+from landloop.sheet.drawing import DENSE, crop, thumbnail
 from landloop.sheet.notices import dropped, held_up
 from landloop.sheet.queues import SheetQueue, SheetQueues, Wanted
 from landloop.sheet.storage import Mark, Sheets

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from landfit.drawing.windows import Window, close_up
 from landfit.records import Contour, Fit, Instance, PointState, Scheme
-from landloop.sheet.drawing import LARGEST_SIDE, MOST_DOUBTFUL, Window, close_up, crop, doubtful_points, views
+from landloop.sheet.drawing import LARGEST_SIDE, MOST_DOUBTFUL, crop, doubtful_points, views
 
 SCHEME = Scheme("kite", tuple("abcde"), contours=(Contour("rim", (0, 1, 2, 3), closed=True),))
 KITE = np.array([[100.0, 100], [200, 100], [200, 200], [100, 200], [150, 150]])
