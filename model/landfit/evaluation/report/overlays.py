@@ -1,20 +1,20 @@
 """Annotations and their fits, drawn on their images."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
 
+from landfit.drawing.pen import dots, strokes
+from landfit.drawing.windows import close_up, cut_out, jpeg
 from landfit.errors import ImageError
 from landfit.evaluation.audit import Finding
 from landfit.evaluation.fits import Fits
 from landfit.evaluation.report.document import Illustration
 from landfit.evaluation.scores import GroundTruth, Scores
-from landfit.fitting.geometry import middle
 from landfit.formats.common.point_names import edges
-from landfit.images import load_image
+from landfit.images import image_size
 from landfit.records import Labelled, Scheme, Shape
 
 KEY = (
@@ -42,34 +42,16 @@ def suspects(findings: Sequence[Finding], scheme: Scheme) -> Iterator[Illustrati
 def _pictured(labelled: Labelled, fit: Shape, scheme: Scheme, caption: str) -> Iterator[Illustration]:
     """One picture, or none if the image cannot be read."""
     with suppress(ImageError):
-        image = Image.fromarray(load_image(labelled.sample.image, colour=True))
-        yield Illustration("image/jpeg", _overlay(image, labelled.instance.shape, fit, scheme), caption)
+        overlay = _overlay(labelled.sample.image, labelled.instance.shape, fit, scheme)
+        yield Illustration("image/jpeg", overlay, caption)
 
 
-def _overlay(image: Image.Image, truth: Shape, fit: Shape, scheme: Scheme) -> bytes:
-    both = np.concatenate([truth, fit])
-    reach = np.nanmax(np.abs(both - middle(both)))
-    side = int(np.clip(2.5 * reach, 32, max(image.size)))
-    left, top = (middle(both).clip(0, image.size) - side / 2).astype(int).tolist()
-    large = 2 * _SIDE  # drawn large and then halved, for smooth lines
-    view = image.crop((left, top, left + side, top + side)).resize((large, large), Image.Resampling.BILINEAR)
-    view = view.point(lambda value: value * 0.8)  # dimmed, so that the lines stand out
-    pen, radius = ImageDraw.Draw(view), np.clip(55 / np.sqrt(len(scheme)), 3.5, 8)
-    true_pixels, fit_pixels = (
-        ((shape + 0.5 - (left, top)) * large / side).clip(-large, 2 * large) for shape in (truth, fit)
-    )
-
-    def join(starts: Shape, ends: Shape, colour: str, width: int) -> None:
-        segments = np.hstack([starts, ends])
-        for segment in segments[np.isfinite(segments).all(axis=1)]:
-            pen.line(segment.tolist(), colour, width)
-
-    join(true_pixels, fit_pixels, "white", 2)
-    starts, ends = np.array(edges(scheme), np.intp).reshape(-1, 2).T
-    for pixels, colour in ((true_pixels, _TRUTH), (fit_pixels, _FIT)):
-        join(pixels[starts], pixels[ends], colour, 3)
-        for point in pixels[np.isfinite(pixels[:, 0])]:
-            pen.ellipse([*(point - radius), *(point + radius)], colour)
-    stream = io.BytesIO()
-    view.reduce(2).save(stream, "JPEG", quality=85)
-    return stream.getvalue()
+def _overlay(image: Path, truth: Shape, fit: Shape, scheme: Scheme) -> bytes:
+    window = close_up(np.concatenate([truth, fit]), image_size(image))
+    view = (cut_out(image, window, _SIDE) * 0.8).astype(np.uint8)  # dimmed, so that the lines stand out
+    places = window.places(np.array([truth, fit]), _SIDE)
+    strokes(view, places.swapaxes(0, 1), "#ffffff", 1)
+    for shape, colour in zip(places, (_TRUTH, _FIT), strict=True):
+        strokes(view, shape[np.array(edges(scheme), np.intp).reshape(-1, 2)], colour, 1)
+        dots(view, shape, colour, np.clip(27 / np.sqrt(len(scheme)), 1.5, 4))
+    return jpeg(view, 85)
