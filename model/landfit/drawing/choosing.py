@@ -1,5 +1,6 @@
 """Which images to draw: a dataset's, and those that it has no shape for."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from landfit.drawing.unfitted import load_unfitted
 from landfit.errors import LandfitError
 from landfit.formats import read_dataset, read_images
 from landfit.formats.common.instances import frame_sample, gather
-from landfit.formats.common.paths import located
 from landfit.records import Dataset, Sample
 from landfit.video.paths import is_video
 
@@ -35,10 +35,12 @@ def to_draw(
     return dataset.with_samples(samples)
 
 
-def _listed(images: Path) -> tuple[Sample, ...]:
-    if not (is_video(images) and images.is_file()):
-        return read_images(images)
-    from landfit.video.reading import open_video
+def _listed(images: Path) -> Iterator[Sample]:
+    """With every frame of each video."""
+    for sample in read_images(images):
+        if is_video(sample.image):
+            from landfit.video.reading import open_video
 
-    video = Sample(located(images), name=images.name)
-    return tuple(frame_sample(video, number) for number in range(len(open_video(video.image))))
+            yield from (frame_sample(sample, number) for number in range(len(open_video(sample.image))))
+        else:
+            yield sample

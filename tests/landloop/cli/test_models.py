@@ -56,6 +56,8 @@ def test_fit_names_bad_images_and_goes_on(folder, tmp_path):
         assert line in result.stdout
     fits = [fit for sample in read_dataset(tmp_path / "out.csv") for fit in sample.instances]
     assert len(fits) == 4 and all(0 < fit.score <= 1 for fit in fits)
+    assert "Drew 4 images" in landloop("draw", tmp_path / "out.csv", "-o", tmp_path / "out.html").stdout
+    assert "No object like" in (tmp_path / "out.html").read_text()
     with pytest.raises(LandfitError, match="nothing was written"):
         landloop("fit", folder / "m", images / "empty.jpg", "-o", tmp_path / "none.csv")
 
