@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from landfit.errors import ImageError
-from landfit.images import image_size
+from landfit.images import image_size, open_file
 from landfit.records import Box
+from landfit.video.paths import frame_of
 from landloop.jobs.store import Store
 from landloop.ledger import Ledger, ProjectLedger
 from landloop.ledger.external import ExternalEntry
@@ -18,6 +19,9 @@ from landloop.loop.external import name_parts, shared_parts
 from landloop.loop.records import Instances, Size, Task
 from landloop.studio.images import is_another_picture
 from landloop.studio.names import key_of, name_of
+
+REMEMBERED = 4096
+"""Comparisons of images. Each holds for one generation, since the user's file may change."""
 
 
 def predicted_for(store: Store, ledger: ProjectLedger, task: Task) -> Instances:
@@ -37,36 +41,43 @@ def entry_for(store: Store, ledger: ProjectLedger, task: Task) -> ExternalEntry 
     if not ledger.external.exist():
         return None
     key = key_of(task)
-    fetched = task.image if task.fetched_from == task.address else ""
-    image = store.path(stored) if (stored := fetched or (key and store.only_file(f"images/{key}"))) else None
-    digests = {file.digest for file in Ledger(ledger.db).files_with_key(key)} if key else set()
-    found = ledger.external.with_keys(digests or ([digest_of(image)] if image else []))
-    newest = max((each.generation for each in found), default=0)
+    files = Ledger(ledger.db).files_with_key(key) if key else []
+    stored = (task.fetched_from == task.address and task.image) or (key and store.only_file(f"images/{key}"))
+    image = store.path(stored) if stored else None
+    digests = {file.digest for file in files} or {digest_of(image) if image else ""}
+    found = ledger.external.with_keys({*digests, *(file.path for file in files if frame_of(file.path))})
+    name, newest = name_parts(name_of(task), task.data), max((each.generation for each in found), default=0)
 
-    name = name_parts(name_of(task), task.data)
-    namesakes = [each for each in ledger.external.with_stem(name[0]) if each.generation > newest]
-    namesakes = [each for each in namesakes if _may_be(each, name, image)]
+    def may_be(entry: ExternalEntry) -> bool:
+        if entry.generation <= newest or not shared_parts(name, entry.name):
+            return False
+        if entry.size is None or image is None:
+            return True
+        if frame_of(entry.path) and any(frame_of(file.path) for file in files):
+            return _frame_digest(Path(entry.path), entry.generation) in digests  # Two takes look alike.
+        return not _differ(Path(entry.path), entry.size, image, entry.generation)
+
+    namesakes = list(filter(may_be, ledger.external.with_stem(name[0])))
     ranks = [(shared_parts(name, each.name), each.generation) for each in namesakes]
     if ranks and ranks.count(max(ranks)) == 1:
         return namesakes[ranks.index(max(ranks))]
     return max(found, key=lambda each: each.generation, default=None)
 
 
-def _may_be(entry: ExternalEntry, name: tuple[str, ...], image: Path | None) -> bool:
-    if not shared_parts(name, entry.name):
-        return False
-    return not (image and entry.size and _differ(Path(entry.path), entry.size, image))
-
-
-@lru_cache(maxsize=256)
-def _differ(predicted: Path, size: Size, image: Path) -> bool:
+@lru_cache(maxsize=REMEMBERED)
+def _differ(predicted: Path, size: Size, image: Path, generation: int) -> bool:
     with suppress(ImageError):  # The task fails for that by itself.
         return is_another_picture(predicted, size, image, image_size(image))
     return False
 
 
-def digest_of(file: Path) -> str:
+@lru_cache(maxsize=REMEMBERED)
+def _frame_digest(frame: Path, generation: int) -> str:
+    return digest_of(frame)
+
+
+def digest_of(image: Path) -> str:
     """Empty if it can't be read."""
-    with suppress(OSError, ValueError), file.open("rb") as stream:
+    with suppress(OSError, ValueError, ImageError), open_file(image) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
     return ""

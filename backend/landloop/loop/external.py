@@ -23,11 +23,11 @@ of no length. It was chosen on hard faces, with a weak predictor and a strong on
 def name_parts(name: str, fields: Mapping[str, object]) -> tuple[str, ...]:
     """An image's folded stem, and then its folders from the inside out. A frame goes by video and number."""
     path = PurePosixPath(fold(clean_name(name)))
-    stem = path.stem
     with suppress(KeyError, ValueError):
         video = Path(fold(clean_name(str(fields[VIDEO]))))
-        stem = frame_path(video, int(str(fields[FRAME]))).stem
-    return stem, *(part for part in reversed(path.parts[:-1]) if part not in ("/", ".."))
+        if (stem := frame_path(video, int(str(fields[FRAME]))).stem) != path.stem:
+            return (stem,)  # Another tool has extracted it, so its folders are not its video's.
+    return path.stem, *(part for part in reversed(path.parts[:-1]) if part not in ("/", ".."))
 
 
 def shared_parts(one: Sequence[str], other: Sequence[str]) -> int:

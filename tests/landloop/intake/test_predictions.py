@@ -7,14 +7,17 @@ import pytest
 from PIL import Image
 
 from landfit.formats import read_dataset
-from landfit.images import load_image
+from landfit.images import load_image, png_copy
 from landfit.records import Dataset, Instance, Sample
 from landfit.video.paths import frame_path
+from landloop.engine.external import digest_of
 from landloop.intake.predictions import add_predictions, match_tasks
+from landloop.ledger import Ledger
+from landloop.ledger.ledger import KeptFile
 from landloop.loop.records import Task
 from landloop.simulation.project import SimulatedProject
 from support.squares import SCHEME, SQUARE
-from support.videos import counting
+from support.videos import counting, film, numbered
 
 
 @pytest.fixture
@@ -73,6 +76,21 @@ def test_without_their_images_names_must_tell_the_tasks_apart(project, tmp_path)
         add(project, number, f"/data/local-files/?d={name}", image)
     assert "Names that fit several tasks" in str(match_tasks(project.store, project.ledger))
     assert [corner(project, task) for task in range(1, 6)] == [2, 1, None, None, None]
+
+
+def test_another_take_of_the_same_name_is_not_the_tasks_video(project, tmp_path):
+    for day in ("1", "2", "copy"):
+        (tmp_path / day).mkdir()
+    own = frame_path(counting(tmp_path / "1/clip.mp4", 5), 3)
+    shutil.copy(own.parent, tmp_path / "copy")
+    film(tmp_path / "2/clip.mp4", (numbered(number) // 20 * 20 for number in range(5)))
+    key = "0" * 20
+    Ledger(project.ledger.db).keep_files([KeptFile(str(own), own.name, "", digest_of(own), key)])
+    (tmp_path / "task.png").write_bytes(png_copy(own))
+    add(project, 1, f"/{key}/{own.name}", tmp_path / "task.png", landloop_key=key, landloop_file=own.name)
+    for day, shift, expected in (("2", 5, None), ("1", 6, 6), ("2", 7, 6), ("copy", 8, 8)):
+        give(project, (frame_path(tmp_path / day / "clip.mp4", 3), own.name, shift))
+        assert corner(project, 1) == expected
 
 
 @pytest.mark.parametrize("found", [True, False])
