@@ -33,7 +33,10 @@ def draw_film(
     rate: float | None = None,
 ) -> int:
     """At the size and, by default, the rate of its first video. Returns how many frames it has."""
-    sources = _sources(dataset.samples, report)
+    files = by_file(dataset.samples)
+    sources = _sources(
+        {file: [dataset.samples[index] for index in rows] for file, rows in files.items()}, report
+    )
     videos = [video for video, _ in sources if video is not None]
     total, done = sum(1 if video is None else len(video) for video, _ in sources), 0
     film = _Film(Pen(dataset), videos[0].size if videos else _still_size(sources[0][1][0]), report)
@@ -47,20 +50,18 @@ def draw_film(
         if not done:
             raise LandfitError("No image could be read.")
 
-    inputs = list(by_file(dataset.samples))
     with (
-        staged(out.parent, out.name, overwrite=overwrite, sources=inputs) as stage,
+        staged(out.parent, out.name, overwrite=overwrite, sources=files) as stage,
         (stage / out.name).open("wb") as stream,
     ):
         write_video(stream, frames(), rate or (videos[0].rate if videos else STILLS_A_SECOND))
     return done
 
 
-def _sources(samples: Sequence[Sample], report: Report) -> list[tuple[Video | None, list[Sample]]]:
+def _sources(files: dict[Path, list[Sample]], report: Report) -> list[tuple[Video | None, list[Sample]]]:
     """Each video or image that opens, with its samples."""
     sources, errors = [], []
-    for file, indices in by_file(samples).items():
-        rows = [samples[index] for index in indices]
+    for file, rows in files.items():
         try:
             image_size(rows[0].image)
             sources.append((open_video(file) if frame_of(rows[0].image) else None, rows))

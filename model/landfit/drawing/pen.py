@@ -1,9 +1,11 @@
 """Lines, points and captions on RGB pixels. They are smooth, and placed to a fraction of a pixel."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, repeat
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from landfit.drawing.colours import nth_colour, point_colours
 from landfit.formats.common.point_names import edges
@@ -17,18 +19,27 @@ _SHIFT = 4  # OpenCV takes fixed-point coordinates, with this many bits after th
 _FARTHEST = 30_000  # Beyond this, they overflow.
 _DARK, _WHITE = "#101418", "#ffffff"
 _CROSS = np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
-_RING = np.array([(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, 2 * np.pi, 17)])
 
 
 def strokes(pixels: Pixels, lines: Shape, colour: str, width: float) -> None:
     """(lines, points, 2). A line with a missing point is left out."""
     if len(lines := lines[np.isfinite(lines).all(axis=(1, 2))]):
-        fixed = np.rint(lines.clip(-_FARTHEST, _FARTHEST) * 2**_SHIFT).astype(np.int32)
-        cv2.polylines(pixels, list(fixed), False, _rgb(colour), max(1, round(width)), cv2.LINE_AA, _SHIFT)
+        cv2.polylines(
+            pixels, list(_fixed(lines)), False, _rgb(colour), max(1, round(width)), cv2.LINE_AA, _SHIFT
+        )
 
 
-def dots(pixels: Pixels, points: Shape, colour: str, radius: float) -> None:
-    strokes(pixels, np.stack([points, points], axis=1), colour, 2 * radius)
+def dots(
+    pixels: Pixels, points: Shape, colours: Iterable[str], radius: float, outline: int = cv2.FILLED
+) -> None:
+    """A missing point is left out."""
+    for centre, colour in zip(_fixed(points).tolist(), colours, strict=False):
+        cv2.circle(pixels, centre, round(radius * 2**_SHIFT), _rgb(colour), outline, cv2.LINE_AA, _SHIFT)
+
+
+def _fixed(points: Shape) -> NDArray[np.int32]:
+    """What is missing goes far outside the picture."""
+    return np.rint(np.fmin(np.fmax(points, -_FARTHEST), _FARTHEST) * 2**_SHIFT).astype(np.int32)
 
 
 def caption(pixels: Pixels, text: str, place: Sequence[float], colour: str = _WHITE) -> None:
@@ -52,8 +63,10 @@ class Pen:
     def __init__(self, dataset: Dataset) -> None:
         ids = dict.fromkeys(each.id for sample in dataset for each in sample.instances if each.id)
         self._colours = {id: nth_colour(number) for number, id in enumerate(ids)} if len(ids) > 1 else {}
-        self._by_point = np.array(point_colours(dataset.scheme))
-        self._edges = np.array(edges(dataset.scheme), np.intp).reshape(-1, 2)
+        self._by_point = point_colours(dataset.scheme)
+        self._edges: dict[str, list[tuple[int, int]]] = {}
+        for start, end in edges(dataset.scheme):
+            self._edges.setdefault(self._by_point[start], []).append((start, end))
 
     def draw(
         self, pixels: Pixels, instances: Sequence[Instance], placing: Callable[[Shape], Shape] = np.asarray
@@ -65,30 +78,21 @@ class Pen:
             doubtful = sureness is not None and sureness < DOUBTFUL
             unit = max(1, min(pixels.shape[:2]) / 500)
             radius = float(np.clip(max(box[2:]) / np.sqrt(len(shape)) / 12, 1.5 * unit, 3 * unit))
-            colours = np.full(len(shape), own) if own else self._by_point
-            self._contours(pixels, shape, colours, radius / 2.5, dashed=doubtful)
-            _points(pixels, instance, shape, colours, radius)
+            for colour, pairs in self._edges.items():
+                lines = shape[np.array(pairs)]
+                dashes = lines + 0.3 * (lines[:, ::-1] - lines)
+                strokes(pixels, dashes if doubtful else lines, own or colour, radius / 2.5)
+            _points(pixels, instance, shape, [own] * len(shape) if own else self._by_point, radius)
             if text := " ".join([instance.id] * bool(own) + [f"{sureness or 0:.2f}"] * doubtful):
                 caption(pixels, text, (box.x, box.y - 3 * radius), own or _WHITE)
 
-    def _contours(
-        self, pixels: Pixels, shape: Shape, colours: np.ndarray, width: float, *, dashed: bool
-    ) -> None:
-        lines, line_colours = shape[self._edges], colours[self._edges[:, 0]]
-        if dashed:
-            lines = lines + 0.3 * (lines[:, ::-1] - lines)
-        for colour in dict.fromkeys(line_colours.tolist()):
-            strokes(pixels, lines[line_colours == colour], colour, width)
 
-
-def _points(pixels: Pixels, instance: Instance, shape: Shape, colours: np.ndarray, radius: float) -> None:
+def _points(pixels: Pixels, instance: Instance, shape: Shape, colours: list[str], radius: float) -> None:
     hidden = instance.states == PointState.OCCLUDED
     unsure = (instance.confidence < DOUBTFUL) & ~hidden
-    dots(pixels, shape[~hidden & ~unsure], _DARK, radius + 1)
-    for colour in dict.fromkeys(colours.tolist()):
-        own = colours == colour
-        dots(pixels, shape[own & ~hidden & ~unsure], colour, radius)
-        if (own & (hidden | unsure)).any():
-            crosses = (shape[own & hidden, None, None] + 1.3 * radius * _CROSS).reshape(-1, 2, 2)
-            for marks in (crosses, shape[own & unsure, None] + (radius + 1.5) * _RING):
-                strokes(pixels, marks, colour, radius / 2)
+    plain = np.flatnonzero(instance.known & ~hidden & ~unsure).tolist()
+    dots(pixels, shape[plain], repeat(_DARK), radius + 1)
+    dots(pixels, shape[plain], (colours[point] for point in plain), radius)
+    dots(pixels, shape[unsure], compress(colours, unsure), radius + 1.5, outline=max(1, round(radius / 2)))
+    for point in np.flatnonzero(hidden):
+        strokes(pixels, shape[point] + 1.3 * radius * _CROSS, colours[point], radius / 2)

@@ -53,5 +53,5 @@ def _overlay(image: Path, truth: Shape, fit: Shape, scheme: Scheme) -> bytes:
     strokes(view, places.swapaxes(0, 1), "#ffffff", 1)
     for shape, colour in zip(places, (_TRUTH, _FIT), strict=True):
         strokes(view, shape[np.array(edges(scheme), np.intp).reshape(-1, 2)], colour, 1)
-        dots(view, shape, colour, np.clip(27 / np.sqrt(len(scheme)), 1.5, 4))
+        dots(view, shape, [colour] * len(shape), np.clip(27 / np.sqrt(len(scheme)), 1.5, 4))
     return jpeg(view, 85)
