@@ -93,7 +93,7 @@ class _Film:
 
     def video(self, video: Video, rows: Sequence[Sample]) -> Iterator[Pixels]:
         """A damaged frame is left blank, so that the later ones keep their numbers."""
-        shapes = {frame.number: row.instances for row in rows if (frame := frame_of(row.image))}
+        shapes = {place.number: row.instances for row in rows if (place := frame_of(row.image))}
         name, expected = video.path.name, 0
         for number, frame in video.frames():
             for lost in range(expected, number):

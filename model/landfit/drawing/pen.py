@@ -39,7 +39,7 @@ def dots(
 
 def _fixed(points: Shape) -> NDArray[np.int32]:
     """What is missing goes far outside the picture."""
-    return np.rint(np.fmin(np.fmax(points, -_FARTHEST), _FARTHEST) * 2**_SHIFT).astype(np.int32)
+    return np.asarray(np.rint(np.fmin(np.fmax(points, -_FARTHEST), _FARTHEST) * 2**_SHIFT), np.int32)
 
 
 def caption(pixels: Pixels, text: str, place: Sequence[float], colour: str = _WHITE) -> None:
@@ -93,6 +93,6 @@ def _points(pixels: Pixels, instance: Instance, shape: Shape, colours: list[str]
     plain = np.flatnonzero(instance.known & ~hidden & ~unsure).tolist()
     dots(pixels, shape[plain], repeat(_DARK), radius + 1)
     dots(pixels, shape[plain], (colours[point] for point in plain), radius)
-    dots(pixels, shape[unsure], compress(colours, unsure), radius + 1.5, outline=max(1, round(radius / 2)))
+    dots(pixels, shape[unsure], compress(colours, unsure), radius + 2, outline=max(1, round(radius / 2.5)))
     for point in np.flatnonzero(hidden):
         strokes(pixels, shape[point] + 1.3 * radius * _CROSS, colours[point], radius / 2)

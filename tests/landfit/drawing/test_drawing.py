@@ -1,6 +1,7 @@
 import json
 import re
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -84,6 +85,18 @@ def test_a_film_keeps_every_frame_and_each_id_its_colour(tmp_path):
     assert np.ptp(bobs, axis=0).max() < 60 < np.abs(colour_at(frames[3], PAIR[0]) - bobs[0]).max()
     assert np.ptp(colour_at(frames[4], right.shape[1])) < 30
     assert report.lines() == ["Frames with shapes that their video lacks: 1 (clip.mp4)."]
+
+
+def test_a_damaged_frame_keeps_its_place(tmp_path):
+    video = counting(tmp_path / "clip.mp4", 40)
+    with av.open(str(video)) as file:
+        start, size = [(packet.pos, packet.size) for packet in file.demux()][16]
+    content = bytearray(video.read_bytes())
+    content[start : start + size] = b"\xff" * size
+    video.write_bytes(content)
+    dataset, report = Dataset(SCHEME, (Sample(frame_path(video, 0), (pair(),)),)), Report()
+    assert draw_film(dataset, tmp_path / "out.mp4", False, report, silent) == 40
+    assert number_in(Video(tmp_path / "out.mp4").read(39)) == 39 and "Damaged frames" in str(report)
 
 
 def test_still_images_of_any_size_make_a_film(tmp_path):

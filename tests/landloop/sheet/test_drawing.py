@@ -100,3 +100,8 @@ def test_an_edge_in_the_dark_is_brought_out(tmp_path):
     Image.fromarray(pixels).save(tmp_path / "dark.png")
     cropped = np.asarray(Image.open(io.BytesIO(crop(tmp_path / "dark.png", Window(0, 0, 200)))).convert("L"))
     assert cropped[:, 105:110].mean() - cropped[:, 90:95].mean() > 25
+
+
+def test_another_models_points_are_doubtful_by_their_confidence():
+    predicted = Instance.from_shape(KITE, placed=False, likelihoods=np.array([0.9, 0.4, np.nan, 0.1, 0.6]))
+    assert doubtful_points(predicted, SCHEME).tolist() == [3, 1]
