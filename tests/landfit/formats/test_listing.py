@@ -38,7 +38,7 @@ def test_images_that_are_not_read_are_named_as_the_cause(tmp_path):
             read_images(source)
 
 
-@pytest.mark.parametrize("name", ["labels.csv", "labels.json"])
+@pytest.mark.parametrize("name", ["labels.csv", "labels.json", "labels.tps"])
 def test_a_dataset_says_that_its_points_are_not_used(tmp_path, caplog, name):
     sample = Sample(blank_image(tmp_path / "a.png"), (Instance.from_shape([(2, 3), (5, 7)]),), name="a.png")
     write_dataset(Dataset(Scheme.numbered(2), (sample,)), tmp_path / name)

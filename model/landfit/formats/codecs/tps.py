@@ -20,7 +20,7 @@ from landfit.formats.common.coordinates import Convention, off_markers
 from landfit.formats.common.instances import ORIGINAL_NAME, confidences, shapes_in, text_fields
 from landfit.formats.common.numbers import listed, number, parse_lines, scores_in
 from landfit.formats.common.paths import clean_name, unique_names
-from landfit.formats.common.report import counted
+from landfit.formats.common.report import POINTS_UNUSED, counted
 from landfit.formats.common.text import fault, read_lines
 from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings, specimen_files
 from landfit.images import image_size
@@ -88,8 +88,9 @@ def read(file: AnnotationFile) -> Dataset:
 
 def read_list(file: AnnotationFile) -> tuple[Sample, ...]:
     """The images, IDs and scales, without any points: a list from tpsUtil has `LM=0` throughout."""
-    records = []
-    for each in _specimens(file, file.path):
+    records, specimens = [], list(_specimens(file, file.path))
+    file.report.add(POINTS_UNUSED, file.name, any(block.lines for each in specimens for block in each.blocks))
+    for each in specimens:
         with file.record(each.source):
             records.append(_record(each))
     counts = Counter(map(_image_of, records))
