@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from landloop.ledger import ProjectLedger
+from landloop.studio.batching import send_in_batches
 from landloop.studio.sync import Sync
 
-UPLOADS_AT_ONCE, UPLOAD_BYTES = 100, 100 * 2**20
+UPLOADS_AT_ONCE = 100
 UPLOADABLE = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp")
 
 
@@ -32,20 +32,24 @@ def allow_local_files(sync: Sync, ledger: ProjectLedger) -> None:
 
 
 def addresses_of(sync: Sync, ledger: ProjectLedger, stored: Sequence[str]) -> dict[str, str]:
-    """Where Label Studio finds each image: in the store if it is our own, and otherwise as an upload."""
+    """Each image's path within Label Studio: a local file if that is our own, and otherwise an upload.
+
+    One that is too large to upload has none.
+    """
     addresses = {name: f"/data/local-files/?d={quote(name)}" for name in stored}
     if not sync.workspace.has_own_studio:
         sizes = {
             name: path.stat().st_size for name in stored if (path := sync.workspace.store.path(name)).exists()
         }
-        waiting = [name for name, size in sizes.items() if size]
-        while waiting:
-            count = sum(
-                total <= UPLOAD_BYTES
-                for total in accumulate(sizes[name] for name in waiting[:UPLOADS_AT_ONCE])
-            )
-            batch, waiting = waiting[: count or 1], waiting[count or 1 :]
-            addresses |= _upload(sync, ledger, batch)
+        too_large = send_in_batches(
+            sync.studio,
+            (name for name, size in sizes.items() if size),
+            sizes.__getitem__,
+            lambda batch: addresses.update(_upload(sync, ledger, batch)),
+            UPLOADS_AT_ONCE,
+        )
+        for name in too_large:
+            del addresses[name]
     return addresses
 
 
@@ -58,7 +62,8 @@ def _upload(sync: Sync, ledger: ProjectLedger, stored: Sequence[str]) -> dict[st
         suffix = suffix.lower() if suffix.lower() in UPLOADABLE else ".jpg"  # Browsers go by the content.
         files[key] = (f"{key}-{stem[-40:]}{suffix}", sync.workspace.store.path(name).read_bytes())
     route = f"/api/projects/{ledger.id}"
-    made = sync.studio.call("POST", f"{route}/import", files=files, commit_to_project=False)
+    # It makes no task, so a second try leaves at worst a spare file.
+    made = sync.studio.call("POST", f"{route}/import", files=files, repeatable=True, commit_to_project=False)
     uploads = [
         each["file"]
         for each in sync.studio.call("GET", f"{route}/file-uploads", ids=json.dumps(made["file_upload_ids"]))

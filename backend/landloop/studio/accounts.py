@@ -12,12 +12,11 @@ from typing import NamedTuple
 import httpx
 
 from landloop.errors import StudioError
-from landloop.studio.client import Studio
+from landloop.studio.client import LOGIN, Studio
 
 SESSION_COOKIE = "sessionid"
 PATIENCE_SECONDS = 15.0
 """Someone is waiting for a page."""
-_LOGIN = "/user/login/"
 _SIGNED = re.compile(r"(?P<compressed>\.?)(?P<payload>[\w-]+):\w+:[\w-]+", re.ASCII)
 _LARGEST_SESSION_BYTES = 4096
 
@@ -79,16 +78,16 @@ def owner_of(studio: Studio, session: StudioSession) -> Account | None:
 def log_in(studio: Studio, email: str, password: str) -> StudioSession | None:
     """Fill in Label Studio's form, since its API takes no passwords. None if they don't match."""
     with _visiting(studio) as browser:
-        token = _cookie(browser.get(_LOGIN).raise_for_status(), "csrftoken")
+        token = _cookie(browser.get(LOGIN).raise_for_status(), "csrftoken")
         reply = browser.post(
-            _LOGIN,
+            LOGIN,
             data={
                 "email": email,
                 "password": password,
                 "persist_session": "on",
                 "csrfmiddlewaretoken": token,
             },
-            headers={"Cookie": f"csrftoken={token}", "Referer": studio.url + _LOGIN},
+            headers={"Cookie": f"csrftoken={token}", "Referer": studio.url + LOGIN},
         )
         if reply.is_redirect:
             return StudioSession.read(_cookie(reply, SESSION_COOKIE))

@@ -24,7 +24,7 @@ def annotate(studio: Studio, task: int, annotation: Json, name: str) -> None:
     """Make an annotation. However often this is called with one `name`, there is only one."""
     body = annotation | {"unique_id": str(uuid.uuid5(uuid.NAMESPACE_OID, name))}
     try:
-        studio.call("POST", f"/api/tasks/{task}/annotations/", body)
+        studio.call("POST", f"/api/tasks/{task}/annotations/", body, repeatable=True)
     except StudioError as error:
         if error.status != 409:  # An earlier try got through.
             raise
@@ -35,19 +35,6 @@ def delete_unchanged(studio: Studio, review: Review) -> None:
     address = f"/api/annotations/{review.annotation}/"
     if (fresh := studio.find("GET", address)) and saved_at(fresh) == review.made_at:
         studio.find("DELETE", address)
-
-
-def import_again(studio: Studio, ledger: ProjectLedger) -> None:
-    """The reviewed tasks that were added after the backup.
-
-    Their annotations follow one by one: an import that meets a locked SQLite drops them, and still succeeds.
-    """
-    if tasks := ledger.tasks.get_all(ledger.tasks.to_import()):
-        route, body = f"/api/projects/{ledger.id}/import", [{"data": task.data} for task in tasks]
-        ids = studio.call("POST", route, body, return_task_ids=True)["task_ids"]
-        with ledger.db.transaction():
-            for task, new_id in zip(tasks, ids, strict=True):
-                ledger.record_return(task.id, new_id)
 
 
 def _annotation(ledger: ProjectLedger, review: Review) -> Json:

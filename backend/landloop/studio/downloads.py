@@ -6,58 +6,95 @@ import re
 import socket
 import time
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import partial
 from itertools import chain
-from ssl import SSLContext
+from urllib.parse import quote
 
 import httpx
 
 from landfit.errors import ImageError
 from landfit.images import MAX_BYTES
-from landloop.errors import StudioError
-from landloop.studio.client import Studio
+from landloop.errors import ImageUnavailableError, StudioError
+from landloop.studio.client import Studio, certificates
+from landloop.studio.names import upload_of
+from landloop.studio.retrying import retried, retry_after
 
 REDIRECTS = 5
 DEADLINE_SECONDS = 60
 _CLOUD = ("s3", "gs", "azure-blob")
 _STUDIO_FILE = re.compile(
-    r"/(data/upload/[^?#]+|data/local-files/?|storage-data/uploaded/?|tasks/\d+/(resolve|presign)/?)"
+    r"(?P<prefix>(/[^/?]+)*?)"
+    r"(?P<route>/(data/upload/[^?]+|data/local-files/?|tasks/\d+/(resolve|presign)/?)(\?.*)?)"
 )
+_LATER = "The download will be tried again."
 
 
 def download(studio: Studio, task: int, address: str, allowed: Collection[str]) -> bytes:
-    """Label Studio's own files come from the configured Label Studio, and others without its token."""
+    """Label Studio's own files come from the configured Label Studio, and others without its token.
+
+    Raises `StudioError` if no image could be had now, and `ImageUnavailableError` if this one may come later.
+    """
     try:
-        url = httpx.URL(address)
-        if url.scheme in _CLOUD:
-            url = httpx.URL(
-                f"/tasks/{task}/resolve/",
-                params={"fileuri": base64.urlsafe_b64encode(address.encode()).decode()},
-            )
-        for _ in range(REDIRECTS):
-            found = _get(studio, url, allowed)
-            if isinstance(found, bytes):
-                return found
-            url = url.join(found)
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError) as error:
+        return retried(partial(_follow, studio, _first_url(task, address), allowed))
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
         raise ImageError(f"The image could not be downloaded ({error or type(error).__name__}).") from error
     except StudioError as error:
-        if error.status in (0, 401, 502, 503, 504):  # The fault is not this image's.
+        if error.outage:
             raise
-        raise ImageError(f"Label Studio does not serve the image (it answers {error.status}).") from error
+        if error.retry_after is None:
+            raise ImageError(f"Label Studio does not serve the image (it answers {error.status}).") from error
+        cause = f"Label Studio answers {error.status}, so its storage may be down or lack the file."
+        raise ImageUnavailableError(f"{cause} {_LATER}", error.status, error.retry_after) from error
+
+
+def _first_url(task: int, address: str) -> httpx.URL:
+    if upload := upload_of(address):  # This route serves an upload from any storage.
+        return httpx.URL(f"/data/{quote(upload)}")
+    if (url := httpx.URL(address)).scheme not in _CLOUD:
+        return url
+    encoded = base64.urlsafe_b64encode(address.encode()).decode()
+    return httpx.URL(f"/tasks/{task}/resolve/", params={"fileuri": encoded})
+
+
+def _follow(studio: Studio, url: httpx.URL, allowed: Collection[str]) -> bytes:
+    for hop in range(REDIRECTS):
+        route = _studio_route(httpx.URL(studio.url), url, redirected=hop > 0)
+        found = _from_studio(studio, route) if route else _from_host(url, allowed)
+        if isinstance(found, bytes):
+            return found
+        url = url.join(found)
     raise ImageError("The image's address redirects too many times.")
 
 
-def _get(studio: Studio, url: httpx.URL, allowed: Collection[str]) -> bytes | str:
+def _studio_route(base: httpx.URL, url: httpx.URL, *, redirected: bool) -> str:
+    """Where under its address Label Studio serves this file; empty if it is not Label Studio's."""
+    found = _STUDIO_FILE.fullmatch(url.raw_path.decode())
+    if not found or ".." in url.path.split("/"):
+        return ""
+    # A task may name Label Studio by another of its names. A presigned address that looks alike does not.
+    alias = not redirected and found["route"].startswith("/data/")
+    at_base = found["prefix"] in ("", base.path.rstrip("/")) and (alias or url.netloc == base.netloc)
+    return found["route"] if at_base or not url.host else ""
+
+
+def _from_studio(studio: Studio, route: str) -> bytes | str:
+    """The image, or the address that Label Studio redirects to."""
+    with studio.stream("GET", route) as reply:
+        if reply.next_request and reply.next_request.url.raw_path == reply.url.raw_path:
+            studio.refuse_redirect(reply)  # As from http to https, which every file would meet.
+        return _read(reply, reply.iter_bytes())
+
+
+def _from_host(url: httpx.URL, allowed: Collection[str]) -> bytes | str:
+    try:
+        return _get(url, allowed)
+    except (httpx.TransportError, OSError) as error:
+        cause = f"{url.host} can't be reached ({str(error) or type(error).__name__})."
+        raise ImageUnavailableError(f"{cause} {_LATER}", 0, retry_after(error)) from error
+
+
+def _get(url: httpx.URL, allowed: Collection[str]) -> bytes | str:
     """The image, or the address that the server redirects to."""
-    base = httpx.URL(studio.url)
-    path = url.path.removeprefix(base.path.rstrip("/"))
-    at_studio = (
-        not url.host or url.netloc == base.netloc or path.startswith(("/data/upload/", "/data/local-files"))
-    )
-    if at_studio and _STUDIO_FILE.fullmatch(path) and ".." not in path.split("/"):
-        with studio.stream("GET", url.raw_path.decode().removeprefix(base.path.rstrip("/"))) as reply:
-            return _read(reply, reply.iter_bytes())
     if url.scheme not in ("http", "https") or not url.host:
         raise ImageError("The task has no image address that Label Studio could show.")
 
@@ -71,7 +108,7 @@ def _get(studio: Studio, url: httpx.URL, allowed: Collection[str]) -> bytes | st
         )
     target = url if trusted else url.copy_with(host=min(addresses, key=lambda address: ":" in address))
     with (
-        httpx.Client(verify=_certificates(), timeout=20, trust_env=False) as client,
+        httpx.Client(verify=certificates(), timeout=20, trust_env=False) as client,
         client.stream(
             "GET",
             target,
@@ -79,14 +116,12 @@ def _get(studio: Studio, url: httpx.URL, allowed: Collection[str]) -> bytes | st
             extensions={"sni_hostname": url.raw_host.decode()},
         ) as reply,
     ):
+        if (pause := retry_after(reply)) is not None:
+            cause = f"{url.host} is busy or in trouble (it answers {reply.status_code})."
+            raise ImageUnavailableError(f"{cause} {_LATER}", reply.status_code, pause)
         if reply.is_error:
             raise ImageError(f"{url.host} answers {reply.status_code} for the image.")
         return _read(reply, reply.iter_raw())  # Undecoded, since a little gzip can unpack to gigabytes.
-
-
-@cache
-def _certificates() -> SSLContext:
-    return httpx.create_ssl_context()
 
 
 def _is_public(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import time
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +15,11 @@ from PIL import Image
 from landfit.dicom import is_dicom
 from landfit.errors import ImageError
 from landfit.images import image_size, load_image, png_copy
-from landloop.errors import StudioError
+from landloop.errors import ImageUnavailableError, StudioError
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger
 from landloop.loop.records import Task
-from landloop.loop.states import State
+from landloop.loop.states import FitRequested, State
 from landloop.settings import allowed_hosts
 from landloop.studio.client import Studio
 from landloop.studio.downloads import download
@@ -26,6 +27,8 @@ from landloop.studio.names import key_of, name_of, safe_name
 
 AHEAD = 6
 """Downloads at once, as many as a browser makes."""
+FIRST_PAUSE, LONGEST_PAUSE = 5.0, 600.0
+"""Seconds until an image whose server was in trouble is asked for again. They double with each failure."""
 SAME_PICTURE = 0.99
 """The least correlation between the thumbnails of two copies of one picture."""
 MEND = "Mend the file and add it again, or mark the task unusable."
@@ -34,6 +37,11 @@ MEND = "Mend the file and add it again, or mark the task unusable."
 class _Stored(NamedTuple):
     image: str
     size: tuple[int, int]
+
+
+class _Retry(NamedTuple):
+    due: float
+    pause: float
 
 
 class TaskImages:
@@ -101,12 +109,45 @@ def _checked_size(source: Path | bytes) -> tuple[int, int]:
 
 
 class ImagesAhead(TaskImages):
-    """Asked for the image of a task that waits to be fitted, it also starts on those of the next few."""
+    """The server's. It downloads ahead of a batch's fitting, and comes back to what it could not get."""
 
     def __init__(self, store: Store, studio: Studio) -> None:
         super().__init__(store, studio)
         self._lock = threading.Lock()
         self._started: dict[tuple[int, str], Future[_Stored]] = {}
+        self._retries: dict[tuple[int, int], _Retry] = {}
+        """By project and task. A server that starts asks for every failed task again, so none is stored."""
+
+    def ensure(self, ledger: ProjectLedger, task: Task) -> Task:
+        try:
+            return super().ensure(ledger, task)
+        except ImageUnavailableError as error:
+            with self._lock:
+                last = self._retries.get((ledger.id, task.id))
+                pause = max(2 * last.pause if last else FIRST_PAUSE, error.retry_after or 0)
+                pause = min(pause, LONGEST_PAUSE)
+                self._retries[ledger.id, task.id] = _Retry(time.monotonic() + pause, pause)
+            raise
+
+    def retry(self, ledger: ProjectLedger) -> bool:
+        """Ask again for one image whose server was in trouble. Once that answers, its task is fitted."""
+        with self._lock:
+            waiting = ((each.due, key[1]) for key, each in self._retries.items() if key[0] == ledger.id)
+            due, task_id = min(waiting, default=(float("inf"), 0))
+        if due > time.monotonic():
+            return False
+        task = ledger.tasks.get(task_id)
+        try:
+            if task and ledger.tasks.state(task_id).state is not State.DELETED:
+                self.ensure(ledger, task)
+        except ImageUnavailableError:
+            return True
+        except ImageError:  # Fitting meets this error too, and puts it in place of the last.
+            pass
+        ledger.tasks.apply(task_id, FitRequested())
+        with self._lock:
+            del self._retries[ledger.id, task_id]
+        return True
 
     def _obtain(self, ledger: ProjectLedger, task: Task) -> _Stored:
         line = {

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from landloop.loop.records import Task
 
@@ -26,8 +26,23 @@ def safe_name(name: str) -> str:
     return re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", PurePosixPath(name).name)[-60:].lstrip(".") or "image"
 
 
+def upload_of(address: str) -> str:
+    """The name under which Label Studio keeps an upload in S3, GCS or Azure; empty for any other address."""
+    if found := re.search(r"/storage-data/uploaded/?\?filepath=([^&]+)", address):
+        address = unquote(found[1])
+    return address if re.match(r"upload/\d+/", address) else ""
+
+
+def under(path: str, address: str) -> str:
+    """The address of one of Label Studio's own files, for browsers that find Label Studio under `path`."""
+    found = re.fullmatch(r"(?:/[^/?]+)*?(/data/(?:upload|local-files)/.*)", address)
+    return path + found[1] if found else address
+
+
 def file_name(address: str) -> str:
     """The user's own name for the image at an address."""
+    if upload := upload_of(address):
+        address = f"/data/{quote(upload)}"
     try:
         parts = urlsplit(address)
     except ValueError:

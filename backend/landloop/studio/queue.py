@@ -7,6 +7,9 @@ No prediction is ever deleted: if it were on someone's screen, their submit woul
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
+
+from pydantic_core import to_json
 
 from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
@@ -14,6 +17,7 @@ from landloop.loop.ordering import HEAD, next_in_line
 from landloop.loop.records import Prediction, Scope, Task
 from landloop.loop.selection import ENOUGH_LABELS
 from landloop.loop.states import Published, Ranked, State
+from landloop.studio.batching import send_in_batches
 from landloop.studio.client import Json, ids_between
 from landloop.studio.config import NOTE
 from landloop.studio.results import as_json
@@ -49,33 +53,49 @@ def _predictions(ledger: ProjectLedger, ids: Iterable[int]) -> Iterator[Json]:
 class QueueWriter:
     def __init__(self, sync: Sync) -> None:
         self._studio = sync.studio
+        self._in_doubt: dict[int, list[int]] = {}
+        """For each project, the tasks of a bulk request that failed, but that may have got through."""
 
     def publish(self, ledger: ProjectLedger) -> bool:
         """Send the fits of tasks that have no prediction yet."""
+        if doubted := self._in_doubt.get(ledger.id):
+            self._record_arrivals(ledger, doubted)
         ids = ledger.tasks.unpublished(BULK_MOST) if worth_publishing(ledger) else []
         worthwhile = min(BULK_MOST, max(BULK_USUAL, ledger.tasks.counts().total // 10))
         if not ids or (len(ids) < worthwhile and _is_fitting(ledger)):
             return False
-        singly = ids
         if len(ids) >= BULK_LEAST:
-            route = f"/api/projects/{ledger.id}/import/predictions"
-            all_taken = self._studio.post_all(route, _predictions(ledger, ids))["created"] == len(ids)
-            singly = (
-                [] if all_taken else sorted(self._without_prediction(ledger, min(ids), max(ids)) & {*ids})
-            )
-            ledger.tasks.apply_all(set(ids).difference(singly), Published())
+            encoded = ((body["task"], to_json(body)) for body in _predictions(ledger, ids))
+            send_in_batches(self._studio, encoded, lambda each: len(each[1]) + 1, partial(self._send, ledger))
+        singly = [task for task in ids if not ledger.tasks.state(task).published]
         for task in singly:
             for body in _predictions(ledger, [task]):
                 self._try("POST", "/api/predictions/", body)
             ledger.tasks.apply(task, Published())
         return True
 
+    def _send(self, ledger: ProjectLedger, batch: list[tuple[int, bytes]]) -> None:
+        self._in_doubt[ledger.id] = ids = [task for task, _ in batch]
+        route = f"/api/projects/{ledger.id}/import/predictions"
+        try:
+            created = self._studio.post_all(route, (body for _, body in batch))["created"]
+        except StudioError as error:
+            if 400 <= error.status < 500:
+                del self._in_doubt[ledger.id]
+            raise
+        self._record_arrivals(ledger, ids, certain=created == len(ids))
+
+    def _record_arrivals(self, ledger: ProjectLedger, ids: list[int], *, certain: bool = False) -> None:
+        lacking = () if certain else self._without_prediction(ledger, min(ids), max(ids))
+        ledger.tasks.apply_all(set(ids).difference(lacking), Published())
+        del self._in_doubt[ledger.id]
+
     def _try(self, method: str, path: str, body: Json) -> None:
         """A write that a task can do without. If it is refused, the other tasks still get theirs."""
         try:
             self._studio.call(method, path, body)
         except StudioError as error:
-            if error.status not in (400, 404):
+            if error.status not in (400, 404, 413):
                 raise
             log.warning("%s", error)
 

@@ -108,7 +108,7 @@ def attach(studio: Studio, project: Json, backend_url: str, password: str, page:
             studio, project["id"], {each["url"] for each in (first, backend) if each}, backend_url, password
         )
     except StudioError as error:
-        raise _explained(error, backend_url) from error
+        raise _explained(studio, error, backend_url) from error
 
     settings = {"sampling": "Uncertainty sampling", "show_collab_predictions": True, "model_version": title}
     if not project["expert_instruction"] or 'class="landloop"' in project["expert_instruction"]:
@@ -140,7 +140,12 @@ def _point_webhook(
         studio.call("DELETE", f"/api/webhooks/{spare}/")
 
 
-def _explained(error: StudioError, backend_url: str) -> StudioError:
+def _explained(studio: Studio, error: StudioError, backend_url: str) -> StudioError:
+    if error.status == 403 and studio.is_own:
+        return StudioError(
+            f"Label Studio's address guards keep it from calling {backend_url}; run `landloop up` again, "
+            "and see logs/label-studio.log in the workspace if that does not help."
+        )
     if error.status == 403:
         return StudioError(
             f"Label Studio refuses to call {backend_url}, a private address; restart it with "

@@ -11,10 +11,10 @@ from landloop.errors import StudioError
 from landloop.ledger import ProjectLedger
 from landloop.loop.records import Review, Task, Verdict
 from landloop.loop.states import Edited, State
-from landloop.studio.annotations import import_again
 from landloop.studio.client import Json, Studio, ids_between, updated_after
 from landloop.studio.config import NOTE, read_layout
 from landloop.studio.images import TaskImages
+from landloop.studio.importing import import_again
 from landloop.studio.names import key_of
 from landloop.studio.results import (
     read_submission,
