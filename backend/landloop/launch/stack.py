@@ -6,13 +6,16 @@ import shutil
 import socket
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from landfit.errors import LandfitError, WeightsError
+from landfit.fitting.pretrained import weights
 from landloop import settings
 from landloop.intake.batches import batch_left
 from landloop.jobs.manifests import QueueName
@@ -91,11 +94,28 @@ def _serve(workspace: Workspace, listener: socket.socket, redis_url: str) -> Ite
         yield service
 
 
+def _await_studio(studio: Child, url: str, host: str) -> None:
+    """Until something answers there. The client then has it prove that it is ours."""
+    try:
+        studio.wait_until(lambda: answers(url), STUDIO_START_SECONDS)
+    except LandfitError:
+        listen(host, urlsplit(url).port).close()  # It says so if another program has taken the port.
+        raise
+
+
+def _fetch_weights() -> None:
+    with suppress(WeightsError):  # Whatever needs them tries again, and says what follows.
+        weights.graph_file()
+
+
 @contextmanager
 def whole_stack(
-    workspace: Workspace, host: str, port: int | None, backend_port: int | None
+    workspace: Workspace, host: str, port: int | None, backend_port: int | None, *, pretrained: bool = False
 ) -> Iterator[Stack]:
-    """`port` is Label Studio's if we start one, and otherwise the backend's."""
+    """`port` is Label Studio's if we start one, and otherwise the backend's.
+
+    With `pretrained`, a new workspace's weights are fetched while Label Studio starts.
+    """
     with workspace.serving(), ExitStack() as stack:
         children, studio = [], None
         if workspace.has_own_studio:
@@ -122,6 +142,8 @@ def whole_stack(
         if redis_url:
             children.append(stack.enter_context(programs.worker(workspace, redis_url)))
         if studio:
+            if pretrained and weights.wanted() and not workspace.ledger.project_ids():
+                threading.Thread(target=_fetch_weights, name="weights", daemon=True).start()
             warm_up()
-            studio.wait_until(lambda: answers(workspace.access.studio_url), STUDIO_START_SECONDS)
+            _await_studio(studio, workspace.access.studio_url, host)
         yield Stack(stack.enter_context(_serve(workspace, listener, redis_url)), children)
