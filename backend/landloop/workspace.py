@@ -101,7 +101,8 @@ class Workspace:
         url, token = named or (self.access.studio_url, self.access.studio_token)
         if not url:
             raise LandfitError("Set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, or run `landloop up`.")
-        return Studio(url, token)
+        ours = url.rstrip("/") == self.access.studio_url
+        return Studio(url, token, self.access.studio_password if ours else "")
 
     @property
     def has_own_studio(self) -> bool:

@@ -13,6 +13,7 @@ from landloop.launch.children import Child
 from landloop.launch.ports import local_url, public_url
 from landloop.settings import address, allowed_hosts
 from landloop.studio.client import is_loopback
+from landloop.studio.identity import SECRET_VARIABLE
 from landloop.workspace import STUDIO_USER, Workspace
 
 _OUR_SECRETS = ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY", "LANDLOOP_PASSWORD", "REDIS_URL")
@@ -57,6 +58,7 @@ def label_studio(
     }
     environment = {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
     environment |= dict.fromkeys(_OUR_SECRETS, "")
+    environment[SECRET_VARIABLE] = access.studio_password
     environment["LANDLOOP_ALLOWED_HOSTS"] = " ".join({*backends, *allowed_hosts()})
     command = [
         sys.executable,
