@@ -1,4 +1,4 @@
-"""The loop under the published `label-studio-ml` server."""
+"""The loop under `label-studio-ml`'s server: the published 1.0.9, or a 2.x that is first on the path."""
 
 import subprocess
 import sys
@@ -14,7 +14,8 @@ SERVER = """
 import sys
 from label_studio_ml.api import init_app
 from landloop.plugin import LandloopModel
-init_app(LandloopModel, model_dir="jobs").run(port=int(sys.argv[1]))
+options = {} if hasattr(LandloopModel, "setup") else {"model_dir": "jobs"}  # For 2.x, or for 1.0.9.
+init_app(LandloopModel, **options).run(port=int(sys.argv[1]))
 """
 
 
@@ -30,7 +31,10 @@ def test_a_rejected_task_is_refitted_by_a_retrained_model(landloop, faces, redis
             with landloop.running("worker", ready="Listening"):
                 project = LiveProject.create(landloop, faces, new=4)
                 annotator = project.annotator()
-                rejected = annotator.next().reject()
+                assert "an event arrived" in project.run("doctor").stdout
+                first, again = annotator.next(), annotator.next()
+                assert (first.id, first.prediction["id"]) == (again.id, again.prediction["id"])
+                rejected = again.reject()
                 for _ in range(3):
                     task = annotator.next()
                     task.drag_worst(project.truth(task).shape, 30).submit()
