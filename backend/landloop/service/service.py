@@ -44,8 +44,7 @@ def _grace() -> float:
 
 
 class Service:
-    def __init__(self, workspace: Workspace, redis_url: str, *, names_itself: bool = True) -> None:
-        """`names_itself` is False where `/setup` is answered for us, so that `version` is never asked."""
+    def __init__(self, workspace: Workspace, redis_url: str) -> None:
         settings.check()
         workspace.remember(settings=settings.changeable())
         self.workspace = workspace
@@ -58,7 +57,6 @@ class Service:
         self.engine = Engine(workspace.store, self.queue, images, StudioTool(self.sync, writer), _grace())
         self._polling = Polling(self.sync)
         self._own_name = f"landloop-{workspace.store.id}"
-        self._names_itself = names_itself
         self._adopting = threading.Lock()
         self._strangers: set[int] = set()
         self._stopped = threading.Event()
@@ -70,6 +68,7 @@ class Service:
             {"training": self.engine.training.tick},
             {"training the detector": self.engine.detecting.tick},
             {"pre-labelling": self.engine.prelabelling.tick},
+            {"downloading again": images.retry},
             {
                 "publishing": writer.publish,
                 "ranking": writer.extend_head,
@@ -190,9 +189,7 @@ class Service:
                 return ledger
             # Listing the backends calls each one's /setup, so ours answers with a name that no other has.
             backends = self.studio.call("GET", "/api/ml/", project=project)
-            if not any(
-                each["model_version"] == self._own_name or not self._names_itself for each in backends
-            ):
+            if not any(each["model_version"] == self._own_name for each in backends):
                 raise LandfitError(
                     f"Project {project} is not attached to this backend; run `landloop connect`."
                 )
