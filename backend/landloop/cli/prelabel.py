@@ -34,7 +34,7 @@ def prelabel(
     from landloop.intake.frames import further_frames
     from landloop.intake.options import ProjectOptions
     from landloop.intake.predictions import adding_predictions
-    from landloop.intake.tasks import add_images
+    from landloop.intake.tasks import Fate, add_images
     from landloop.loop.records import Status
     from landloop.studio.sync import Sync
     from landloop.workspace import Workspace
@@ -53,3 +53,5 @@ def prelabel(
             follow_batch(place, ledger, show)
         failed = ledger.tasks.counts().having(Status.FAILED)
         typer.echo(f"All are fitted but {failed:,}; see `landloop status`." if failed else "All are fitted.")
+    if Fate.TOO_LARGE in intake:
+        raise typer.Exit(1)

@@ -152,7 +152,7 @@ def _run(
     if project is None and not workspace.exists():
         options.scheme_of_new_project  # noqa: B018 (It raises now, and not after Label Studio has started.)
     place = Workspace(workspace, create=True)
-    with whole_stack(place, *listening) as stack:
+    with whole_stack(place, *listening, pretrained=options.pretrained is not False) as stack:
         sync = stack.service.sync
         ledger = open_project(sync, project, images.resolve().stem, options, place.access.backend_url)
         with adding_predictions(sync, ledger, options):
