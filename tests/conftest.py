@@ -8,6 +8,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # A detector takes half a minute to train, so only the tests of it have one.
 os.environ["LANDLOOP_PRETRAINED"] = "0"
+collect_ignore = ["deployment"]  # Slow, and run by tests/deployment/run.
 
 
 @pytest.fixture(scope="session")

@@ -30,18 +30,19 @@ class Editor:
     SETTLING_MS = 700
     """The stage takes this long to settle its size."""
 
-    def __init__(self, browser, url, email, password, scheme):
-        self.page = browser.new_context(viewport={"width": 1600, "height": 1000}, base_url=url).new_page()
+    def __init__(self, browser, url, email, password, scheme, **options):
+        self.url, viewport = url, {"width": 1600, "height": 1000}
+        self.page = browser.new_context(viewport=viewport, base_url=url, **options).new_page()
         self.page.set_default_timeout(120_000)
         self.scheme, self.task = scheme, None
-        self.page.goto("/user/login/")
+        self.page.goto(f"{url}/user/login/")
         self.page.fill("#email", email)
         self.page.fill("#password", password)
         with self.page.expect_navigation():
             self.page.keyboard.press("Enter")
 
     def label_all_tasks(self, project):
-        self.page.goto(f"/projects/{project}/data")
+        self.page.goto(f"{self.url}/projects/{project}/data")
         with self._next_task():
             self.page.get_by_role("button", name="Label All Tasks").click()
 

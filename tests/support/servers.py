@@ -15,9 +15,11 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from landloop.launch import programs
+from landloop.launch.children import Child
 from landloop.studio.client import answers
 
 LANDLOOP = [sys.executable, "-m", "landloop"]
+STOCK_USER, STOCK_PASSWORD, STOCK_TOKEN = "stock@landloop.test", "a-test-password", "0123456789abcdef" * 2
 _INHERITED = ("LABEL_STUDIO_", "LANDLOOP_", "REDIS_URL")
 
 
@@ -51,6 +53,30 @@ def running_studio(workspace, port=None):
     """A workspace's own Label Studio, without the rest of `up`."""
     with programs.label_studio(workspace, "127.0.0.1", port or free_port()) as child:
         child.wait_until(lambda: answers(workspace.access.studio_url), 600)
+        yield child
+
+
+@contextmanager
+def running_stock_studio(folder, port, settings, environment=None):
+    """Label Studio as its makers ship it, with its data in `folder / "data"`, and without telemetry."""
+    settings = {
+        "BASE_DATA_DIR": str(folder / "data"),
+        "USERNAME": STOCK_USER,
+        "PASSWORD": STOCK_PASSWORD,
+        "USER_TOKEN": STOCK_TOKEN,
+        "ML_BLOCK_LOCAL_IP": "false",
+        "SSRF_PROTECTION_ENABLED": "false",
+        "COLLECT_ANALYTICS": "false",
+        "LATEST_VERSION_CHECK": "false",
+        "SENTRY_DSN": "",
+        "FRONTEND_SENTRY_DSN": "",
+    } | settings
+    command = [sys.executable, "-m", "label_studio.server", "start", "--no-browser"]
+    command += ["--enable-legacy-api-token", "--internal-host", "127.0.0.1", "--port", str(port)]
+    environment = {f"LABEL_STUDIO_{name}": value for name, value in settings.items()} | (environment or {})
+    with Child("Label Studio", command, folder, environment) as child:
+        child.url = f"http://127.0.0.1:{port}"
+        child.wait_until(lambda: answers(child.url), 600)
         yield child
 
 

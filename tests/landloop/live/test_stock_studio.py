@@ -1,53 +1,30 @@
 """Label Studio as its makers ship it, with none of the changes that `up` makes."""
 
 import shutil
-import sys
+import sqlite3
+import threading
 
 import httpx
 import numpy as np
 import pytest
 
-from landloop.launch.children import Child
 from landloop.studio.client import answers
+from landloop.studio.importing import import_tasks
 from support.annotator import sign_up
 from support.projects import LiveProject
-from support.servers import Landloop, free_port, wait_for
-
-TOKEN = "0123456789abcdef" * 2
+from support.servers import STOCK_TOKEN, Landloop, free_port, running_stock_studio, wait_for
 
 
 @pytest.fixture
 def stock(tmp_path, studio_database):
-    port, data = free_port(), shutil.copytree(studio_database, tmp_path / "data")
-    settings = {
-        "BASE_DATA_DIR": str(data),
-        "USERNAME": "stock@landloop.test",
-        "PASSWORD": "a-test-password",
-        "USER_TOKEN": TOKEN,
-        "ML_BLOCK_LOCAL_IP": "false",
-        "SSRF_PROTECTION_ENABLED": "false",
-        "COLLECT_ANALYTICS": "false",
-        "LATEST_VERSION_CHECK": "false",
-        "SENTRY_DSN": "",
-    }
-    command = [
-        sys.executable,
-        "-m",
-        "label_studio.server",
-        "start",
-        "--no-browser",
-        "--enable-legacy-api-token",
-    ]
-    command += ["--internal-host", "127.0.0.1", "--port", str(port)]
-    environment = {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
-    with Child("Label Studio", command, tmp_path, environment) as child:
-        child.url, child.database = f"http://127.0.0.1:{port}", data / "label_studio.sqlite3"
-        child.wait_until(lambda: answers(child.url), 600)
+    data = shutil.copytree(studio_database, tmp_path / "data")
+    with running_stock_studio(tmp_path, free_port(), {}) as child:
+        child.database = data / "label_studio.sqlite3"
         yield child
 
 
 def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_back(stock, tmp_path, faces):
-    landloop = Landloop(tmp_path, LABEL_STUDIO_URL=stock.url, LABEL_STUDIO_API_KEY=TOKEN)
+    landloop = Landloop(tmp_path, LABEL_STUDIO_URL=stock.url, LABEL_STUDIO_API_KEY=STOCK_TOKEN)
     with landloop.serve():
         project = LiveProject.create(landloop, faces, new=4)
         project.run("doctor")
@@ -95,3 +72,22 @@ def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_ba
         [mended] = annotator.open(back.id).task["annotations"]
         assert mended["result"] == back.regions
         assert "Added 2 tasks" in project.run("prelabel", "later.csv").stdout
+    check_an_import_that_meets_a_locked_database(stock, project, back)
+
+
+def check_an_import_that_meets_a_locked_database(stock, project, model):
+    writer, made = sqlite3.connect(stock.database, isolation_level=None, check_same_thread=False), {}
+    post_all = project.studio.post_all
+
+    def post_while_locked(*request, **params):
+        writer.execute("BEGIN IMMEDIATE")
+        threading.Timer(1.5, writer.close).start()
+        made["reply"] = post_all(*request, **params)
+        return made["reply"]
+
+    project.studio.post_all = post_while_locked
+    task = {"data": model.data, "annotations": [{"result": model.regions}]}
+    import_tasks(project.studio, project.id, {0: task}, made.update)
+    print("DROPPED?", made)
+    [found] = project.studio.whole_tasks(project.id, [made[0]])
+    assert [each["result"] for each in found["annotations"]] == [model.regions]
