@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 
 @contextmanager
-def website(pages):
+def website(pages, port=0):
     """Serves `pages`, which maps paths to content or to a redirect's address. It keeps `.requests`."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -27,7 +27,7 @@ def website(pages):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         server.pages, server.requests, server.host = pages, [], f"127.0.0.1:{server.server_port}"
         server.url = f"http://{server.host}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

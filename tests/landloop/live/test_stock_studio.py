@@ -75,19 +75,17 @@ def test_the_loop_runs_on_it_and_work_that_a_restored_backup_lacks_is_written_ba
     check_an_import_that_meets_a_locked_database(stock, project, back)
 
 
-def check_an_import_that_meets_a_locked_database(stock, project, model):
+def check_an_import_that_meets_a_locked_database(stock, project, sitting):
     writer, made = sqlite3.connect(stock.database, isolation_level=None, check_same_thread=False), {}
     post_all = project.studio.post_all
 
     def post_while_locked(*request, **params):
         writer.execute("BEGIN IMMEDIATE")
         threading.Timer(1.5, writer.close).start()
-        made["reply"] = post_all(*request, **params)
-        return made["reply"]
+        return post_all(*request, **params)
 
     project.studio.post_all = post_while_locked
-    task = {"data": model.data, "annotations": [{"result": model.regions}]}
+    task = {"data": sitting.data, "annotations": [{"result": sitting.regions}]}
     import_tasks(project.studio, project.id, {0: task}, made.update)
-    print("DROPPED?", made)
     [found] = project.studio.whole_tasks(project.id, [made[0]])
-    assert [each["result"] for each in found["annotations"]] == [model.regions]
+    assert [each["result"] for each in found["annotations"]] == [sitting.regions]
