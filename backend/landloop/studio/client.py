@@ -234,7 +234,7 @@ class Studio:
             with self.stream(method, path, **options) as reply:
                 return self._parsed(reply), reply.headers
 
-        return retried(attempt, partial(_safe_to_repeat, "GET" if repeatable else method))
+        return retried(self.url, attempt, partial(_safe_to_repeat, "GET" if repeatable else method))
 
     def call(
         self,
@@ -282,9 +282,9 @@ class Studio:
             with self._reaching(), self.connect(60) as visitor:
                 reply = visitor.get("/")
             reply = self._checked(reply) if retry_after(reply) is not None else reply
-            return urlsplit(reply.headers.get("location", "")).path
+            return urlsplit(str(reply.headers.get("location", ""))).path
 
-        path, found, _ = retried(login_page).partition(LOGIN)
+        path, found, _ = retried(self.url, login_page).partition(LOGIN)
         return path if found else urlsplit(self.url).path
 
     def project(self, project: int) -> Json:

@@ -35,7 +35,8 @@ def download(studio: Studio, task: int, address: str, allowed: Collection[str]) 
     Raises `StudioError` if no image could be had now, and `ImageUnavailableError` if this one may come later.
     """
     try:
-        return retried(partial(_follow, studio, _first_url(task, address), allowed))
+        url = _first_url(task, address)
+        return retried(url.netloc.decode() or studio.url, partial(_follow, studio, url, allowed))
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
         raise ImageError(f"The image could not be downloaded ({error or type(error).__name__}).") from error
     except StudioError as error:

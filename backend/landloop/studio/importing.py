@@ -63,23 +63,30 @@ class _Import:
     def __init__(self, studio: Studio, project: int, batch: list[_Task]) -> None:
         self._studio, self._project, self._batch = studio, project, batch
         self._newest_before = studio.newest_task(project)
-        self._failure: StudioError | None = None
+        self._failure: StudioError
 
     def run(self) -> list[int]:
-        return retried(self._attempt, seconds=PATIENCE_SECONDS)
+        try:
+            return self._send()
+        except StudioError as error:
+            if error.retry_after is None:
+                raise
+        return retried(self._studio.url, self._recover, seconds=PATIENCE_SECONDS)
 
-    def _attempt(self) -> list[int]:
-        if self._failure:
-            if ids := self._arrived():
-                return ids
-            if self._failure.status not in _ENDED:
-                raise self._failure
+    def _send(self) -> list[int]:
         route, bodies = f"/api/projects/{self._project}/import", [task.encoded for task in self._batch]
         try:
             return list(self._studio.post_all(route, bodies, return_task_ids=True)["task_ids"])
         except StudioError as error:
             self._failure = error
             raise
+
+    def _recover(self) -> list[int]:
+        if ids := self._arrived():
+            return ids
+        if self._failure.status not in _ENDED:
+            raise self._failure
+        return self._send()
 
     def _arrived(self) -> list[int]:
         """The tasks' ids, if an earlier attempt got through."""

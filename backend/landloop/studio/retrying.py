@@ -14,6 +14,9 @@ FIRST_PAUSE = 0.25
 PATIENCE_SECONDS = 4.0
 """Enough for four more tries, and short enough not to hide an outage."""
 
+_given_up: set[str] = set()
+"""Until one of these servers answers, it gets one try at each request, or a batch would wait for each."""
+
 
 def retry_after(failure: httpx.Response | Exception) -> float | None:
     """How long to leave a server that is busy or has dropped the connection. None for any other failure."""
@@ -27,6 +30,7 @@ def retry_after(failure: httpx.Response | Exception) -> float | None:
 
 
 def retried(
+    server: str,
     attempt: Callable[[], Result],
     safe_after: Callable[[ServerError], bool] = lambda _: True,
     seconds: float | None = None,
@@ -40,5 +44,12 @@ def retried(
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
         return max(asked, FIRST_PAUSE * 2.0 ** (state.attempt_number - 1))
 
-    stop = stop_before_delay(seconds or PATIENCE_SECONDS)
-    return Retrying(retry=retry_if_exception(worth_it), wait=pause, stop=stop, reraise=True)(attempt)
+    stop = stop_before_delay(seconds or (0 if server in _given_up else PATIENCE_SECONDS))
+    try:
+        result = Retrying(retry=retry_if_exception(worth_it), wait=pause, stop=stop, reraise=True)(attempt)
+    except ServerError as error:
+        if worth_it(error):
+            _given_up.add(server)
+        raise
+    _given_up.discard(server)
+    return result

@@ -35,6 +35,11 @@ def test_pauses_double_follow_the_server_and_end_within_seconds(mock, monkeypatc
         with pytest.raises(StudioError) as failure:
             mock.client.call("GET", WHOAMI)
         assert failure.value.outage and pauses == expected
+        with pytest.raises(StudioError):
+            mock.client.call("GET", WHOAMI)
+        assert pauses == expected, "A server that is known to be down is not waited for again."
+        mock.refusals.clear()
+        mock.client.call("GET", WHOAMI)
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_host_in_trouble_holds_up_nothing_and_is_asked_again(desk, mock, faces
         download(mock.client, 1, f"http://{away}/a.jpg", {away})
 
     busy = ("", 429, {"Retry-After": "2"})
-    mock.refusals["a.jpg"] = [busy, busy, 503, (faces.samples[0].image.read_bytes(), 200)]
+    mock.refusals["a.jpg"] = [busy, busy, (faces.samples[0].image.read_bytes(), 200)]
     ledger.record_task(Task(1, f"{mock.url}/a.jpg"))
     monkeypatch.setattr(desk.service.engine.predictor, "_images", images)
     assert desk.service.engine.prelabelling.tick(ledger)
