@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from landfit.errors import ImageError, LandfitError
 from landfit.images import image_size
-from landloop.errors import StudioError
+from landloop.errors import ImageUnavailableError, StudioError
 from landloop.ledger import ProjectLedger
 from landloop.ledger.ledger import Part
 from landloop.reports.health import failed_jobs, faults, holdups, plain
@@ -17,6 +17,7 @@ from landloop.reports.probes import probe_queue, probe_studio
 from landloop.settings import allowed_hosts
 from landloop.studio.client import Json, Studio
 from landloop.studio.downloads import download
+from landloop.studio.names import key_of, under
 from landloop.studio.results import read_task
 from landloop.studio.setup import check_config
 from landloop.workspace import Workspace
@@ -129,9 +130,16 @@ class _Project:
     def image(self) -> str:
         for found in self._studio.page(self._id, size=1).tasks:
             task = read_task(found, self._ledger.project)
+            if (shown := under(self._studio.public_path(), task.address)) != task.address:
+                fix = "run `landloop prelabel` on the same images" if key_of(task) else "correct the task"
+                raise LandfitError(
+                    f"Task {task.id}'s image is at {shown}, but browsers are sent to {task.address}; {fix}."
+                )
             try:
                 hosts = allowed_hosts(self._workspace.access.settings)  # The server's, not this shell's.
                 width, height = image_size(download(self._studio, task.id, task.address, hosts))
+            except ImageUnavailableError:  # It names the server, and the address may well be right.
+                raise
             except ImageError as error:
                 raise LandfitError(
                     f"Task {task.id}: {error} Check its address, and the project's storage settings."

@@ -72,6 +72,8 @@ def test_an_image_that_does_not_download(team):
     team.studio.call("PATCH", route, {"data": data | {"image": "/data/local-files/?d=nowhere/a.jpg"}})
     try:
         assert "storage settings" in failures(team)["Image"]
+        team.studio.call("PATCH", route, {"data": data | {"image": f"/old/place{data['image']}"}})
+        assert "browsers are sent to /old/place/data/" in failures(team)["Image"]
     finally:
         team.studio.call("PATCH", route, {"data": data})
 
