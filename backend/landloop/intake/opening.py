@@ -15,6 +15,7 @@ from landloop.ledger import ProjectLedger, ProjectSettings
 from landloop.reports.probes import probe_studio
 from landloop.studio.client import Json
 from landloop.studio.config import NOTE, image_field, is_generated, label_config, read_layout
+from landloop.studio.importing import import_tasks
 from landloop.studio.setup import attach, check_config, create_project
 from landloop.studio.sync import Sync
 from landloop.workspace import Workspace
@@ -118,8 +119,8 @@ def copy_project(sync: Sync, source: int, title: str, options: ProjectOptions) -
     field = image_field(sync.studio.project(source)["label_config"])
     project = new_project(sync, title, options.scheme_of_new_project, options, field)
     for page in sync.studio.pages(source):
-        if tasks := [{"data": _copied(task["data"], field)} for task in page.tasks]:
-            sync.studio.call("POST", f"/api/projects/{project}/import", tasks)
+        tasks = {task["id"]: {"data": _copied(task["data"], field)} for task in page.tasks}
+        import_tasks(sync.studio, project, tasks)
     return project
 
 
