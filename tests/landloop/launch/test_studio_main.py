@@ -43,7 +43,8 @@ def release(monkeypatch):
     monkeypatch.setattr(studio_main, "gc", Names(set_threshold=gc.is_tracked, freeze=list))
     monkeypatch.setattr(studio_main, "connection_created", Names(connect=id))
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(os, "environ", {"LANDLOOP_ALLOWED_HOSTS": "backend:9090"})
+    monkeypatch.setattr(studio_main, "allowed_hosts", lambda: {"backend:9090"})
+    monkeypatch.setattr(os, "environ", {})
     studio_main._say_once.cache_clear()
     return Names(server=server, guards=guards, api=api, start=lambda: studio_main.main() or served[0])
 
