@@ -34,3 +34,6 @@ class CurrentStudio:
 
     def __setattr__(self, name: str, value: Any) -> None:
         object.__setattr__(self if name in self.__slots__ else self._client, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._client, name)
