@@ -1,8 +1,6 @@
 """The user's own images, kept in the store so that what was annotated can't change or vanish."""
 
 import hashlib
-import os
-import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,6 +12,7 @@ from landfit.errors import ImageError
 from landfit.files import atomic_write
 from landfit.images import MAX_BYTES, display_copy, load_image, open_file
 from landfit.records import Sample
+from landfit.system import copy_content
 from landfit.video.paths import file_of
 from landloop.ledger.ledger import KeptFile
 from landloop.studio.names import safe_name
@@ -109,7 +108,5 @@ def _copy_in(workspace: Workspace, image: Path, stored: str, converted_suffix: s
         workspace.store.write(stored, b"")
         return stored
     with image.open("rb") as source, atomic_write(workspace.store.path(stored)) as stream:
-        with suppress(AttributeError, OSError):  # Linux only. On Btrfs or XFS, it takes no more room.
-            os.copy_file_range(source.fileno(), stream.fileno(), MAX_BYTES)
-        shutil.copyfileobj(source, stream)  # Whatever is left.
+        copy_content(source, stream, MAX_BYTES)
     return stored

@@ -3,7 +3,6 @@
 Our threads span images and parts of a model. The arrays are small, so BLAS and OpenCV keep to one each.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +14,8 @@ from typing import TypeAlias, TypeVar
 
 import cv2
 from threadpoolctl import ThreadpoolController
+
+from landfit.system import usable_cores
 
 MAX_CORES = 8
 AHEAD = 3
@@ -33,8 +34,7 @@ Progress: TypeAlias = Callable[[str, float], None]
 
 def cores() -> int:
     """How many this process may use."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, MAX_CORES)
+    return min(usable_cores(), MAX_CORES)
 
 
 def in_parallel(

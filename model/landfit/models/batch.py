@@ -4,7 +4,6 @@ import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +17,7 @@ from landfit.errors import LandfitError
 from landfit.fitting.threads import Item, Result, cores, single_threaded_blas
 from landfit.models.model import Model
 from landfit.records import Box, Instance, Sample
+from landfit.system import CAN_FORK
 
 CHUNK = 5
 
@@ -63,7 +63,7 @@ def fit_samples(
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], *, fork: bool) -> Iterator[Result]:
     """Each item's result, from all cores. Only a few are worked on ahead of the caller."""
-    fork = fork and sys.platform == "linux" and cores() > 1
+    fork = fork and CAN_FORK and cores() > 1
     with forked(work) if fork else ThreadPoolExecutor(cores()) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
