@@ -21,6 +21,8 @@ CAN_FORK = sys.platform == "linux"
 """Windows has no fork, and the system libraries of macOS don't survive one."""
 HAS_UNIX_SOCKETS = not WINDOWS
 BUSY_FILE_SECONDS = 3.0 if WINDOWS else 0.0
+WAIT_SECONDS = 1
+"""The longest that a main thread waits on a lock or a socket at once: on Windows, Ctrl+C waits with it."""
 
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 13)  # Label Studio 1.23 does not start on 3.14.
 OLDEST_SQLITE = (3, 35)  # For RETURNING.
@@ -78,12 +80,6 @@ def lower_thread_priority() -> None:
     """Of this thread and those that it starts. Only Linux lets threads inherit one."""
     if sys.platform == "linux":
         os.nice(2)  # More would starve it on a busy machine.
-
-
-def wait_until(done: Callable[[float], object]) -> None:
-    """Call `done` with a timeout until it is true. On Windows, Ctrl+C can't interrupt a wait on a lock."""
-    while not done(0.5):
-        pass
 
 
 def print_any_character() -> None:

@@ -22,6 +22,7 @@ from landfit.fitting.threads import Progress, cores
 from landfit.fitting.training_set import TrainingSet
 from landfit.fitting.trials import run_trials
 from landfit.records import Box, Fit, Shape
+from landfit.system import WAIT_SECONDS
 
 EASY_ERROR, EASY_CONFIDENCE, EASY_MISMATCH = 0.026, 0.6, 0.7
 """A deformable fit needs no network if its expected error is at most the first share of its extent, no point
@@ -56,9 +57,10 @@ class FusedFitter:
             trials = pool.apply_async(run_trials, (deformable.method, training, untrained, lessons))
             marked = pool.apply_async(teaching.with_marker, (untrained, lessons))
             finder = pool.apply_async(teaching.finder_of, (untrained, lessons))
-            for done, wait in enumerate((trials.wait, marked.wait, finder.wait)):
+            for done, job in enumerate((trials, marked, finder)):
                 progress("Training the detector", 0.7 + 0.1 * done)
-                wait()
+                while not job.ready():
+                    job.wait(WAIT_SECONDS)
         fusion, usual = trials.get()
         progress("Trained", 1)
         return cls(deformable, replace(marked.get(), finder=finder.get(), usual=usual), fusion)
