@@ -20,6 +20,7 @@ from landfit.formats.common.report import Report, counted
 from landfit.formats.common.splits import MIXED, split_of
 from landfit.images import COMMON_SUFFIXES, Storage, is_image, png_copy, portable_copy, storage_of
 from landfit.records import Dataset, Sample
+from landfit.system import link
 from landfit.video.paths import FRAME, file_of, frame_of
 
 ImageMode: TypeAlias = Literal["copy", "link"] | None
@@ -239,7 +240,7 @@ class Writer:
         elif self._stored[source] != (1, False, False) and (portable := portable_copy(source)):
             target.write_bytes(portable)
         elif self._mode == "link":
-            target.symlink_to(source.resolve())
+            link(source, target)
         else:
             shutil.copyfile(source, target)
 
