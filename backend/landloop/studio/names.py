@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
+from landfit.system import portable_name
 from landloop.loop.records import Task
 
 KEY, FILE, BOXES = "landloop_key", "landloop_file", "landloop_boxes"
@@ -23,7 +24,7 @@ def name_of(task: Task) -> str:
 
 def safe_name(name: str) -> str:
     """The last part of a name, fit to be a file's on any system."""
-    return re.sub(r'[\\:*?"<>|\x00-\x1f]', "_", PurePosixPath(name).name)[-60:].lstrip(".") or "image"
+    return portable_name(PurePosixPath(name).name[-60:].lstrip(".")) or "image"
 
 
 def upload_of(address: str) -> str:

@@ -12,6 +12,7 @@ from landfit.formats.common.finder import ImageFinder
 from landfit.formats.common.report import Report
 from landfit.formats.common.text import MALFORMED, cause_of
 from landfit.records import Scheme
+from landfit.system import relative_path
 
 
 @dataclass
@@ -37,7 +38,7 @@ class AnnotationFile:
 
     def name_of(self, path: Path) -> str:
         inner = str(path).removeprefix(f"{self.root}{os.sep}")
-        return (os.path.relpath(path, self.root) if inner == str(path) else inner).replace(os.sep, "/")
+        return (relative_path(path, self.root) if inner == str(path) else inner).replace(os.sep, "/")
 
     def leave_out(self, source: str, cause: str) -> None:
         self.faults.append((source, cause))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from landfit.errors import LandfitError
+from landfit.system import allowed_name
 
 ABSOLUTE = re.compile(r"/|\w+:/")
 """The start of an absolute path on any system, or of an address."""
@@ -63,6 +64,7 @@ def inner_names(names: Sequence[str]) -> list[PurePosixPath]:
 
     def inner(path: PurePosixPath) -> PurePosixPath:
         parts = [re.sub(r"^[./]+|:", "", part) for part in path.parts[shared * (path in outside) :]] or [""]
+        parts = list(map(allowed_name, parts))
         return PurePosixPath(*(part for part in parts[:-1] if part != "images"), parts[-1] or "image")
 
     return [inner(path) for path in paths]
