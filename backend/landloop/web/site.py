@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup, escape
 from werkzeug.routing import IntegerConverter
 
+from landfit.system import use_standard_mime_types
 from landloop.ledger import ProjectLedger
 from landloop.reports.health import plain
 from landloop.service import Service
@@ -20,6 +21,7 @@ class _Id(IntegerConverter):
 
 
 def furnish(app: Flask, service: Service) -> None:
+    use_standard_mime_types()
     app.url_map.converters["id"] = _Id
     app.before_request(_without_last_slash)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
