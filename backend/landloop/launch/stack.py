@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from landfit.errors import LandfitError, WeightsError
 from landfit.fitting.pretrained import weights
+from landfit.system import HAS_UNIX_SOCKETS
 from landloop import settings
 from landloop.intake.batches import batch_left
 from landloop.jobs.manifests import QueueName
@@ -132,7 +133,7 @@ def whole_stack(
             listener = stack.enter_context(_backend_listener(workspace, host, backend_port or port))
 
         redis_url = os.environ.get("REDIS_URL", "")
-        if not redis_url and shutil.which("redis-server"):
+        if not redis_url and HAS_UNIX_SOCKETS and shutil.which("redis-server"):
             address = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="landloop-"))) / "redis"
             children.append(stack.enter_context(programs.redis_server(address, workspace.root / "logs")))
             children[-1].wait_until(address.exists, 30)
