@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from landfit.errors import LandfitError
 from landfit.files import atomic_write
+from landfit.system import when_free
 from landloop.jobs.store import Store
 from landloop.ledger import Ledger, open_ledger
 from landloop.settings import address
@@ -75,7 +76,7 @@ class Workspace:
     @property
     def access(self) -> Access:
         try:
-            return Access.model_validate_json(self._access_file.read_bytes())
+            return Access.model_validate_json(when_free(self._access_file.read_bytes))
         except ValidationError:
             raise LandfitError(f"{self._access_file} is damaged; restore it from a backup.") from None
 

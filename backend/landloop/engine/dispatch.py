@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from landfit.system import when_free
 from landloop.jobs.manifests import MANIFEST, Manifest, QueueName, manifest_name
 from landloop.jobs.queues import Ending, JobQueue
 from landloop.jobs.store import Store
@@ -44,6 +45,6 @@ class Dispatcher:
             if ending.reason:
                 log.warning("Project %s: a %s job ended badly: %s", ledger.id, queue_name, ending.reason)
             self.queue.forget(job.id)
-            file.unlink(missing_ok=True)
+            when_free(file.unlink, missing_ok=True)
             ended = True
         return ended

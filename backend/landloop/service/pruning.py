@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from landfit.system import when_free
 from landloop.jobs.manifests import QueueName, manifest_name
 from landloop.jobs.store import Store
 from landloop.ledger import Ledger
@@ -36,7 +37,7 @@ def prune_models(store: Store, whole: Ledger) -> None:
         name = file.relative_to(store.root).as_posix()
         orphan = name.startswith("models/") and name not in recorded
         if name not in in_use and time.time() - stat.st_mtime > (ORPHAN_SECONDS if orphan else YOUNG_SECONDS):
-            file.unlink(missing_ok=True)
+            when_free(file.unlink, missing_ok=True)
 
 
 def prune_caches(store: Store, whole: Ledger) -> None:
@@ -48,7 +49,7 @@ def prune_caches(store: Store, whole: Ledger) -> None:
         room -= stat.st_size
         folder = file.parent.relative_to(store.root).as_posix()
         if room < 0 and time.time() - stat.st_mtime > YOUNG_SECONDS and folder not in in_use:
-            file.unlink(missing_ok=True)
+            when_free(file.unlink, missing_ok=True)
             if folder.startswith("downloads/"):
                 with suppress(OSError):
                     file.parent.rmdir()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from landfit.files import atomic_write
+from landfit.system import when_free
 from landloop.studio.accounts import Account
 from landloop.workspace import Workspace
 
@@ -51,7 +52,7 @@ class Sessions:
     def end(self, token: str) -> None:
         if session := self.find(token):
             self.bar(session.login)
-        self._file(token, ".json").unlink(missing_ok=True)
+        when_free(self._file(token, ".json").unlink, missing_ok=True)
 
     def bar(self, login: str) -> None:
         """Label Studio goes on accepting a copy of its cookie after a logout, so we remember not to."""
@@ -68,11 +69,11 @@ class Sessions:
         present = members() if files else ()
         for file in files:
             if (session := self._read(file)) is None or session.account not in present:
-                file.unlink(missing_ok=True)
+                when_free(file.unlink, missing_ok=True)
 
     def _read(self, file: Path) -> Session | None:
         try:
-            session = _STORED.validate_json(file.read_bytes())
+            session = _STORED.validate_json(when_free(file.read_bytes))
         except (FileNotFoundError, ValidationError):
             return None
         over = time.time() > session.started_at + SESSION_SECONDS or self.is_barred(session.login)
