@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from landfit.errors import LandfitError
 from landfit.files import atomic_write
-from landfit.system import when_free
+from landfit.system import check_versions, when_free
 from landloop.jobs.store import Store
 from landloop.ledger import Ledger, open_ledger
 from landloop.settings import address
@@ -47,6 +47,7 @@ class Access(BaseModel, frozen=True):
 
 class Workspace:
     def __init__(self, root: Path, *, create: bool = False) -> None:
+        check_versions()
         self.root = root.resolve()
         self._access_file = self.root / "workspace.json"
         self._server_lock = FileLock(self.root / "server.lock", thread_local=False)

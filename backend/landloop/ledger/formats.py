@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from landfit.errors import LandfitError
+from landfit.system import check_versions
 from landloop.ledger.database import Database
 from landloop.ledger.ledger import Ledger
 
@@ -21,6 +22,7 @@ def open_ledger(
     alone: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Ledger:
     """`alone` keeps other servers out during an upgrade, since an older one could not read the result."""
+    check_versions()
     database = Database(path, clock, durable=durable)
     try:
         if _format(database) < FORMAT:
@@ -46,7 +48,7 @@ def _format(database: Database) -> int:
 
 
 def _script(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.sql").read_text()
+    return Path(__file__).with_name(f"{name}.sql").read_text("utf-8")
 
 
 def _from_format_2(database: Database) -> None:
