@@ -5,6 +5,7 @@ import sys
 import typer
 
 from landfit.errors import LandfitError
+from landfit.system import print_any_character
 from landloop.cli import (
     audit,
     connect,
@@ -40,6 +41,7 @@ for module in (
 
 
 def main() -> None:
+    print_any_character()
     try:
         app(prog_name="landloop")
     except LandfitError as error:
