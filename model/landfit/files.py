@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from landfit.errors import LandfitError
+from landfit.system import when_free
 
 MANIFEST = ".landloop-files.json"
 _SMALL = 2**23
@@ -28,7 +29,7 @@ def atomic_write(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            partial.replace(path)
+            when_free(partial.replace, path)
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -89,7 +90,7 @@ def staged(folder: Path, file: str | None, *, overwrite: bool, sources: Collecti
         else:
             if names != [file]:
                 _list(stage / manifest, names)
-            stage.rename(folder)
+            when_free(stage.rename, folder)
 
 
 def write_file(path: Path, data: bytes, *, overwrite: bool, sources: Collection[Path]) -> None:
@@ -142,11 +143,11 @@ def _listed(manifest: Path) -> set[str]:
         for parent in {Path(name).parent for name in names}
         if (folder / parent).resolve() == folder / parent
     }
-    return {n for n in names if Path(n).parent in parents and not Path(n).is_absolute()}
+    return {n for n in names if Path(n).parent in parents and not Path(n).anchor}
 
 
 def _list(manifest: Path, names: Collection[str]) -> None:
-    manifest.write_text(json.dumps({"version": 1, "files": sorted(names)}))
+    manifest.write_text(json.dumps({"version": 1, "files": sorted(names)}), "utf-8")
 
 
 def _replace(
@@ -169,17 +170,17 @@ def _replace(
 
     def keep_list(files: set[str]) -> None:
         _list(stage / manifest, files)
-        (stage / manifest).replace(folder / manifest)
+        when_free((stage / manifest).replace, folder / manifest)
 
     if listed or earlier:
         keep_list({*names, *earlier})  # First, so that a run that is killed leaves nothing unlisted.
     for parent in {(folder / name).parent for name in names}:
         parent.mkdir(parents=True, exist_ok=True)
     for name in names:
-        (stage / name).replace(folder / name)
+        when_free((stage / name).replace, folder / name)
     for name in stale - in_use:
-        with suppress(IsADirectoryError):
-            (folder / name).unlink()
+        if (folder / name).is_symlink() or (folder / name).is_file():
+            when_free((folder / name).unlink)
         with suppress(OSError):
             os.removedirs((folder / name).parent)
     if earlier and (listed or in_use):
@@ -201,14 +202,17 @@ def _check(folder: Path, names: list[str], overwrite: bool, sources: Collection[
 
 def _sources_among(folder: Path, names: Collection[str], sources: Collection[Path]) -> set[str]:
     """The files that are source images, or that source images link to."""
+
+    def identity(path: Path) -> tuple[int, ...]:
+        """Not the path: on macOS and Windows one file has many spellings. Some drives number no files."""
+        found = path.lstat()
+        return found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns
+
     if not names:
         return set()
-    paths = {
-        path
-        for source in filter(os.path.lexists, sources)
-        for path in (source.parent.resolve() / source.name, source.resolve())
-    }
-    return {name for name in names if (folder / name).parent.resolve() / Path(name).name in paths}
+    paths = (path for source in filter(os.path.lexists, sources) for path in (source, source.resolve()))
+    identities = set(map(identity, filter(os.path.lexists, paths)))
+    return {name for name in names if identity(folder / name) in identities}
 
 
 def _remove_scratch(folder: Path) -> None:
