@@ -4,6 +4,8 @@ import logging
 import signal
 import sys
 
+from landfit.system import STOP_SIGNALS
+
 
 def start_logging() -> None:
     handler = logging.StreamHandler(sys.stderr)
@@ -16,9 +18,9 @@ def stop_on_signals() -> None:
     """Make SIGTERM work like Ctrl+C, and keep a second one from cutting the shutdown short."""
 
     def stop(*_: object) -> None:
-        for each in (signal.SIGINT, signal.SIGTERM):
+        for each in STOP_SIGNALS:
             signal.signal(each, signal.SIG_IGN)
         sys.exit(0)
 
-    for each in (signal.SIGINT, signal.SIGTERM):
+    for each in STOP_SIGNALS:
         signal.signal(each, stop)

@@ -20,7 +20,7 @@ def serve(
     workspace: o.WorkspaceOption = o.WORKSPACE,
 ) -> None:
     """Run the backend alone, for the Label Studio at LABEL_STUDIO_URL."""
-    import threading
+    import time
 
     from landloop.launch.stack import backend
     from landloop.workspace import Workspace
@@ -30,7 +30,8 @@ def serve(
     place = Workspace(workspace, create=True)
     with place.serving(), backend(place, host, port, os.environ.get("REDIS_URL", "")):
         typer.echo(f"Serving at {place.access.backend_url}. Attach a project with `landloop connect`.")
-        threading.Event().wait()
+        while True:
+            time.sleep(60)  # The one wait that Ctrl+C interrupts on every system.
 
 
 @commands.command()

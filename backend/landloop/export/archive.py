@@ -6,6 +6,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from landfit.files import scratch_folder
 from landfit.formats.catalogue import BY_NAME
 from landfit.images import is_image
+from landfit.video.paths import is_video
 from landloop.export.exporting import catch_up, export_project
 from landloop.export.gathering import Selection
 from landloop.ledger import ProjectLedger
@@ -26,6 +27,6 @@ def write_archive(
         export_project(sync, ledger, Selection(), folder, format, stale=bool(warning), images="link")
         with ZipFile(stream, "w", strict_timestamps=False) as archive:
             for file in sorted(folder.rglob("*")):
-                image = file.is_symlink() or is_image(file)
+                image = is_image(file) or is_video(file)
                 if file.is_file() and (with_images or not image):
                     archive.write(file, file.relative_to(folder), ZIP_STORED if image else ZIP_DEFLATED)

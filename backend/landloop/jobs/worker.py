@@ -17,6 +17,7 @@ from rq import SimpleWorker, get_current_job
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
+from landfit.system import STOP_SIGNALS, WAIT_SECONDS, lower_process_priority, lower_thread_priority
 from landloop.jobs.manifests import QueueName
 from landloop.jobs.queues import QUICK, REPORT_SECONDS, SLOW, Presence, connect, rq_queues
 from landloop.jobs.running import run_job
@@ -45,15 +46,22 @@ def perform(job: str) -> dict[str, Any]:
 def work(store: Store, redis_url: str) -> None:
     """Take jobs until told to stop, and outlast any restart of Redis."""
     os.environ["LANDLOOP_STORE"] = str(store.root)
-    os.nice(10)  # On a shared machine, whoever is waiting for a task comes first.
+    lower_process_priority()  # On a shared machine, whoever is waiting for a task comes first.
     redis, name = connect(redis_url), uuid.uuid4().hex
     threading.Thread(target=_keep_reporting, args=(store, redis, name), daemon=True).start()
     threading.Thread(target=_work_slowly, args=(store, redis, name), daemon=True).start()
-    while not _work_a_while(SimpleWorker, QUICK, store, redis, name):
+    while not _work_a_while(_MainWorker, QUICK, store, redis, name):
         log.warning("Redis can't be reached; trying again.")
-        for each in (signal.SIGINT, signal.SIGTERM):  # RQ's handlers belong to the worker that has gone.
+        for each in STOP_SIGNALS:  # RQ's handlers belong to the worker that has gone.
             signal.signal(each, lambda *_: sys.exit(0))
         time.sleep(RETRY_SECONDS)
+
+
+class _MainWorker(SimpleWorker):
+    @property
+    def dequeue_timeout(self) -> int:
+        """RQ's own is nearly seven minutes."""
+        return WAIT_SECONDS
 
 
 class _ThreadWorker(SimpleWorker):
@@ -66,7 +74,7 @@ class _ThreadWorker(SimpleWorker):
 
 
 def _work_slowly(store: Store, redis: Redis, name: str) -> None:
-    os.nice(2)  # On Linux, for this thread and those that it starts. More would starve it on a busy machine.
+    lower_thread_priority()
     while not _work_a_while(_ThreadWorker, SLOW, store, redis, name):
         time.sleep(RETRY_SECONDS)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from landfit.errors import LandfitError
+from landfit.system import OWN_PROCESS_GROUP
 from landloop.launch import watchdog
 
 LOG_BYTES = 20 * 2**20
@@ -26,7 +27,7 @@ class Child:
         self.name = name
         self.log = logs / f"{name.lower().replace(' ', '-')}.log"
         self._command = [sys.executable, "-I", watchdog.__file__, *command]
-        self._environment = {**os.environ, **environment}
+        self._environment = {**os.environ, "PYTHONUTF8": "1", **environment}
 
     def __enter__(self) -> Self:
         self.start()
@@ -37,19 +38,20 @@ class Child:
 
     def start(self) -> None:
         self.log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.log.open("ab") as output:
-            # In a process group of its own, Ctrl+C does not reach it: we stop the children in order.
-            self.process = subprocess.Popen(
-                self._command,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                env=self._environment,
-                process_group=0,
-            )
+        self._output = self.log.open("ab", buffering=0)
+        # In a process group of its own, Ctrl+C does not reach it: we stop the children in order.
+        self.process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            stdout=self._output,
+            stderr=self._output,
+            env=self._environment,
+            **OWN_PROCESS_GROUP,
+        )
 
     def stop(self) -> None:
         self.process.communicate()
+        self._output.close()
 
     def wait_until(self, ready: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -61,9 +63,10 @@ class Child:
     def revive(self) -> None:
         """Start it again if it has stopped, and keep its log short."""
         with suppress(OSError):
-            if self.log.stat().st_size > LOG_BYTES:
+            if not self._output.closed and self.log.stat().st_size > LOG_BYTES:
                 shutil.copyfile(self.log, self.log.with_suffix(".old.log"))
-                os.truncate(self.log, 0)
+                self._output.seek(0)  # The child shares this position, and on Windows it writes there.
+                self._output.truncate()
         if self.process.poll() is not None:
             log.warning("%s stopped, and is starting again; see %s.", self.name, self.log)
             self.stop()
