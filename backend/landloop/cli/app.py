@@ -21,6 +21,7 @@ from landloop.cli import (
     simulate,
     status,
     up,
+    weights,
 )
 
 app = typer.Typer(
@@ -35,7 +36,7 @@ app = typer.Typer(
 for module in (
     *(up, status, prelabel, export),
     *(models, draw, convert, evaluation, audit, simulate),
-    *(serve, connect, remove, doctor),
+    *(serve, connect, remove, doctor, weights),
 ):
     app.add_typer(module.commands)
 
