@@ -11,6 +11,11 @@ os.environ["LANDLOOP_PRETRAINED"] = "0"
 collect_ignore = ["deployment"]  # Slow, and run by tests/deployment/run.
 
 
+def pytest_itemcollected(item):
+    if "studio_database" in item.fixturenames:
+        item.add_marker("studio")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data beside the checkout."""
