@@ -1,4 +1,4 @@
-# Label Studio on PostgreSQL, Redis, the backend and its workers. docs/deployment.md says what goes in .env.
+# Label Studio on PostgreSQL, Redis, the backend and its workers. configure.py writes its .env.
 name: landloop
 
 x-landloop: &landloop
@@ -20,7 +20,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: studio
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run configure.py}
     volumes: ["postgres:/var/lib/postgresql/data"]
     networks: [database]
     healthcheck:
@@ -31,9 +31,9 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
-    command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+    command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?run configure.py}"]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?run configure.py}
     networks: [jobs]
     healthcheck:
       <<: *health
@@ -59,13 +59,13 @@ services:
       POSTGRE_PORT: "5432"
       POSTGRE_NAME: studio
       POSTGRE_USER: studio
-      POSTGRE_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+      POSTGRE_PASSWORD: ${POSTGRES_PASSWORD:?run configure.py}
       LABEL_STUDIO_BASE_DATA_DIR: /label-studio
       LABEL_STUDIO_HOST: ${LANDLOOP_STUDIO_PAGE:-http://localhost:8080}
       LABEL_STUDIO_CSRF_TRUSTED_ORIGINS: ${LANDLOOP_STUDIO_PAGE:-http://localhost:8080}
       LABEL_STUDIO_USERNAME: ${LABEL_STUDIO_USERNAME:-owner@landloop.local}
-      LABEL_STUDIO_PASSWORD: ${LABEL_STUDIO_PASSWORD:?set it in .env}
-      LABEL_STUDIO_USER_TOKEN: ${LABEL_STUDIO_API_KEY:?set it in .env}
+      LABEL_STUDIO_PASSWORD: ${LABEL_STUDIO_PASSWORD:?run configure.py}
+      LABEL_STUDIO_USER_TOKEN: ${LABEL_STUDIO_API_KEY:?run configure.py}
       LABEL_STUDIO_DISABLE_SIGNUP_WITHOUT_LINK: "true"
       COLLECT_ANALYTICS: "false"
       LATEST_VERSION_CHECK: "false"
@@ -87,18 +87,24 @@ services:
     command: [landloop, serve, --host, 0.0.0.0, --port, "9090"]
     environment:
       LABEL_STUDIO_URL: http://label-studio:8080
-      LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:?set it in .env}
-      REDIS_URL: &redis-url redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379
+      LABEL_STUDIO_API_KEY: ${LABEL_STUDIO_API_KEY:?run configure.py}
+      REDIS_URL: &redis-url redis://:${REDIS_PASSWORD:?run configure.py}@redis:6379
       LANDLOOP_WORKSPACE: /workspace
-      LANDLOOP_PASSWORD: ${LANDLOOP_PASSWORD:?set it in .env}
+      LANDLOOP_PASSWORD: ${LANDLOOP_PASSWORD:?run configure.py}
       LANDLOOP_BACKEND_URL: http://backend:9090
       LANDLOOP_BACKEND_PAGE: ${LANDLOOP_BACKEND_PAGE:-http://localhost:9090}
       LANDLOOP_STUDIO_PAGE: ${LANDLOOP_STUDIO_PAGE:-http://localhost:8080}
       LANDLOOP_ALLOWED_HOSTS: ${LANDLOOP_ALLOWED_HOSTS:-}
+      # The backend fetches the pretrained weights, or finds them in WEIGHTS, and puts them in the store.
+      LANDLOOP_WEIGHTS: ${WEIGHTS:+/weights}
+      LANDLOOP_PRETRAINED: ${LANDLOOP_PRETRAINED:-1}
+      HF_ENDPOINT: ${HF_ENDPOINT:-https://huggingface.co}
     volumes:
+      - cache:/cache
+      - ${WEIGHTS:-no-weights}:/weights:ro
       - workspace:/workspace
       - store:/workspace/store
-      - ${IMAGES:?set it in .env to the folder of your images}:/images:ro
+      - ${IMAGES:?run configure.py}:/images:ro
     networks: [web, jobs]
     ports: ["${LISTEN:-127.0.0.1}:9090:9090"]
     depends_on:
@@ -132,3 +138,5 @@ volumes:
   label-studio:
   workspace:
   store:
+  cache:
+  no-weights:

@@ -8,7 +8,6 @@ It needs root, `docker-compose`, `unshare`, `redis-server` and Debian's PostgreS
 import json
 import os
 import re
-import secrets
 import shutil
 import subprocess
 import sys
@@ -19,9 +18,11 @@ from unittest import mock
 
 import httpx
 
+from landfit import read_dataset
 from landloop.launch.children import Child
 from support.projects import LiveProject
 from support.servers import Landloop, free_port
+from support.videos import counting
 
 COMPOSE = Path(__file__).parents[3] / "docker/compose.yaml"
 SECRETS = (
@@ -34,8 +35,18 @@ SECRETS = (
 ONLY_THE_STORE = 'mount --bind "$1/workspace/store" "$1/store" && mount -t tmpfs none "$1/workspace" && shift'
 
 
-def configured(variables):
-    command = ["docker-compose", "--file", COMPOSE, "--env-file", os.devnull, "config", "--format", "json"]
+def configured(folder, **variables):
+    """What Compose makes of the file, with the folder's .env and these variables over it."""
+    command = [
+        "docker-compose",
+        "--file",
+        COMPOSE,
+        "--env-file",
+        folder / ".env",
+        "config",
+        "--format",
+        "json",
+    ]
     return subprocess.run(
         command, env={"PATH": os.environ["PATH"], **variables}, capture_output=True, text=True
     )
@@ -48,7 +59,7 @@ def on_this_machine(services, folder):
     def moved(text):
         text = re.sub(rf"\b({'|'.join(services)}|localhost)(?=:\d|$)", "127.0.0.1", text)
         text = re.sub(rf"\b({'|'.join(ports)})\b", lambda found: ports[found[0]], text)
-        return re.sub(r"^/(workspace|store|label-studio)$", rf"{folder}/\1", text)
+        return re.sub(r"^/(workspace|store|label-studio|weights)$", rf"{folder}/\1", text)
 
     def arguments(words):
         return [*words[:2], *map(moved, words[2:])]
@@ -79,12 +90,25 @@ def postgres(service, port, folder):
 
 
 def test_the_compose_file_runs_the_loop(tmp_path, faces):
-    variables = {name: secrets.token_hex(20) for name in SECRETS} | {"IMAGES": str(tmp_path)}
+    (images := tmp_path / 'my "photos" #1').mkdir()
+    configure = [sys.executable, shutil.copy(COMPOSE.with_name("configure.py"), tmp_path), images]
+    subprocess.run(configure, check=True)
+    variables = dict(line.split("=") for line in (tmp_path / ".env").read_text().splitlines())
     for name in SECRETS:
-        assert name in configured(variables | {name: ""}).stderr, "There is no default."
-    services, ports = on_this_machine(json.loads(configured(variables).stdout)["services"], tmp_path)
+        assert name in configured(tmp_path, **{name: ""}).stderr, "There is no default."
+    backend = json.loads(configured(tmp_path).stdout)["services"]["backend"]
+    assert not backend["environment"]["LANDLOOP_WEIGHTS"]
+
+    Landloop(tmp_path).run("weights", tmp_path / "weights")
+    subprocess.run([*configure, "--weights", tmp_path / "weights"], check=True)
+    services = json.loads(configured(tmp_path).stdout)["services"]
+    mounts = {each["target"]: each["source"] for each in services["backend"]["volumes"]}
+    assert (mounts["/images"], mounts["/weights"]) == (str(images), str(tmp_path / "weights"))
+    assert services["postgres"]["environment"]["POSTGRES_PASSWORD"] == variables["POSTGRES_PASSWORD"]
+    services, ports = on_this_machine(services, tmp_path)
     (tmp_path / "store").mkdir()
     bare = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    bare |= {"HF_HUB_OFFLINE": "1", "PYTHONPATH": os.environ.get("PYTHONPATH", "")}  # A closed network.
 
     with ExitStack() as stack:
         database = Path(stack.enter_context(TemporaryDirectory()))
@@ -114,7 +138,14 @@ def test_the_compose_file_runs_the_loop(tmp_path, faces):
         fits = {(task := annotator.wait_for_next().submit()).id: task.fit for _ in range(6)}
         assert fits[pinned.id] != pinned.fit
         project.wait_for(finished=True, trained_on=12)
-        assert len(project.exported()) == 6
+        landloop.run("export", tmp_path / "dataset", "--images", "copy", "--overwrite")
+        assert [
+            each.image.is_relative_to(tmp_path / "dataset") for each in read_dataset(tmp_path / "dataset")
+        ] == [True] * 6
+        assert project.workspace.store.has_weights
+
+        landloop.run("prelabel", counting(images / "clip.mp4").parent, "--frames", 3, "--no-wait")
+        assert project.ledger.tasks.counts().total == 9
     assert not (tmp_path / "label-studio/label_studio.sqlite3").exists()
     for log in (tmp_path / "logs").iterdir():
         assert not [name for name in SECRETS if variables[name] in log.read_text()], log
