@@ -61,6 +61,7 @@ def test_they_come_from_a_named_folder_once_and_wrong_ones_are_refused(offline, 
     assert "is damaged, or is another model" in offline.error(*fit, LANDLOOP_WEIGHTS=str(folder))
     shutil.copyfile(hf_hub_download(REPOSITORY, FILE, revision=REVISION), folder / FILE)
     assert "Fitted 2" in offline.run(*fit, LANDLOOP_WEIGHTS=str(folder)).stdout
-    assert "Fitted 2" in offline.run(*fit).stdout
+    offline.run("weights", "carried")
+    assert "Fitted 2" in offline.run(*fit, LANDLOOP_WEIGHTS="carried", XDG_CACHE_HOME=str(folder)).stdout
     (offline.folder / "cache" / "landloop" / GRAPH).write_bytes(b"cut short")
     assert "is damaged; delete it" in offline.run(*fit, check=False).stderr
