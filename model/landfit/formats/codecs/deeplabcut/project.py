@@ -1,6 +1,5 @@
 """A project: `config.yaml`, and for each video a folder in `labeled-data` with frames and their table."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -25,6 +24,7 @@ from landfit.formats.common.point_names import edges, with_skeleton
 from landfit.formats.common.text import MALFORMED, fault, read_yaml
 from landfit.images import image_size
 from landfit.records import Dataset, Sample
+from landfit.system import relative_path
 from landfit.video.paths import FRAME, VIDEO, is_video
 
 CONFIG, LABELLED = "config.yaml", "labeled-data"
@@ -174,9 +174,7 @@ def _in_project(
     index: Index,
 ) -> Iterator[Named]:
     """The rows with their videos and frames. An image is in the project, or else beside the table."""
-    top, beside = (
-        Path(os.path.relpath(each, file.finder.folder)).as_posix() for each in (root, table.parent)
-    )
+    top, beside = (Path(relative_path(each, file.finder.folder)).as_posix() for each in (root, table.parent))
     for name, group in groupby(rows, lambda each: each.record.name):
         named, parts = list(group), name.split("/")
         records = index.completed(name, [each.record for each in named])

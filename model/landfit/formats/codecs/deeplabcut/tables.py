@@ -4,7 +4,6 @@ Unique bodyparts, such as an arena's corners, belong to no animal. They travel i
 """
 
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -28,6 +27,7 @@ from landfit.formats.common.table import unescape
 from landfit.formats.common.text import MALFORMED, MAX_FILE_BYTES, fault
 from landfit.records import Dataset, Instance, Sample
 from landfit.records.scheme import MAX_POINTS
+from landfit.system import relative_path
 from landfit.video.paths import FRAME, VIDEO, is_video
 
 SCORER, UNIQUE = "scorer", "unique_bodyparts"
@@ -222,7 +222,7 @@ def _video_of(file: AnnotationFile, path: Path, scorer: str) -> str:
     stem, *rest = re.split(f"{re.escape(scorer) or '$^'}|DLC_|DeepCut_", path.stem, maxsplit=1)
     folder = file.image_folder or path.parent
     if stem and (match := file.finder.find([(stem,)]).get((stem,))) and is_video(match.path):
-        return Path(os.path.relpath(match.path, folder)).as_posix()
+        return Path(relative_path(match.path, folder)).as_posix()
     if stem and rest:
         return f"{stem}.mp4"  # It is reported as not found.
     videos = [each.name for each in folder.iterdir() if is_video(each) and not each.stem.endswith("_labeled")]
