@@ -75,7 +75,8 @@ def simulate(
 ) -> SimulationResult:
     procedure = {Habit.LIVE: _in_the_editor, Habit.PEERS: _as_the_peers}.get(annotator.habit, _in_the_loop)
     history, finished = [], {}
-    with tempfile.TemporaryDirectory(prefix="landloop-") as folder:
+    # The ledger is still open at the end, and Windows will not remove it then.
+    with tempfile.TemporaryDirectory(prefix="landloop-", ignore_cleanup_errors=True) as folder:
         for task, scope, fit, response in procedure(setup, annotator, Path(folder)):
             truth = setup.tasks[task].instance
             shown = annotator.error(fit.shape, truth) if fit else np.inf
