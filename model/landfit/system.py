@@ -56,7 +56,7 @@ def check_versions() -> None:
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         raise LandfitError(
             f"Landloop needs SQLite {dotted(OLDEST_SQLITE)} or newer, and this Python has "
-            f"{dotted(sqlite3.sqlite_version_info)}; use conda-forge's or uv's, which bring their own."
+            f"{dotted(sqlite3.sqlite_version_info)}; conda-forge's and uv's Pythons have one."
         )
 
 

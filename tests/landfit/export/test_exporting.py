@@ -9,6 +9,7 @@ from PIL import Image
 from landfit import ImageError, LandfitError, Sample, load_image, read_dataset
 from landfit.export import export_dataset
 from landfit.export.splitting import with_splits
+from landfit.system import WINDOWS
 from support.datasets import OUTPUTS, dataset, instance, sample, save_turned, shapes
 
 every_format = pytest.mark.parametrize("format", OUTPUTS)
@@ -41,7 +42,7 @@ def test_two_images_of_one_name_are_kept_apart(tmp_path, format):
     back = read_dataset(tmp_path / "out")
     assert len({each.image.name.lower() for each in back}) == 3
     if format != "yolo":
-        assert all(each.image.is_symlink() for each in back)
+        assert all(each.image.is_symlink() != WINDOWS for each in back)
     assert {each.image.resolve(): Path(each.name).name for each in back} == {s.image: s.name for s in samples}
 
 
