@@ -138,7 +138,7 @@ def test_the_compose_file_runs_the_loop(tmp_path, faces):
         fits = {(task := annotator.wait_for_next().submit()).id: task.fit for _ in range(6)}
         assert fits[pinned.id] != pinned.fit
         project.wait_for(finished=True, trained_on=12)
-        landloop.run("export", tmp_path / "dataset", "--images", "copy", "--overwrite")
+        landloop.run("export", tmp_path / "dataset", "--to", "coco", "--images", "copy", "--overwrite")
         assert [
             each.image.is_relative_to(tmp_path / "dataset") for each in read_dataset(tmp_path / "dataset")
         ] == [True] * 6
