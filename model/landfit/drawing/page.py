@@ -21,6 +21,7 @@ from landfit.formats.common.instances import shapes_in
 from landfit.formats.common.report import Report
 from landfit.images import image_size
 from landfit.records import Dataset, Sample, Scheme
+from landfit.system import relative_path
 from landfit.video.paths import file_of
 
 SIDE, MARGIN, QUALITY = 480, 0.25, 80
@@ -86,8 +87,8 @@ def _picture(sample: Sample, pen: Pen) -> bytes:
 
 
 def _address(path: str) -> str:
-    """Of a relative path. Quoted, it can't be taken for another kind of address."""
-    return quote(os.fsencode(path.replace(os.sep, "/")))
+    """A relative path is quoted, so that it can't be taken for another kind of address."""
+    return Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path.replace(os.sep, "/")))
 
 
 def _card(sample: Sample, picture: str | ImageError, scheme: Scheme, here: Path) -> dict[str, Any]:
@@ -105,7 +106,7 @@ def _card(sample: Sample, picture: str | ImageError, scheme: Scheme, here: Path)
     return {
         "name": sample.name or sample.image.name,
         "picture": picture if isinstance(picture, str) else "",
-        "file": _address(os.path.relpath(file, here)),
+        "file": _address(relative_path(file, here)),
         "objects": len(shapes),
         "score": None if sureness is None else round(sureness, 3),
         "note": " ".join(filter(None, notes)),

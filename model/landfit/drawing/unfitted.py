@@ -12,6 +12,7 @@ from landfit.errors import LandfitError
 from landfit.files import atomic_write
 from landfit.formats.common.instances import frame_sample
 from landfit.records import Sample
+from landfit.system import relative_path
 from landfit.video.paths import frame_of
 
 REASON = "not_fitted"
@@ -42,7 +43,7 @@ def save_unfitted(dataset: Path, samples: Iterable[Sample]) -> None:
     """Beside a dataset that has just been written, in place of any earlier list."""
     file = _file(dataset)
     images = [
-        {"image": os.path.relpath(each.image, file.parent), "reason": each.fields[REASON]} for each in samples
+        {"image": relative_path(each.image, file.parent), "reason": each.fields[REASON]} for each in samples
     ]
     file.unlink(missing_ok=True)
     if images:
