@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from multiprocessing.pool import ThreadPool
-from typing import Self
+from multiprocessing.pool import AsyncResult, ThreadPool
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,7 +57,8 @@ class FusedFitter:
             trials = pool.apply_async(run_trials, (deformable.method, training, untrained, lessons))
             marked = pool.apply_async(teaching.with_marker, (untrained, lessons))
             finder = pool.apply_async(teaching.finder_of, (untrained, lessons))
-            for done, job in enumerate((trials, marked, finder)):
+            jobs: list[AsyncResult[Any]] = [trials, marked, finder]
+            for done, job in enumerate(jobs):
                 progress("Training the detector", 0.7 + 0.1 * done)
                 while not job.ready():
                     job.wait(WAIT_SECONDS)
