@@ -1,8 +1,9 @@
 """One annotator working through one dataset, in the editor, in Label Studio or as with the peers."""
 
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -75,8 +76,9 @@ def simulate(
 ) -> SimulationResult:
     procedure = {Habit.LIVE: _in_the_editor, Habit.PEERS: _as_the_peers}.get(annotator.habit, _in_the_loop)
     history, finished = [], {}
-    # The ledger is still open at the end, and Windows will not remove it then.
-    with tempfile.TemporaryDirectory(prefix="landloop-", ignore_cleanup_errors=True) as folder:
+    with ExitStack() as stack:
+        folder = tempfile.mkdtemp(prefix="landloop-")
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)  # Windows won't remove an open ledger.
         for task, scope, fit, response in procedure(setup, annotator, Path(folder)):
             truth = setup.tasks[task].instance
             shown = annotator.error(fit.shape, truth) if fit else np.inf

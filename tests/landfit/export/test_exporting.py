@@ -43,7 +43,9 @@ def test_two_images_of_one_name_are_kept_apart(tmp_path, format):
     assert len({each.image.name.lower() for each in back}) == 3
     if format != "yolo":
         assert all(each.image.is_symlink() != WINDOWS for each in back)
-    assert {each.image.resolve(): Path(each.name).name for each in back} == {s.image: s.name for s in samples}
+    assert {Path(each.name).name for each in back} == {s.name for s in samples}
+    if not WINDOWS:  # There they are copies.
+        assert {e.image.resolve(): Path(e.name).name for e in back} == {s.image: s.name for s in samples}
 
 
 def test_the_users_names_are_kept_and_stay_inside(tmp_path):
