@@ -20,6 +20,7 @@ from django.http import HttpResponse
 from label_studio import server
 from urllib3.util import parse_url
 
+from landfit.system import use_standard_mime_types
 from landloop.settings import allowed_hosts
 from landloop.studio.identity import PROOF_ROUTE, SECRET_VARIABLE, proof
 
@@ -144,6 +145,7 @@ def finish_once_django_is_up() -> None:
 
 
 def main() -> None:
+    use_standard_mime_types()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     sys.path.insert(0, str(Path(server.__file__).parent))  # Its modules import each other from there.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "label_studio.core.settings.label_studio")
