@@ -11,9 +11,11 @@ import numpy as np
 
 from landfit.errors import LandfitError
 from landfit.formats import MODEL_LABELLED
+from landfit.formats.common.frames import frames_differ
 from landfit.formats.common.instances import box_of, gather, without_unused_points
 from landfit.formats.common.paths import exists, fold, inner_names
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme, tolerance
+from landfit.video.paths import file_of, frame_of
 
 _LEAST_REVIEWED_FIRST = (MODEL_LABELLED, "corrected", "accepted")
 
@@ -77,7 +79,7 @@ class _Image:
     @property
     def path(self) -> Path:
         paths = [sample.image for sample in self.samples.values()]
-        return next(filter(exists, paths), paths[0])
+        return next((path for path in paths if exists(file_of(path))), paths[0])
 
 
 def merge_parts(datasets: Sequence[Dataset]) -> tuple[Dataset, MergeReport]:
@@ -89,7 +91,9 @@ def merge_parts(datasets: Sequence[Dataset]) -> tuple[Dataset, MergeReport]:
     gaps, disputes, samples = {}, {}, []
     for image in _images(datasets):
         disputed: list[str] = []
-        instances = tuple(_merged(parts, scheme, overlaps, disputed) for parts in image.objects)
+        instances = _without_repeated_ids(
+            [_merged(parts, scheme, overlaps, disputed) for parts in image.objects]
+        )
         first = next(iter(image.samples.values()))
         samples.append(replace(first, image=image.path, instances=instances, fields=_fields(image)))
         lacking = np.any([each.states == PointState.UNLABELLED for each in instances], axis=0)
@@ -134,6 +138,8 @@ def _images(datasets: Sequence[Dataset]) -> list[_Image]:
 
 
 def _same(first: Path, second: Path) -> bool:
+    if frame_of(first) or frame_of(second):
+        return first == second or not frames_differ(first, second)
     return (
         first == second or not (exists(first) and exists(second)) or filecmp.cmp(first, second, shallow=False)
     )
@@ -181,14 +187,23 @@ def _merged(
             disputed.append(scheme.points[point])
             counts[point], states[:, point] = 0, PointState.UNLABELLED
     occluded = (states == PointState.OCCLUDED).any(axis=0)
+    confidence = np.fmin.reduce([each.confidence for each in parts])
     return Instance(
         np.nansum(shapes, axis=0) / np.where(counts, counts, np.nan)[:, None],
         np.where(occluded, PointState.OCCLUDED, states.max(axis=0)).astype(np.uint8),
         np.any([each.placed for each in parts], axis=0) & (counts > 0),
+        id=next((each.id for each in parts if each.id), ""),
+        likelihoods=confidence if np.isfinite(confidence).any() else None,
         box=_span(parts) if any(each.box for each in parts) else None,
         score=min((each.score for each in parts if each.score is not None), default=None),
         source=" and ".join(each.source for each in parts if each.source),
     )
+
+
+def _without_repeated_ids(instances: list[Instance]) -> tuple[Instance, ...]:
+    """Each dataset numbers an image's objects in its own way, so two may come with one id."""
+    counts = Counter(each.id for each in instances)
+    return tuple(each.replace(id="") if counts[each.id] > 1 else each for each in instances)
 
 
 def _fields(image: _Image) -> dict[str, str]:

@@ -1,0 +1,59 @@
+"""Tracks as datasets: written, read back, merged and scored, also for two videos of one name."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from landfit.export import merge_parts
+from landfit.formats import read_dataset, read_images, write_dataset
+from landfit.formats.common.instances import frame_sample
+from support.datasets import POINTS, dataset, instance, shapes
+from support.videos import film, numbered
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """`a/clip.mp4` and `b/clip.mp4`, which show different things."""
+    folder = tmp_path_factory.mktemp("takes")
+    for name, first in (("a", 0), ("b", 100)):
+        (folder / name).mkdir()
+        film(folder / name / "clip.mp4", map(numbered, range(first, first + 3)))
+    return folder
+
+
+def track(source, **details):
+    """Two objects, Ann and Bo, in each frame. No two shapes are alike."""
+    samples = []
+    for video in read_images(source):
+        for number in range(3):
+            shift = number + 10 * (video.image.parent.name == "b")
+            objects = (
+                instance(np.floor_divide(POINTS, 4) + shift + 40 * at, id=id, **details)
+                for at, id in enumerate(("Ann", "Bo"))
+            )
+            samples.append(replace(frame_sample(video, number), instances=tuple(objects)))
+    return dataset(*samples)
+
+
+def written(data, path, format=None):
+    write_dataset(data, path, format)
+    return read_dataset(path)
+
+
+def ids(data):
+    return [each.id for sample in data for each in sample.instances]
+
+
+def test_merging_keeps_two_videos_of_one_name_apart_with_their_ids_and_confidences(folder):
+    first, second = (track(folder / name, likelihoods=np.array([0.2, 0.5, 0.9])) for name in "ab")
+    merged, report = merge_parts([first, second])
+    assert np.array_equal(shapes(merged), np.vstack([shapes(first), shapes(second)])) and not report.disputes
+    assert ids(merged) == ["Ann", "Bo"] * 6
+    assert merged.samples[0].instances[0].confidence.tolist() == [0.2, 0.5, 0.9]
+
+
+def test_a_frame_merges_with_its_extracted_copy_and_not_with_another_video_s(folder, tmp_path):
+    copies = written(track(folder / "a"), tmp_path / "a.json")
+    assert len(merge_parts([track(folder / "a"), copies])[0]) == 3
+    assert len(merge_parts([track(folder / "b"), copies])[0]) == 6
