@@ -14,6 +14,7 @@ from landfit.evaluation.objects import grouped, size_of
 from landfit.fitting.geometry import middle
 from landfit.fitting.threads import Progress, in_parallel, silent
 from landfit.formats import read_dataset
+from landfit.formats.common.frames import frame_name, frames_differ
 from landfit.formats.common.point_names import is_numbered
 from landfit.models import Model, is_model_file, load_model
 from landfit.records import Box, Dataset, Doubles, Indices, Instance, Labelled, Sample, Scheme, Shape
@@ -72,11 +73,13 @@ def _found(model: Model, image: Path, truths: Sequence[Instance]) -> Sequence[In
 def match_objects(objects: Sequence[Labelled], other: Dataset, source: str) -> Fits:
     """The shapes that `other` has for the objects.
 
-    Images are the same if their paths are; when no path is, their names are used, then their file names.
+    Images are the same if their paths are; when no path is, their names are used, then their videos
+    and frames' numbers, then their file names.
     """
     keys: list[Callable[[Sample], Path | str]] = [
         lambda sample: sample.image,
         lambda sample: sample.name or sample.image,
+        lambda sample: frame_name(sample) or sample.image,
         lambda sample: sample.image.name,
     ]
     for key in keys:
@@ -86,12 +89,25 @@ def match_objects(objects: Sequence[Labelled], other: Dataset, source: str) -> F
     else:
         raise LandfitError(f"{source} has none of the labelled images, such as {objects[0].name}.")
     shapes = np.full((len(objects), len(other.scheme), 2), np.nan)
-    for name in common:
+    checked = set[tuple[Path, Path]]()
+    for name in (name for name in ours if name in common):
         rows, samples = ours[name], [other.samples[row] for row in theirs[name]]
         if len({objects[row].sample.image for row in rows}) > 1 or len({each.image for each in samples}) > 1:
             raise LandfitError(
                 f"{source} cannot be matched with the truth: several images are called {name}."
             )
+        truth, image = objects[rows[0]].sample, samples[0].image
+        if (
+            frame_name(truth)
+            and truth.image != image
+            and (pair := (truth.image.parent, image.parent)) not in checked
+        ):
+            checked.add(pair)  # One frame speaks for its video, since decoding is slow.
+            if frames_differ(truth.image, image):
+                raise LandfitError(
+                    f"{source} has shapes for {image}, which is not the same picture as the truth's "
+                    f"{truth.image}. If it stands for that, --image-folder names the one video to use."
+                )
         found = [each for sample in samples for each in sample.instances if each.known.any()]
         for index, shape in _pairs([objects[row].instance for row in rows], found):
             shapes[rows[index]] = shape

@@ -5,6 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from landfit import LandfitError
+from landfit.evaluation.fits import match_objects
+from landfit.evaluation.objects import labelled_objects
 from landfit.export import merge_parts
 from landfit.formats import read_dataset, read_images, write_dataset
 from landfit.formats.common.instances import frame_sample
@@ -57,3 +60,21 @@ def test_a_frame_merges_with_its_extracted_copy_and_not_with_another_video_s(fol
     copies = written(track(folder / "a"), tmp_path / "a.json")
     assert len(merge_parts([track(folder / "a"), copies])[0]) == 3
     assert len(merge_parts([track(folder / "b"), copies])[0]) == 6
+
+
+def test_fits_on_one_video_are_not_scored_against_another_of_its_name(folder, tmp_path):
+    fits, truth = track(folder / "a"), labelled_objects(track(folder / "b"))
+    for given in (fits, written(fits, tmp_path / "a.json")):
+        with pytest.raises(LandfitError, match="is not the same picture"):
+            match_objects(truth, given, "The file")
+
+
+def test_a_track_is_scored_against_frames_that_were_extracted_under_other_names(folder, tmp_path):
+    both = track(folder)
+    copies = written(both, tmp_path / "both.json")
+    assert np.array_equal(match_objects(labelled_objects(both), copies, "").shapes, shapes(both))
+    write_dataset(labels := track(folder / "a"), tmp_path / "project", "deeplabcut")
+    (tmp_path / "project" / "index.csv").unlink()  # As DeepLabCut leaves a project.
+    truth = labelled_objects(read_dataset(tmp_path / "project"))
+    assert truth[0].name == "labeled-data/clip/img0000.png"
+    assert np.array_equal(match_objects(truth, labels, "").shapes, shapes(labels))
