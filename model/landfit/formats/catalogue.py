@@ -1,6 +1,6 @@
 """The formats, with what each needs and what it cannot hold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -46,8 +46,8 @@ class Format:
     """Raises if the format needs an extra that is not installed."""
     loses: tuple[losses.Loss, ...] = ()
     image_folders: Callable[[Sequence[Sample]], list[str]] = lambda samples: ["images"] * len(samples)
-    image_path: Callable[[Sample, PurePosixPath], PurePosixPath] | None = None
-    """Where an image of that name must be, in place of `image_folders`."""
+    image_paths: Callable[[Sequence[Sample], Sequence[PurePosixPath]], Iterable[PurePosixPath]] | None = None
+    """Where images of those names must be, in place of `image_folders`."""
     needs_images: bool = False
     """Whether its labels can be read back only with their images."""
     needs_sizes: bool = False
@@ -163,7 +163,7 @@ _ALL = (
         render_folder=project.render,
         variant=_deeplabcut_variant,
         loses=(losses.occlusion, losses.unlabelled, losses.boxes, losses.shared_fields, tables.lost_ids),
-        image_path=project.image_path,
+        image_paths=project.image_paths,
         needs_sizes=True,
         brings_images=True,
         image_suffixes=(".png", ".jpg", ".jpeg"),

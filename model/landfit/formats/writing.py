@@ -198,9 +198,13 @@ class Writer:
         names = inner_names([(sample.name or sample.image.name).translate(safe) for sample in samples])
         beside = [f"{self._file.stem}_images".translate(safe)] * len(samples)
         folders, paths = self.format.image_folders(samples) if self.is_folder else beside, []
-        for sample, name, folder in zip(samples, names, folders, strict=True):
-            path = PurePosixPath(name if is_image(name) else f"{name}{sample.image.suffix}")
-            path = self.format.image_path(sample, path) if self.format.image_path else folder / path
+        names = [
+            name if is_image(name) else PurePosixPath(f"{name}{sample.image.suffix}")
+            for sample, name in zip(samples, names, strict=True)
+        ]
+        arrange = self.format.image_paths
+        wanted = arrange(samples, names) if arrange else map(PurePosixPath, folders, names)
+        for sample, path in zip(samples, wanted, strict=True):
             opened = path.suffix.lower() in (self.format.image_suffixes or COMMON_SUFFIXES)
             if frame_of(sample.image) or self._stored[sample.image].rare or not opened:
                 self._as_png.add(sample.image)

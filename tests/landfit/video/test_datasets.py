@@ -78,3 +78,19 @@ def test_a_track_is_scored_against_frames_that_were_extracted_under_other_names(
     truth = labelled_objects(read_dataset(tmp_path / "project"))
     assert truth[0].name == "labeled-data/clip/img0000.png"
     assert np.array_equal(match_objects(truth, labels, "").shapes, shapes(labels))
+
+
+def test_each_video_gets_a_folder_of_its_own_in_a_deeplabcut_project(folder, tmp_path):
+    copies = written(track(folder), tmp_path / "both.json")
+    own_copy = copies.samples[0]
+    cases = {
+        "frames": track(folder),
+        "copies": copies,
+        "mixed": dataset(own_copy, *track(folder).samples[1:]),
+    }
+    for name, data in cases.items():
+        write_dataset(data, tmp_path / name, "deeplabcut")
+        images = sorted(
+            each.relative_to(each.parents[1]).as_posix() for each in (tmp_path / name).rglob("*.png")
+        )
+        assert images == [f"{video}/img000{at}.png" for video in ("clip-2", "clip") for at in range(3)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import date
@@ -16,6 +16,7 @@ from landfit.formats.codecs.deeplabcut import hdf, tables, text
 from landfit.formats.codecs.deeplabcut.frame import DataFrame
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import PIXELS
+from landfit.formats.common.frames import video_name
 from landfit.formats.common.instances import gather
 from landfit.formats.common.label_files import INDEX, Index, render_index
 from landfit.formats.common.loose_points import Named, assemble_named
@@ -25,7 +26,7 @@ from landfit.formats.common.text import MALFORMED, fault, read_yaml
 from landfit.images import image_size
 from landfit.records import Dataset, Sample
 from landfit.system import relative_path
-from landfit.video.paths import FRAME, VIDEO, is_video
+from landfit.video.paths import FRAME, VIDEO, frame_of, is_video
 
 CONFIG, LABELLED = "config.yaml", "labeled-data"
 _TABLE = "CollectedData_"
@@ -67,15 +68,36 @@ def read(file: AnnotationFile) -> Dataset:
     return replace(dataset, scheme=replace(scheme, name=_name(config.get("Task")) or scheme.name))
 
 
-def image_path(sample: Sample, name: PurePosixPath) -> PurePosixPath:
+def image_paths(samples: Sequence[Sample], names: Sequence[PurePosixPath]) -> Iterator[PurePosixPath]:
     """A frame goes into its video's folder, under its number. Another image's folder stands for a video."""
-    video, frame = PurePosixPath(clean_name(sample.fields.get(VIDEO, ""))), sample.fields.get(FRAME, "")
-    folder = video.stem if is_video(video) else video.name
-    folder = re.sub(r"^[-=+@#.\s]+|[:\t\r\n]", "", folder or name.parent.name) or "images"
-    own = _FRAME.fullmatch(name.name)
-    if video.name and re.fullmatch(r"\d{1,9}", frame) and not (own and int(own[1]) == int(frame)):
-        name = name.with_stem(f"img{int(frame):04d}")
-    return PurePosixPath(LABELLED, folder, re.sub(r"^[-=+@#'\s]+", "_", name.name))
+    videos = list(map(_video_parts, samples))
+    folders = _video_folders(videos)
+    for sample, name, video in zip(samples, names, videos, strict=True):
+        frame, own = sample.fields.get(FRAME, ""), _FRAME.fullmatch(name.name)
+        if video and re.fullmatch(r"\d{1,9}", frame) and not (own and int(own[1]) == int(frame)):
+            name = name.with_stem(f"img{int(frame):04d}")
+        folder = folders[video] if video else _folder_name(name.parent.name)
+        yield PurePosixPath(LABELLED, folder, re.sub(r"^[-=+@#'\s]+", "_", name.name))
+
+
+def _video_parts(sample: Sample) -> tuple[str, ...]:
+    """As much of its video's path as is known, without the suffix."""
+    return (frame.video.with_suffix("") if (frame := frame_of(sample.image)) else video_name(sample)).parts
+
+
+def _video_folders(videos: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+    """A folder for each video: `a/clip` and `b/clip` are two, but a bare `clip` is the first of them."""
+    paths = list(dict.fromkeys(filter(None, videos)))
+    longest_first = sorted(paths, key=len, reverse=True)
+    fullest = {path[at:]: path for path in reversed(longest_first) for at in range(len(path))}
+    distinct = list(dict.fromkeys(fullest[path] for path in paths))
+    names = unique_names([PurePosixPath(f"{_folder_name(path[-1])}.mp4") for path in distinct])
+    folders = {path: name.removesuffix(".mp4") for path, name in zip(distinct, names, strict=True)}
+    return {path: folders[fullest[path]] for path in paths}
+
+
+def _folder_name(name: str) -> str:
+    return re.sub(r"^[-=+@#./\s]+|[:\t\r\n]", "", name) or "images"
 
 
 def render(dataset: Dataset) -> Iterator[tuple[str, str | bytes]]:
