@@ -8,7 +8,7 @@ from typing import NamedTuple
 from landfit.curves import SLIDERS
 from landfit.errors import LandfitError
 from landfit.formats.catalogue import BY_NAME, BY_SUFFIX, Format
-from landfit.formats.codecs.deeplabcut.project import is_project
+from landfit.formats.codecs.deeplabcut.project import are_tracks, is_project
 from landfit.formats.codecs.stereomorph import is_shape_file
 from landfit.formats.common.label_files import INDEX
 from landfit.formats.common.paths import visible_files
@@ -41,7 +41,7 @@ class Part(NamedTuple):
 
 
 def recognise(path: Path, name: str | None = None) -> list[Part]:
-    """The files of the dataset at `path`: one, one for each split, or a folder for each format in it.
+    """The files of the dataset at `path`: one, one for each split or video, or a folder for each format.
 
     `name` is their format, if it is known.
     """
@@ -64,6 +64,8 @@ def recognise(path: Path, name: str | None = None) -> list[Part]:
     kinds = [_specimen_format(each) for each in files[:_SAMPLED]]
     if not files or set(kinds) == {"labelme"} or (not by_split and 2 * kinds.count(None) < len(kinds)):
         return _specimens_under(path, name)
+    if len(files) > 1 and are_tracks(files):
+        return [Part(BY_NAME[name or _format_of(each)], each) for each in files]
     if len(files) > 1 and not by_split:
         if all(foreign_kind(each, start_of(each)) for each in files[:8]):
             _format_of(files[0])

@@ -94,3 +94,15 @@ def test_each_video_gets_a_folder_of_its_own_in_a_deeplabcut_project(folder, tmp
             each.relative_to(each.parents[1]).as_posix() for each in (tmp_path / name).rglob("*.png")
         )
         assert images == [f"{video}/img000{at}.png" for video in ("clip-2", "clip") for at in range(3)]
+
+
+def test_a_folder_of_deeplabcut_tracks_is_read_back_but_not_two_tables_of_one_video(folder, tmp_path):
+    fits = track(folder, score=0.9)
+    back = written(fits, tmp_path / "tracks", "deeplabcut")
+    assert {each.image: shapes([each]).tolist() for each in back} == {
+        each.image: shapes([each]).tolist() for each in fits
+    }
+    table = tmp_path / "tracks" / "clipDLC_landloop.csv"
+    table.with_stem("clipDLC_landloop_filtered").write_bytes(table.read_bytes())
+    with pytest.raises(LandfitError, match="name one of its files"):
+        read_dataset(tmp_path / "tracks")

@@ -46,6 +46,12 @@ def is_project(folder: Path) -> bool:
     return folder.name == LABELLED or (folder / LABELLED).is_dir() or bool(_tables_in(folder))
 
 
+def are_tracks(files: Sequence[Path]) -> bool:
+    """Whether each is named as the predictions for a video of its own, as `clipDLC_resnet50.h5` is."""
+    videos = {each.stem.rpartition("DLC_")[0] for each in files}
+    return "" not in videos and len(videos) == len(files)
+
+
 def read(file: AnnotationFile) -> Dataset:
     """A project or a part of one, or any one table."""
     whole = file.path.is_dir() or file.path.suffix.lower() in (".yaml", ".yml")
