@@ -106,3 +106,9 @@ def test_a_folder_of_deeplabcut_tracks_is_read_back_but_not_two_tables_of_one_vi
     table.with_stem("clipDLC_landloop_filtered").write_bytes(table.read_bytes())
     with pytest.raises(LandfitError, match="name one of its files"):
         read_dataset(tmp_path / "tracks")
+
+
+def test_tps_keeps_a_track_s_ids(folder, tmp_path):
+    back = written(track(folder), tmp_path / "track.tps")
+    assert ids(back) == ["Ann", "Bo"] * 6 and len(back) == 6
+    assert "instance_id" not in back.samples[0].fields

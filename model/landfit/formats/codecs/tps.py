@@ -26,10 +26,13 @@ from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings
 from landfit.images import image_size
 from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
 from landfit.scales import SCALE, UNITS, millimetres_per_pixel, scale_of
+from landfit.video.paths import FRAME
 
 ADVICE = "Missing points are -1 -1, so in geomorph use readland.tps(negNA = TRUE)."
 MAX_BYTES = 256 * 2**20
 _OURS = "landloop "
+_TRACK = "instance_id"
+"""In our COMMENT line: the id that an object keeps from frame to frame, since each ID must differ."""
 
 
 class _Block(NamedTuple):
@@ -185,13 +188,13 @@ def _with_ids(records: list[Record]) -> list[Record]:
     counts = Counter(map(_image_of, records))
     names = [each.fields.get(ORIGINAL_NAME) or each.name or f"{each.id}.jpg" for each in records]
     plain = [each.id for each in records] == _stems(names)
-    return [
-        each._replace(
-            fields={**each.fields, SPECIMEN: each.id} if each.id and not plain else each.fields,
-            id=each.id if counts[_image_of(each)] > 1 else "",
-        )
-        for each in records
-    ]
+
+    def with_id(record: Record) -> Record:
+        fields = {**record.fields, SPECIMEN: record.id} if record.id and not plain else dict(record.fields)
+        id = fields.pop(_TRACK, record.id if counts[_image_of(record)] > 1 else "")
+        return record._replace(fields=fields, id=id)
+
+    return list(map(with_id, records))
 
 
 def _usual_layout(found: Sequence[_Digitised], scheme: Scheme | None) -> tuple[int, tuple[bool, ...]]:
@@ -273,6 +276,8 @@ def _value_lines(id: str, fields: dict[str, str], instance: Instance) -> Iterato
     if scale_of(fields):
         yield f"SCALE={fields.pop(SCALE).strip().replace(',', '.')}"
     extra: dict[str, object] = {key: text for key, text in fields.items() if (key, text) != (SPECIMEN, id)}
+    if FRAME in fields and instance.id not in ("", id):
+        extra[_TRACK] = instance.id
     if instance.score is not None:
         extra["instance_score"] = round(float(instance.score), 4)
     if sure := confidences(instance):
