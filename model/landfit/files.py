@@ -1,5 +1,6 @@
 """Atomic writes: a reader never sees half of a file, or half of a folder of files."""
 
+import filecmp
 import json
 import os
 import re
@@ -162,9 +163,9 @@ def _replace(
 ) -> None:
     """Move the files in, and remove those of the earlier export that no other output beside it uses."""
     earlier = _listed(folder / manifest) if overwrite else set()
-    others = (each for each in folder.glob(f".*{MANIFEST}") if each.name != manifest) if earlier else ()
-    stale = earlier.difference(names, *map(_listed, others))
-    _check(folder, names, overwrite, sources)
+    others = _of_other_outputs(folder, manifest)
+    stale, shared = earlier.difference(names, others), _shared(stage, folder, others.intersection(names))
+    _check(folder, [name for name in names if name not in shared], overwrite, sources)
     stale = {name for name in stale if os.path.lexists(folder / name)}
     in_use = _sources_among(folder, stale, sources)
 
@@ -176,7 +177,7 @@ def _replace(
         keep_list({*names, *earlier})  # First, so that a run that is killed leaves nothing unlisted.
     for parent in {(folder / name).parent for name in names}:
         parent.mkdir(parents=True, exist_ok=True)
-    for name in names:
+    for name in (name for name in names if name not in shared):
         when_free((stage / name).replace, folder / name)
     for name in stale - in_use:
         if (folder / name).is_symlink() or (folder / name).is_file():
@@ -187,6 +188,22 @@ def _replace(
         keep_list({*names, *in_use})
     elif earlier:
         (folder / manifest).unlink()
+
+
+def _of_other_outputs(folder: Path, manifest: str) -> set[str]:
+    """The files that the folder's other manifests list, but for outputs whose labels have been deleted."""
+    lists = (_listed(each) for each in folder.glob(f".*{MANIFEST}") if each.name != manifest)
+    alive = (names for names in lists if any("/" not in name and (folder / name).exists() for name in names))
+    return set[str]().union(*alive)
+
+
+def _shared(stage: Path, folder: Path, names: Collection[str]) -> set[str]:
+    """The images that another output has written already, as `a.json` and `a.tps` both use `a_images`."""
+    present = {name for name in names if "/" in name and (folder / name).is_file()}
+    for name in sorted(present):
+        if not filecmp.cmp(stage / name, folder / name, shallow=False):
+            raise LandfitError(f"{folder / name} belongs to another output beside it; choose another name.")
+    return present
 
 
 def _check(folder: Path, names: list[str], overwrite: bool, sources: Collection[Path]) -> None:

@@ -112,3 +112,13 @@ def test_tps_keeps_a_track_s_ids(folder, tmp_path):
     back = written(track(folder), tmp_path / "track.tps")
     assert ids(back) == ["Ann", "Bo"] * 6 and len(back) == 6
     assert "instance_id" not in back.samples[0].fields
+
+
+def test_outputs_of_one_stem_share_their_frames_if_those_are_the_same(folder, tmp_path):
+    write_dataset(track(folder / "a"), tmp_path / "track.tps")
+    assert len(written(track(folder / "a"), tmp_path / "track.json")) == 3
+    for name, overwrite in (("track.xml", False), ("track.xml", True), ("track.json", True)):
+        with pytest.raises(LandfitError, match="belongs to another output"):
+            write_dataset(track(folder / "b"), tmp_path / name, overwrite=overwrite)
+    (tmp_path / "track.tps").unlink()
+    write_dataset(track(folder / "b"), tmp_path / "track.json", overwrite=True)
