@@ -1,5 +1,7 @@
 """HEIC, AVIF and DICOM."""
 
+import re
+
 import av
 import numpy as np
 import pillow_heif
@@ -12,9 +14,10 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from landfit import Sample, read_dataset
+from landfit.drawing.folder import draw_folder
 from landfit.errors import ImageError
 from landfit.export import export_dataset
-from landfit.formats import FORMATS, Report, read_images
+from landfit.formats import FORMATS, Report, read_images, write_dataset
 from landfit.images import display_copy, image_size, load_image
 from support.datasets import dataset, instance
 from support.scans import COUNTS, PATIENT, scan
@@ -127,3 +130,14 @@ def test_damage_gives_pixels_or_an_error_that_quotes_nothing(tmp_path, caplog, r
 
     check()
     assert PATIENT not in caplog.text and not recwarn
+
+
+def test_scans_that_are_named_by_numbers_keep_their_whole_names(tmp_path):
+    names, shape = ["1.2.840.5", "1.2.840.6"], instance([(0.5, 0.5), (1, 0.5), (3, 1)])
+    scans = dataset(*(Sample(scan(tmp_path / name), (shape,), name=name) for name in names))
+    write_dataset(scans, tmp_path / "out.tps")
+    write_dataset(scans, tmp_path / "pts", "pts")
+    draw_folder(scans, tmp_path / "drawn", False, Report(), lambda *_: None)
+    assert re.findall("ID=(.*)", (tmp_path / "out.tps").read_text()) == names
+    for pattern in ("pts/*.pts", "drawn/*.jpg"):
+        assert sorted(each.stem for each in tmp_path.glob(pattern)) == names

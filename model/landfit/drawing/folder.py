@@ -9,7 +9,7 @@ from landfit.drawing.pen import Pen
 from landfit.errors import ImageError, LandfitError
 from landfit.files import staged
 from landfit.fitting.threads import Progress
-from landfit.formats.common.paths import inner_names, unique_names
+from landfit.formats.common.paths import inner_names, unique_names, with_suffix
 from landfit.formats.common.report import Report
 from landfit.images import load_image
 from landfit.records import Dataset
@@ -19,7 +19,7 @@ def draw_folder(dataset: Dataset, out: Path, overwrite: bool, report: Report, pr
     """JPEGs of the images' own sizes and names. Returns how many."""
     pen, samples = Pen(dataset), dataset.samples
     paths = inner_names([each.name or each.image.name for each in samples])
-    names = unique_names([path.with_suffix(".jpg") for path in paths])
+    names = unique_names([with_suffix(path, ".jpg") for path in paths])
     with staged(out, None, overwrite=overwrite, sources=[each.image for each in samples]) as stage:
 
         def draw(index: int) -> None:

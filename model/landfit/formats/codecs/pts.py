@@ -10,7 +10,7 @@ from landfit.formats.common.coordinates import off_markers
 from landfit.formats.common.instances import shapes_in
 from landfit.formats.common.label_files import INDEX, parse_shape, read_point_files, render_index
 from landfit.formats.common.numbers import number
-from landfit.formats.common.paths import inner_names, unique_names
+from landfit.formats.common.paths import inner_names, unique_names, with_suffix
 from landfit.formats.common.text import read_lines
 from landfit.records import Dataset, Shape
 
@@ -24,7 +24,7 @@ def read(file: AnnotationFile, origin: int = 1) -> Dataset:
 def render(dataset: Dataset, origin: int = 1) -> Iterator[tuple[str, str]]:
     entries, wanted = [], []
     for sample, name in zip(dataset, inner_names([sample.name for sample in dataset]), strict=True):
-        shapes = shapes_in([sample])
+        shapes, name = shapes_in([sample]), with_suffix(name, ".pts")
         for count, instance in enumerate(shapes, start=1):
             entries.append(replace(sample, instances=(instance,)))
             wanted.append(name.with_name(f"{name.stem}{f'_{count}' if len(shapes) > 1 else ''}.pts"))

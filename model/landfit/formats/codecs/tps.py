@@ -19,7 +19,7 @@ from landfit.formats.common.assembly import Record, assemble_samples, refusal
 from landfit.formats.common.coordinates import Convention, off_markers
 from landfit.formats.common.instances import ORIGINAL_NAME, confidences, shapes_in, text_fields
 from landfit.formats.common.numbers import listed, number, parse_lines, scores_in
-from landfit.formats.common.paths import clean_name, unique_names
+from landfit.formats.common.paths import clean_name, unique_names, with_suffix
 from landfit.formats.common.report import POINTS_UNUSED, counted
 from landfit.formats.common.text import fault, read_lines
 from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings, specimen_files
@@ -252,9 +252,8 @@ def _ids(specimens: Sequence[tuple[Sample, Instance]]) -> Iterator[str]:
 
 def _stems(names: Sequence[str]) -> list[str]:
     files = [PurePosixPath(clean_name(name).rpartition("/")[2].strip(".") or "image") for name in names]
-    return [
-        " ".join(PurePosixPath(name).stem.splitlines()).strip() for name in unique_names(files, stems=True)
-    ]
+    unique = unique_names([with_suffix(file, ".tps") for file in files])
+    return [" ".join(name.removesuffix(".tps").splitlines()).strip() for name in unique]
 
 
 def _point_lines(instance: Instance, scheme: Scheme, size: tuple[int, int]) -> Iterator[str]:

@@ -70,6 +70,11 @@ def inner_names(names: Sequence[str]) -> list[PurePosixPath]:
     return [inner(path) for path in paths]
 
 
+def with_suffix(name: PurePosixPath, suffix: str) -> PurePosixPath:
+    """The name with another suffix. A number is none: scanners call their files `1.2.840.7`."""
+    return name.with_name(name.name + suffix) if name.suffix[1:].isdecimal() else name.with_suffix(suffix)
+
+
 def unique_names(paths: Sequence[PurePosixPath], *, stems: bool = False) -> list[str]:
     """The paths, with `-2`, `-3` and so on added to any that a disk could take for an earlier one.
 
