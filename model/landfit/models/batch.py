@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from landfit.errors import LandfitError
 from landfit.fitting.threads import Item, Result, cores, single_threaded_blas
+from landfit.formats.common.instances import with_fits
 from landfit.models.model import Model
 from landfit.records import Box, Instance, Sample
 from landfit.system import CAN_FORK
@@ -49,7 +49,7 @@ def fit_samples(
                 fits += found or [model.fit(sample.image, box).replace(id=id)]
             except LandfitError as error:
                 errors.append(error)
-        return Fitted(replace(sample, instances=tuple(fits)), *errors[:1])
+        return Fitted(with_fits(sample, fits), *errors[:1])
 
     def fit_several(chunk: Iterable[Sample]) -> list[Fitted]:
         return [fit_one(sample) for sample in chunk]

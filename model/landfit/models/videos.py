@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby, islice
 
 from av import VideoFrame
@@ -13,7 +12,7 @@ from landfit.fitting.linear import subsample
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.threads import Progress, silent, single_threaded_blas
 from landfit.fitting.tracking import Identities, Tracker
-from landfit.formats.common.instances import frame_sample
+from landfit.formats.common.instances import frame_sample, with_fits
 from landfit.models.batch import fit_samples, in_order
 from landfit.models.model import Model
 from landfit.records import Fit, Sample
@@ -56,8 +55,8 @@ def fit_video(
             part = fit_part(start, before[start])
         for number in (number for number in part if number not in before):
             fits = identities.assign(number, part[number]) if every_object else part[number]
-            instances = tuple(model.in_scheme(fit).replace(id=fit.id or "0") for fit in fits)
-            yield replace(frame_sample(video, number), instances=instances)
+            instances = (model.in_scheme(fit).replace(id=fit.id or "0") for fit in fits)
+            yield with_fits(frame_sample(video, number), instances)
         before = part
 
 

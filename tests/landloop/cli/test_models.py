@@ -172,3 +172,9 @@ def test_fit_writes_a_row_for_each_frame_of_each_video_and_says_where_one_stops(
     with pytest.raises(LandfitError, match="The video gave no fit"):
         landloop("fit", folder / "m", videos / "c.mov", "-o", tmp_path / "track.csv", "--overwrite")
     assert (tmp_path / "track.csv").read_bytes() == before
+
+
+def test_fits_are_not_credited_to_whoever_made_the_labels_that_they_replace(folder, tmp_path):
+    (tmp_path / "in.csv").write_text(f"image,made_by\n{folder}/images/face_0_0000.jpg,corrected\n")
+    landloop("fit", folder / "m", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
+    assert read_dataset(tmp_path / "out.csv").samples[0].fields == {"made_by": "model-labelled"}

@@ -50,6 +50,12 @@ def is_unreviewed(sample: Sample) -> bool:
     return sample.fields.get("made_by", MODEL_LABELLED if scored else "") == MODEL_LABELLED
 
 
+def with_fits(sample: Sample, fits: Iterable[Instance]) -> Sample:
+    """The sample with a model's fits in place of its instances, and not credited to whoever made those."""
+    maker = {"made_by": MODEL_LABELLED} if "made_by" in sample.fields else {}
+    return replace(sample, instances=tuple(fits), fields={**sample.fields, **maker})
+
+
 def confidences(instance: Instance) -> list[float | None]:
     """As they are written: None for a point that has none, and an empty list if no point has one."""
     values = np.where(instance.known, instance.confidence, np.nan).round(4)
