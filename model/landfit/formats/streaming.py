@@ -4,15 +4,21 @@ import csv
 import io
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from landfit.errors import ImageError
 from landfit.files import atomic_write, staged
 from landfit.formats.codecs.csv import render
+from landfit.formats.common.instances import frame_sample, with_fits
 from landfit.formats.writing import Summary, Writer, write_dataset
-from landfit.records import Dataset, Sample, Scheme
+from landfit.records import Dataset, Instance, Sample, Scheme
+from landfit.video.paths import is_video
 
 BATCH_POINTS = 20_000
 
@@ -55,6 +61,22 @@ def write_samples(
                 table.writerows(dict(zip(columns, row, strict=True)) for row in islice(spooled, count))
             text.detach()
     return summary
+
+
+def check_track_output(scheme: Scheme, videos: Sequence[Sample], path: Path, format: str | None) -> None:
+    """Raise now, and not after the fitting, if the output can't hold tracks of these videos.
+
+    Two frames of each stand in for them.
+    """
+    fit = Instance.from_shape(np.ones((len(scheme), 2)), score=1.0)
+    frames = (
+        with_fits(frame_sample(video, number), [fit])
+        for video in videos
+        if is_video(video.image)
+        for number in range(2)
+    )
+    with suppress(ImageError):  # Fitting says what is wrong with a video.
+        Writer(Dataset(scheme, tuple(frames)), path, format).rendered()
 
 
 def _merged(header: list[str], columns: list[str]) -> list[str]:

@@ -137,9 +137,7 @@ class Writer:
         """Write the labels, the images and any `extra` texts, by name: all of them or none."""
         if not (self.is_folder or overwrite or self._per_split) and (self.folder / self._file).exists():
             raise already_there(self.folder / self._file)
-        texts = {
-            name: _encoded(text) for name, text in (*self._render(), *self.sliders.items(), *extra.items())
-        }
+        texts = self.rendered() | {name: _encoded(text) for name, text in extra.items()}
         sources = set(map(file_of, self._sources))
         if not (self.is_folder or self._placed) and texts.keys() == {self._file.name}:
             write_file(self.folder / self._file, texts[self._file.name], overwrite=overwrite, sources=sources)
@@ -153,6 +151,10 @@ class Writer:
             for name, data in texts.items():
                 # Beside other files, each may replace the only other copy, so it must reach the disk.
                 (write_durably if file else Path.write_bytes)(stage / name, data)
+
+    def rendered(self) -> dict[str, bytes]:
+        """The content of each file of labels, by name."""
+        return {name: _encoded(text) for name, text in (*self._render(), *self.sliders.items())}
 
     def _render(self) -> Iterator[tuple[str, str | bytes]]:
         dataset, render = self.dataset, self.format.render
