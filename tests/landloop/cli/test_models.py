@@ -178,3 +178,12 @@ def test_fits_are_not_credited_to_whoever_made_the_labels_that_they_replace(fold
     (tmp_path / "in.csv").write_text(f"image,made_by\n{folder}/images/face_0_0000.jpg,corrected\n")
     landloop("fit", folder / "m", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
     assert read_dataset(tmp_path / "out.csv").samples[0].fields == {"made_by": "model-labelled"}
+
+
+def test_fit_takes_a_list_of_videos_and_images(folder, tmp_path):
+    face = read_dataset(folder / "labels.csv").samples[0]
+    film(tmp_path / "clip.mp4", [stage([(face, (150, 160), 0, 1)])[0]] * 2)
+    (tmp_path / "in.csv").write_text(f"image\nclip.mp4\n{face.image}\n")
+    landloop("fit", folder / "m", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
+    fits = read_dataset(tmp_path / "out.csv")
+    assert [len(each.instances) for each in fits] == [1, 1, 1] and fits.samples[2].image == face.image
