@@ -120,9 +120,10 @@ def fit(
     loaded = load_model(model, pretrained=pretrained)
     samples = with_scale(only_split(read_images(images, image_folder=image_folder), split, images), scale)
     if any(is_video(sample.image) for sample in samples):
-        from landfit.formats.streaming import write_samples
+        from landfit.formats.streaming import check_track_output, write_samples
         from landloop.cli.tracks import tracks
 
+        check_track_output(loaded.scheme, samples, output, to)
         with progress() as show:
             frames = (even_sample(each, loaded.scheme) for each in tracks(loaded, samples, every, span, show))
             summary = write_samples(loaded.scheme, frames, output, to, overwrite)

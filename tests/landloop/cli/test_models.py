@@ -187,3 +187,14 @@ def test_fit_takes_a_list_of_videos_and_images(folder, tmp_path):
     landloop("fit", folder / "m", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
     fits = read_dataset(tmp_path / "out.csv")
     assert [len(each.instances) for each in fits] == [1, 1, 1] and fits.samples[2].image == face.image
+
+
+@pytest.mark.parametrize(("output", "cause"), [("out.h5", "holds one video"), ("out.pts", "name a folder")])
+def test_an_output_that_cannot_hold_the_tracks_is_refused_before_fitting(
+    folder, tmp_path, monkeypatch, output, cause
+):
+    monkeypatch.delattr("landloop.cli.tracks.fit_video")
+    for name in ("a.mp4", "b.mp4"):
+        film(tmp_path / name, [stage([])[0]])
+    with pytest.raises(LandfitError, match=cause):
+        landloop("fit", folder / "m", tmp_path, "-o", tmp_path / output)
