@@ -6,7 +6,7 @@ from pathlib import Path
 from landfit.export import export_dataset
 from landfit.export.splitting import Shares
 from landfit.formats.catalogue import format_to_write
-from landfit.formats.writing import ImageMode
+from landfit.formats.image_plan import ImageMode
 from landfit.records import PointState
 from landloop.errors import StudioError
 from landloop.export.gathering import Selection, gather

@@ -10,7 +10,8 @@ from landfit.errors import LandfitError
 from landfit.export.card import render_card
 from landfit.export.splitting import Shares, describe_splits, with_splits
 from landfit.formats.catalogue import format_to_write
-from landfit.formats.writing import ImageMode, Summary, Writer
+from landfit.formats.image_plan import ImageMode
+from landfit.formats.writing import Summary, Writer
 from landfit.records import Dataset
 
 
