@@ -7,10 +7,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from landfit.dicom import is_dicom
 from landfit.errors import ImageError
 from landfit.files import atomic_write
-from landfit.images import MAX_BYTES, display_copy, load_image, open_file
+from landfit.images import MAX_BYTES, display_copy, is_dicom, load_image, open_file
 from landfit.records import Sample
 from landfit.system import copy_content
 from landfit.video.paths import file_of

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from landfit.dicom import is_dicom
 from landfit.errors import ImageError
-from landfit.images import image_size, load_image, png_copy
+from landfit.images import image_size, is_dicom, load_image, png_copy
 from landloop.errors import ImageUnavailableError, StudioError
 from landloop.jobs.store import Store
 from landloop.ledger import ProjectLedger

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from landfit.dicom import is_dicom
 from landfit.errors import LandfitError
 from landfit.formats.codecs import csv, tps
 from landfit.formats.common.annotation_file import AnnotationFile
@@ -17,7 +16,7 @@ from landfit.formats.common.scales import with_image_scales
 from landfit.formats.foreign import foreign_kind
 from landfit.formats.reading import folder_of_images, read_dataset, reporting
 from landfit.formats.recognition import recognise
-from landfit.images import further_pages, is_image
+from landfit.images import further_pages, is_dicom, is_image
 from landfit.records import Sample
 from landfit.video.paths import VIDEO, is_video
 

@@ -126,7 +126,7 @@ def test_too_many_pixels_are_refused_from_the_header(side):
 
 
 def test_too_many_bytes_are_refused(monkeypatch):
-    monkeypatch.setattr(images, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(images.loading, "MAX_BYTES", 2**20)
     with pytest.raises(ImageError, match="larger than 1 MB"):
         load_image(bytes(2**20 + 1))
 

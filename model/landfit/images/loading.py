@@ -6,14 +6,14 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from landfit import dicom
 from landfit.errors import ImageError
+from landfit.images import dicom
 from landfit.video.paths import Frame, frame_of
 
 MAX_BYTES = 512 * 2**20
@@ -28,9 +28,8 @@ COMMON_SUFFIXES = (
 )
 SUFFIXES = (*COMMON_SUFFIXES, ".heic", ".heif", ".hif", ".avif", *dicom.SUFFIXES)
 _COMMON = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-_RARE = ("AVIF", "HEIF", "DICOM")
 _FAILURES = (OSError, ValueError, SyntaxError, EOFError, TypeError, OverflowError, RuntimeError, struct.error)
-_JPEG = ("JPEG", "MPO")
+JPEGS = ("JPEG", "MPO")
 _PAGED = (".tif", ".tiff", ".gif", ".webp", ".heic", ".heif", ".avif")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -54,69 +53,20 @@ def load_image(source: Source, *, colour: bool = False, reduce: int = 1) -> NDAr
 
     With `reduce` 2, 4 or 8, pixel i covers the full-size pixels i * reduce to (i + 1) * reduce - 1.
     """
-    with _opened(source) as image:
-        return np.array(_decode(image, "RGB" if colour else "L", reduce))
+    with opened(source) as image:
+        return np.array(decode(image, "RGB" if colour else "L", reduce))
 
 
 def image_size(source: Source) -> tuple[int, int]:
     """The upright width and height, from the header alone."""
-    with _opened(source) as image:
-        return (image.height, image.width) if _pending_orientation(image) >= 5 else image.size
-
-
-def display_copy(source: Source) -> bytes | None:
-    """A PNG of an image that a browser would not show as we see it; None for any other."""
-    with _opened(source) as image:
-        shown = image.format in _JPEG or (
-            image.format in ("PNG", "BMP", "GIF", "WEBP")
-            and _orientation(image) == 1
-            and not getattr(image, "is_animated", False)
-        )
-        if shown and image.mode in ("1", "L", "P", "RGB") and not image.has_transparency_data:
-            return None
-    return png_copy(source)
-
-
-def png_copy(source: Source) -> bytes:
-    """The upright 8-bit pixels as a PNG."""
-    with _opened(source) as image:
-        grey = image.mode.startswith(("1", "I", "F")) or image.mode in ("L", "LA")
-        return _encode(_decode(image, "L" if grey else "RGB"), "PNG", compress_level=1)
-
-
-def portable_copy(source: Source) -> bytes | None:
-    """The image in its own format, upright and of 8 bits, as any reader then sees it; None if it is so."""
-    with _opened(source) as image:
-        if _orientation(image) == 1 and not _is_deep(image):
-            return None
-        kind = "JPEG" if image.format in _JPEG else str(image.format)
-        options = {"quality": 98, "subsampling": 0} if kind == "JPEG" else {"lossless": True}
-        if _is_deep(image):
-            return _encode(_decode(image, "L"), kind)
-        upright = _turned(image, _pending_orientation(image))
-        return _encode(upright, kind, icc_profile=image.info.get("icc_profile"), **options)
-
-
-class Storage(NamedTuple):
-    """How an image's file differs from the pixels that we load."""
-
-    orientation: int
-    """EXIF's, from 1 to 8. Unless it is 1, a reader that ignores EXIF sees other pixels than we do."""
-    deep: bool
-    """Whether it has more than 8 bits, which other readers cut off or show too dark."""
-    rare: bool
-    """Whether it is a HEIC, AVIF or DICOM, which few readers open. A DICOM also names its patient."""
-
-
-def storage_of(source: Source) -> Storage:
-    with _opened(source) as image:
-        return Storage(_orientation(image), _is_deep(image), image.format in _RARE)
+    with opened(source) as image:
+        return (image.height, image.width) if pending_orientation(image) >= 5 else image.size
 
 
 def further_pages(path: Path) -> int:
     """How many pages or frames follow the first, which is the one that we load."""
     if path.name.lower().endswith(_PAGED) or dicom.is_dicom(path):
-        with suppress(ImageError), _opened(path) as image:
+        with suppress(ImageError), opened(path) as image:
             return int(getattr(image, "n_frames", 1)) - 1
     return 0
 
@@ -124,14 +74,9 @@ def further_pages(path: Path) -> int:
 def pixel_spacing(path: Path) -> tuple[float, float] | None:
     """A pixel's width and height in millimetres, if the image is a DICOM that states them."""
     if dicom.is_dicom(path):
-        with suppress(ImageError), _opened(path) as image:
+        with suppress(ImageError), opened(path) as image:
             return image.spacing if isinstance(image, dicom.DicomImage) else None
     return None
-
-
-def open_file(image: Path) -> io.BufferedIOBase:
-    """An image's bytes. Those of a video's frame are its PNG."""
-    return io.BytesIO(png_copy(image)) if frame_of(image) else image.open("rb")
 
 
 class _VideoFrame(Image.Image):
@@ -151,7 +96,7 @@ class _VideoFrame(Image.Image):
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
+def opened(source: Source) -> Iterator[Image.Image]:
     """The image with only its header read. Any failure inside the block becomes an `ImageError`."""
     if not isinstance(source, bytes) and (frame := frame_of(source)):
         yield _VideoFrame(frame)
@@ -189,7 +134,7 @@ def _open(stream: BinaryIO) -> Image.Image:
     return Image.open(stream, formats=("AVIF", "HEIF"))
 
 
-def _orientation(image: Image.Image) -> int:
+def exif_orientation(image: Image.Image) -> int:
     """The EXIF orientation in the header. Damaged EXIF counts as none, as it does in a browser."""
     try:
         if image.format == "TIFF":
@@ -205,18 +150,18 @@ def _orientation(image: Image.Image) -> int:
     return int(orientation) if orientation in _TURNS else 1
 
 
-def _pending_orientation(image: Image.Image) -> int:
+def pending_orientation(image: Image.Image) -> int:
     """The orientation that is ours to apply: Pillow turns a TIFF by itself."""
-    return 1 if image.format == "TIFF" else _orientation(image)
+    return 1 if image.format == "TIFF" else exif_orientation(image)
 
 
-def _turned(image: Image.Image, orientation: int) -> Image.Image:
+def turned(image: Image.Image, orientation: int) -> Image.Image:
     return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
-def _decode(image: Image.Image, mode: str, reduce: int = 1) -> Image.Image:
-    orientation = _pending_orientation(image)
-    if image.format in _JPEG:
+def decode(image: Image.Image, mode: str, reduce: int = 1) -> Image.Image:
+    orientation = pending_orientation(image)
+    if image.format in JPEGS:
         # The decoder skips colour and detail that we don't need. Its blocks start at the stored
         # top-left corner, so a turned image must divide evenly.
         even = orientation == 1 or not (image.width % reduce or image.height % reduce)
@@ -224,16 +169,17 @@ def _decode(image: Image.Image, mode: str, reduce: int = 1) -> Image.Image:
         if image.draft(mode, (image.width // scale, image.height // scale)):
             reduce //= scale
     image.load()
-    image = _turned(_eight_bit(image, mode), orientation)
+    image = turned(_eight_bit(image, mode), orientation)
     return image.reduce(reduce) if reduce > 1 else image
 
 
-def _is_deep(image: Image.Image) -> bool:
+def is_deep(image: Image.Image) -> bool:
+    """Whether it has more than 8 bits a channel."""
     return image.mode.startswith(("I", "F"))
 
 
 def _eight_bit(image: Image.Image, mode: str) -> Image.Image:
-    if _is_deep(image):
+    if is_deep(image):
         image = Image.fromarray(_rescaled(np.asarray(image)))
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
@@ -249,12 +195,3 @@ def _rescaled(deep: NDArray[np.generic]) -> NDArray[np.uint8]:
     values -= low
     values *= 255 / ((high - low) or 1)
     return np.rint(values, out=values).astype(np.uint8)
-
-
-def _encode(image: Image.Image, kind: str, **options: object) -> bytes:
-    """The pixels alone, with no metadata that could turn them again."""
-    bare = image.copy()
-    bare.info = {key: value for key, value in bare.info.items() if key == "transparency"}
-    stream = io.BytesIO()
-    bare.save(stream, kind, **options)
-    return stream.getvalue()
