@@ -1,7 +1,7 @@
 """Drawn faces as a morphometrician's specimens: six landmarks, and the jaw as a curve."""
 
-from landfit.curves import resample
 from landfit.images import image_size
+from landfit.morphometrics.curves import resample
 
 LANDMARKS = [30, 36, 39, 42, 45, 57]
 

@@ -35,11 +35,11 @@ def convert(
 
     Datasets that annotate different parts of the same images are merged into whole shapes.
     """
-    from landfit.curves import RESAMPLED
     from landfit.export import export_dataset, merge_parts, parse_splits
     from landfit.formats import Report, read_dataset, with_field
     from landfit.formats.common.report import LEFT_OUT
-    from landfit.scales import with_scale
+    from landfit.morphometrics.curves import RESAMPLED
+    from landfit.morphometrics.scales import with_scale
 
     shares = parse_splits(splits) if splits else None
     parts = []

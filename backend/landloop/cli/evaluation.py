@@ -81,7 +81,7 @@ def evaluate(
     from landfit.evaluation.scores import GroundTruth, score_fits
     from landfit.formats import read_dataset
     from landfit.models import Model
-    from landfit.scales import with_scale
+    from landfit.morphometrics.scales import with_scale
 
     people = [truth, *(annotator or ())]
     if len({path.resolve() for path in people}) < len(people):

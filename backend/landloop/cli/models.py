@@ -106,13 +106,13 @@ def fit(
 
     If most images fail, so does the command, and an existing output is not replaced.
     """
-    from landfit.curves import even_sample, evenly_spaced
     from landfit.drawing.unfitted import save_unfitted, with_reason
     from landfit.formats import only_split, read_images, write_dataset
     from landfit.formats.catalogue import format_to_write
     from landfit.models import fit_samples, load_model
+    from landfit.morphometrics.curves import even_sample, evenly_spaced
+    from landfit.morphometrics.scales import with_scale
     from landfit.records import Dataset
-    from landfit.scales import with_scale
     from landfit.video.paths import is_video
 
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.

@@ -29,7 +29,7 @@ def prelabel(
 ) -> None:
     """Add a batch of images, or a video's most doubtful frames, and fit every task that has no fit."""
     from landfit.formats import read_images
-    from landfit.scales import with_scale
+    from landfit.morphometrics.scales import with_scale
     from landloop.intake.batches import follow_batch
     from landloop.intake.frames import further_frames
     from landloop.intake.options import ProjectOptions

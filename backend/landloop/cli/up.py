@@ -135,7 +135,7 @@ def _run(
     import webbrowser
 
     from landfit.formats import read_images
-    from landfit.scales import with_scale
+    from landfit.morphometrics.scales import with_scale
     from landloop.intake.frames import first_frames
     from landloop.intake.opening import open_project
     from landloop.intake.predictions import adding_predictions

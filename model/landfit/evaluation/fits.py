@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from landfit.curves import even_shape, evenly_spaced, with_curve_sizes
 from landfit.errors import LandfitError
 from landfit.evaluation.objects import grouped, size_of
 from landfit.fitting.geometry import middle
@@ -17,6 +16,7 @@ from landfit.formats import read_dataset
 from landfit.formats.common.frames import frame_name, frames_differ
 from landfit.formats.common.point_names import is_numbered
 from landfit.models import Model, is_model_file, load_model
+from landfit.morphometrics.curves import even_shape, evenly_spaced, with_curve_sizes
 from landfit.records import Box, Dataset, Doubles, Indices, Instance, Labelled, Sample, Scheme, Shape
 
 Start: TypeAlias = Literal["initialiser", "box", "image"]

@@ -14,8 +14,8 @@ from landfit.fitting.linear import known_mean
 from landfit.fitting.training_set import shapes_of
 from landfit.formats.common.tracings import SPECIMEN
 from landfit.metrics import object_size
+from landfit.morphometrics.scales import SCALE, UNITS, millimetres_per_pixel
 from landfit.records import Doubles, Indices, Labelled, Scheme
-from landfit.scales import SCALE, UNITS, millimetres_per_pixel
 
 MAX_DEFAULT_GROUPS = 12
 _NO_GROUPS = ("person", SPECIMEN, SCALE, UNITS)

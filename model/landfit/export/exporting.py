@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from landfit.curves import evenly_spaced, spacing_notes
 from landfit.errors import LandfitError
 from landfit.export.card import render_card
 from landfit.export.splitting import Shares, describe_splits, with_splits
 from landfit.formats.catalogue import format_to_write
 from landfit.formats.image_plan import ImageMode
 from landfit.formats.writing import Summary, Writer
+from landfit.morphometrics.curves import evenly_spaced, spacing_notes
 from landfit.records import Dataset
 
 

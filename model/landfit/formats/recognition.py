@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from landfit.curves import SLIDERS
 from landfit.errors import LandfitError
 from landfit.formats.catalogue import BY_NAME, BY_SUFFIX, Format
 from landfit.formats.codecs.deeplabcut.project import are_tracks, is_project
@@ -16,6 +15,7 @@ from landfit.formats.common.splits import MIXED, split_of
 from landfit.formats.common.text import fault
 from landfit.formats.foreign import as_ascii, foreign_kind, start_of
 from landfit.images import is_image
+from landfit.morphometrics.curves import SLIDERS
 
 _ONE_SHAPE = (".pts", ".tem")
 _HDF5 = (".h5", ".slp")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from landfit.curves import SLIDERS, render_sliders
 from landfit.errors import LandfitError
 from landfit.files import already_there, staged, write_durably, write_file
 from landfit.formats.catalogue import format_to_write, names_a_file
@@ -14,6 +13,7 @@ from landfit.formats.common.label_files import INDEX
 from landfit.formats.common.report import Report, counted
 from landfit.formats.common.splits import MIXED, split_of
 from landfit.formats.image_plan import ImageMode, ImagePlan
+from landfit.morphometrics.curves import SLIDERS, render_sliders
 from landfit.records import Dataset, Sample
 from landfit.video.paths import file_of
 

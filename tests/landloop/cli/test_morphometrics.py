@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from landfit import LandfitError, load_model, read_dataset
-from landfit.curves import even_shape
+from landfit.morphometrics.curves import even_shape
 from landloop.cli.app import app
 from support.datasets import blank_image, shapes
 from support.specimens import jaws_as_tps

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from landfit import read_dataset
-from landfit.curves import even_shape
+from landfit.morphometrics.curves import even_shape
 from landloop.workspace import Workspace
 from support.projects import LiveProject
 from support.specimens import jaws_as_tps

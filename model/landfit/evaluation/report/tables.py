@@ -13,7 +13,7 @@ from landfit.evaluation.report.document import ReportTable
 from landfit.evaluation.scores import GroundTruth, PointScore, Scores, Summary
 from landfit.evaluation.statistics import Estimate
 from landfit.formats.common.report import counted
-from landfit.scales import scale_of
+from landfit.morphometrics.scales import scale_of
 
 _MEAN = "Mean (95% interval)"
 

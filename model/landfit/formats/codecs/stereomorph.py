@@ -15,9 +15,9 @@ from landfit.formats.common.numbers import parse_numbers
 from landfit.formats.common.text import fault, read_text
 from landfit.formats.common.tracings import MAX_TOTAL_POINTS, Tracing, assemble_tracings, specimen_files
 from landfit.formats.foreign import as_ascii, start_of
+from landfit.morphometrics.scales import SCALE, UNITS, scale_of
 from landfit.records import MAX_COORDINATE, Dataset, Shape
 from landfit.records.scheme import MAX_POINTS
-from landfit.scales import SCALE, UNITS, scale_of
 
 MAX_BYTES = 16 * 2**20
 _START = re.compile(rb"<shapes[ >]")

@@ -24,8 +24,8 @@ from landfit.formats.common.report import POINTS_UNUSED, counted
 from landfit.formats.common.text import fault, read_lines
 from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings, specimen_files
 from landfit.images import image_size
+from landfit.morphometrics.scales import SCALE, UNITS, millimetres_per_pixel, scale_of
 from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
-from landfit.scales import SCALE, UNITS, millimetres_per_pixel, scale_of
 from landfit.video.paths import FRAME
 
 ADVICE = "Missing points are -1 -1, so in geomorph use readland.tps(negNA = TRUE)."

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from landfit.curves import RESAMPLED, with_curve_sizes
 from landfit.formats.common.instances import shapes_in
 from landfit.formats.common.report import Report
 from landfit.formats.common.text import fault
+from landfit.morphometrics.curves import RESAMPLED, with_curve_sizes
 from landfit.records import Contour, Dataset, Scheme
 from landfit.records.scheme import MAX_POINTS
 from landfit.schemes import built_in_named

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from landfit.formats.common.report import Report
 from landfit.images import pixel_spacing
+from landfit.morphometrics.scales import SCALE, UNITS
 from landfit.records import Sample
-from landfit.scales import SCALE, UNITS
 
 _SQUARE = 1e-3  # By this share may a pixel's sides differ.
 

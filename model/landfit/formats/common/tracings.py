@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landfit.curves import RESAMPLED, resample, sizes_in
 from landfit.errors import LandfitError
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble, refusal
 from landfit.formats.common.coordinates import MARKERS, Convention
 from landfit.formats.common.paths import visible_files
 from landfit.formats.common.text import MALFORMED, fault
+from landfit.morphometrics.curves import RESAMPLED, resample, sizes_in
 from landfit.records import MAX_COORDINATE, Contour, Curve, Dataset, Scheme, Shape
 from landfit.records.scheme import MAX_POINTS
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from landfit import LandfitError, Sample
-from landfit.scales import millimetres_per_pixel, parse_scale, with_scale
+from landfit.morphometrics.scales import millimetres_per_pixel, parse_scale, with_scale
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landfit import LandfitError, Scheme, load_scheme, read_dataset
-from landfit.curves import render_sliders, resample
 from landfit.export import export_dataset
+from landfit.morphometrics.curves import render_sliders, resample
 from landfit.records import Contour, Curve
 from landfit.schemes import with_points
 from support.datasets import dataset, instance, points, sample
