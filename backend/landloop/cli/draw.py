@@ -34,7 +34,8 @@ def draw(
     """Draw a dataset's points and contours on its images."""
     from landfit.drawing.choosing import to_draw
     from landfit.formats.common.instances import shapes_in
-    from landfit.formats.common.report import Report, counted
+    from landfit.formats.common.report import Report
+    from landfit.text import counted
 
     kind = "" if output.is_dir() else output.suffix.lower()
     if kind[1:2].isalpha() and kind not in (".html", ".htm", ".mp4"):

@@ -7,11 +7,10 @@ import typer
 
 from landfit.errors import ImageError, LandfitError
 from landfit.fitting.threads import Progress, portion
-from landfit.formats.common.report import counted
 from landfit.models import Model, fit_samples
 from landfit.models.videos import fit_video
 from landfit.records import Sample
-from landfit.text import printable
+from landfit.text import counted, printable
 from landfit.video.paths import FRAME, is_video
 from landfit.video.reading import open_video
 

@@ -12,9 +12,10 @@ import numpy as np
 from landfit.errors import ImageError
 from landfit.fitting.threads import in_parallel
 from landfit.formats.common.instances import gather, without_unused_points
-from landfit.formats.common.report import Report, counted
+from landfit.formats.common.report import Report
 from landfit.images import image_size
 from landfit.records import Dataset, Sample
+from landfit.text import counted
 from landfit.video.paths import file_of, frame_of
 from landloop.engine.external import digest_of, entry_for
 from landloop.intake.options import ProjectOptions

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.records import Instance, PointState, Scheme, tolerance
+from landfit.text import first_few
 from landloop.loop.records import IMPORTED, Instances, Prediction, Review, Scope, Verdict
 
 _UNLABELLED = np.uint8(PointState.UNLABELLED)
 
 MOVED_PIXELS = 0.01
-NAMED = 5
 
 
 def judge(
@@ -82,7 +82,7 @@ def unplaced(instances: Sequence[Instance], scheme: Scheme, *, absent_too: bool 
     most = PointState.ABSENT if absent_too else PointState.UNLABELLED
     lacking = [each.states <= most for each in instances if each.known.any()]
     names = [scheme.points[point] for point in np.flatnonzero(np.any(lacking, axis=0))] if lacking else []
-    return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+    return first_few(names)
 
 
 def parks(review: Review) -> bool:

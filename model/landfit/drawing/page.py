@@ -22,12 +22,12 @@ from landfit.formats.common.report import Report
 from landfit.images import image_size
 from landfit.records import Dataset, Sample, Scheme
 from landfit.system import relative_path
+from landfit.text import first_few
 from landfit.video.paths import file_of
 
 SIDE, MARGIN, QUALITY = 480, 0.25, 80
 EMBEDDED = 500
 """The page holds the pictures of this many fitted images, and as many others. The rest go beside it."""
-NAMED = 5
 
 
 def draw_page(
@@ -100,8 +100,7 @@ def _card(sample: Sample, picture: str | ImageError, scheme: Scheme, here: Path)
         "Lacks": [~each.known for each in shapes],
     }.items():
         if names := [scheme.points[point] for point in np.flatnonzero(np.any(points, axis=0))]:
-            more = f" and {len(names) - NAMED} more" * (len(names) > NAMED)
-            notes.append(f"{what} {', '.join(names[:NAMED])}{more}.")
+            notes.append(f"{what} {first_few(names)}.")
     sureness = _sureness(sample)
     return {
         "name": sample.name or sample.image.name,

@@ -15,6 +15,7 @@ from landfit.formats.common.frames import frames_differ
 from landfit.formats.common.instances import box_of, gather, without_unused_points
 from landfit.formats.common.paths import exists, fold, inner_names
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme, tolerance
+from landfit.text import first_few
 from landfit.video.paths import file_of, frame_of
 
 _LEAST_REVIEWED_FIRST = (MODEL_LABELLED, "corrected", "accepted")
@@ -48,7 +49,8 @@ class MergeReport:
                 images.setdefault(tuple(points), []).append(image)
             lines[1] = f"Gaps: points that no dataset labelled remain on {len(self.gaps):,} of the images."
             lines += (
-                f"- {self._named(points)}: {_some(names)}" for points, names in list(images.items())[:20]
+                f"- {self._named(points)}: {first_few(names, 6)}"
+                for points, names in list(images.items())[:20]
             )
         if self.disputes:
             count = sum(map(len, self.disputes.values()))
@@ -65,7 +67,7 @@ class MergeReport:
             if (members := {self.scheme.points[index] for index in indices}) <= rest:
                 names.append(part)
                 rest -= members
-        return _some([*names, *(point for point in points if point in rest)])
+        return first_few([*names, *(point for point in points if point in rest)], 6)
 
 
 @dataclass
@@ -215,7 +217,3 @@ def _fields(image: _Image) -> dict[str, str]:
     if maker := next((each for each in _LEAST_REVIEWED_FIRST if each in makers), None):
         fields["made_by"] = maker
     return fields
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6:,} more" if len(names) > 6 else "")

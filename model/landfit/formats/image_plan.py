@@ -12,10 +12,11 @@ from landfit.formats.catalogue import Format
 from landfit.formats.common.embedded import unpacked_folder
 from landfit.formats.common.instances import ORIGINAL_NAME, gather
 from landfit.formats.common.paths import clean_name, exists, inner_names, unique_names
-from landfit.formats.common.report import Report, counted
+from landfit.formats.common.report import Report
 from landfit.images import COMMON_SUFFIXES, Storage, is_image, png_copy, portable_copy, storage_of
 from landfit.records import Dataset, Sample
 from landfit.system import link
+from landfit.text import counted
 from landfit.video.paths import FRAME, file_of, frame_of
 
 ImageMode: TypeAlias = Literal["copy", "link"] | None

@@ -11,13 +11,14 @@ from landfit.formats.codecs import csv, tps
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.instances import gather, unlabelled
 from landfit.formats.common.paths import located, visible_files
-from landfit.formats.common.report import POINTS_UNUSED, Report, counted
+from landfit.formats.common.report import POINTS_UNUSED, Report
 from landfit.formats.common.scales import with_image_scales
 from landfit.formats.foreign import foreign_kind
 from landfit.formats.reading import folder_of_images, read_dataset, reporting
 from landfit.formats.recognition import recognise
 from landfit.images import further_pages, is_dicom, is_image
 from landfit.records import Sample
+from landfit.text import counted
 from landfit.video.paths import VIDEO, is_video
 
 _LITTER = ("._", ".DS_Store", ".landloop", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")

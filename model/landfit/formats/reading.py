@@ -12,13 +12,14 @@ from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.instances import ORIGINAL_NAME, shapes_in
 from landfit.formats.common.paths import located
 from landfit.formats.common.point_names import conform, is_numbered
-from landfit.formats.common.report import Report, counted
+from landfit.formats.common.report import Report
 from landfit.formats.common.scales import with_image_scales
 from landfit.formats.common.splits import only_split
 from landfit.formats.common.text import reading
 from landfit.formats.recognition import recognise
 from landfit.records import Dataset, Sample, Scheme
 from landfit.schemes import load_scheme
+from landfit.text import counted
 
 log = logging.getLogger(__name__)
 

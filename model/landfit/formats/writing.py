@@ -10,11 +10,12 @@ from landfit.files import already_there, staged, write_durably, write_file
 from landfit.formats.catalogue import format_to_write, names_a_file
 from landfit.formats.common.instances import shapes_in, unlabelled
 from landfit.formats.common.label_files import INDEX
-from landfit.formats.common.report import Report, counted
+from landfit.formats.common.report import Report
 from landfit.formats.common.splits import MIXED, split_of
 from landfit.formats.image_plan import ImageMode, ImagePlan
 from landfit.morphometrics.curves import SLIDERS, render_sliders
 from landfit.records import Dataset, Sample
+from landfit.text import counted
 from landfit.video.paths import file_of
 
 

@@ -12,8 +12,8 @@ from landfit.evaluation.repeatability import Repeatability
 from landfit.evaluation.report.document import ReportTable
 from landfit.evaluation.scores import GroundTruth, PointScore, Scores, Summary
 from landfit.evaluation.statistics import Estimate
-from landfit.formats.common.report import counted
 from landfit.morphometrics.scales import scale_of
+from landfit.text import counted
 
 _MEAN = "Mean (95% interval)"
 

@@ -20,12 +20,13 @@ from landfit.formats.common.coordinates import Convention, off_markers
 from landfit.formats.common.instances import ORIGINAL_NAME, confidences, shapes_in, text_fields
 from landfit.formats.common.numbers import listed, number, parse_lines, scores_in
 from landfit.formats.common.paths import clean_name, unique_names, with_suffix
-from landfit.formats.common.report import POINTS_UNUSED, counted
+from landfit.formats.common.report import POINTS_UNUSED
 from landfit.formats.common.text import fault, read_lines
 from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings, specimen_files
 from landfit.images import image_size
 from landfit.morphometrics.scales import SCALE, UNITS, millimetres_per_pixel, scale_of
 from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
+from landfit.text import counted
 from landfit.video.paths import FRAME
 
 ADVICE = "Missing points are -1 -1, so in geomorph use readland.tps(negNA = TRUE)."

@@ -18,11 +18,12 @@ from landfit.formats.common.coordinates import MARKED, Convention, Coordinates
 from landfit.formats.common.finder import Names
 from landfit.formats.common.instances import CLASS_FIELD, frame_sample, gather
 from landfit.formats.common.paths import clean_name
-from landfit.formats.common.report import counted, in_words
+from landfit.formats.common.report import in_words
 from landfit.formats.common.sizes import Size, overflows, resized, turned
 from landfit.formats.common.text import fault
 from landfit.images import image_size, is_image, storage_of
 from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Scheme
+from landfit.text import counted
 from landfit.video.paths import FRAME, is_video
 
 PIXELS = Convention()

@@ -49,7 +49,3 @@ class Report:
 def in_words(source: str) -> str:
     """`labels.csv:3` as `labels.csv, line 3`."""
     return re.sub(r":(\d+)$", r", line \1", source)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
