@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from landfit.images import is_image
+from landfit.video.paths import SUFFIXES as VIDEO_SUFFIXES
 
 _BY_SUFFIX = {
     ".jxl": "a JPEG XL image",
     **dict.fromkeys((".jp2", ".j2k"), "a JPEG 2000 image"),
     **dict.fromkeys((".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2"), "a camera's raw image"),
-    **dict.fromkeys((".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".wmv", ".mts"), "a video"),
+    **dict.fromkeys(VIDEO_SUFFIXES, "a video"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods", ".numbers"), "a workbook (save it as CSV)"),
     **dict.fromkeys((".npy", ".npz"), "a NumPy file"),
     **dict.fromkeys((".pkl", ".pickle"), "a Python pickle"),

@@ -4,7 +4,7 @@ A shape is an (N, 2) array of x, y in pixels of the upright image, with (0, 0) a
 top-left pixel. A point with no position is NaN.
 """
 
-from landfit.records.arrays import Complexes, Doubles, Floats, Indices, Mask, Pixels, Shape
+from landfit.records.arrays import Complexes, Doubles, Floats, Indices, Mask, Pixels, Shape, Size
 from landfit.records.dataset import Dataset, Labelled, Sample
 from landfit.records.instance import MAX_COORDINATE, Box, Fit, Instance, PointState, tolerance
 from landfit.records.scheme import Contour, Curve, Scheme
@@ -28,5 +28,6 @@ __all__ = [
     "Sample",
     "Scheme",
     "Shape",
+    "Size",
     "tolerance",
 ]

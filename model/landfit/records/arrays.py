@@ -1,4 +1,4 @@
-"""Short names for the types of arrays."""
+"""Short names for the types of arrays and sizes."""
 
 from typing import TypeAlias
 
@@ -12,3 +12,5 @@ Complexes: TypeAlias = NDArray[np.complex128]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Pixels: TypeAlias = NDArray[np.uint8]
+Size: TypeAlias = tuple[int, int]
+"""An image's width and height."""

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from landfit.formats.common.annotation_file import AnnotationFile
-from landfit.formats.common.assembly import Record, assemble, assemble_samples, refusal
+from landfit.formats.common.assembly import Record, assemble, assemble_list
 from landfit.formats.common.columns import BOX, NAMED, NUMBERED, Layout, find_layout
 from landfit.formats.common.coordinates import OCCLUDED, Convention, off_markers
 from landfit.formats.common.instances import confidences, object_ids, unlabelled
@@ -44,10 +44,7 @@ def read_list(file: AnnotationFile) -> tuple[Sample, ...]:
     table = read_table(file.path)
     layout = find_layout(table)
     file.report.add(POINTS_UNUSED, file.name, bool(layout.points))
-    samples = assemble_samples(file, list(_records(file, table, layout, with_points=False)), 0)
-    if file.faults and not samples:
-        raise refusal(file)
-    return samples
+    return assemble_list(file, list(_records(file, table, layout, with_points=False)))
 
 
 def render(dataset: Dataset) -> str:

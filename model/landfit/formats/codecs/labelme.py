@@ -34,9 +34,9 @@ from landfit.formats.common.loose_points import (
     named_records,
     objects_of,
 )
-from landfit.formats.common.paths import ABSOLUTE, clean_name, inner_names, unique_names, visible_files
+from landfit.formats.common.paths import ABSOLUTE, clean_name, inner_names, unique_names
 from landfit.formats.common.splits import split_of
-from landfit.formats.common.text import fault, read_json
+from landfit.formats.common.text import read_json
 from landfit.images import png_copy
 from landfit.records import Box, Dataset, Instance, PointState, Sample, Scheme
 
@@ -124,12 +124,7 @@ def _shapes(instance: Instance, scheme: Scheme, label: str, group: int) -> Itera
 
 def _documents(file: AnnotationFile) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Each sound file, without the image that it may hold."""
-    paths = [file.path]
-    if file.path.is_dir():
-        paths = [each for each in visible_files(file.path) if each.suffix.lower() == ".json"]
-    if not paths:
-        raise fault(file.path, None, "it has no .json files")
-    for path in paths:
+    for path in file.members(".json"):
         with file.record(file.name_of(path)):
             document = read_json(path)
             document["imageData"] = bool(document.get("imageData"))

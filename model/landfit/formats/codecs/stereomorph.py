@@ -13,7 +13,7 @@ from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import PIXELS, Record
 from landfit.formats.common.numbers import parse_numbers
 from landfit.formats.common.text import fault, read_text
-from landfit.formats.common.tracings import MAX_TOTAL_POINTS, Tracing, assemble_tracings, specimen_files
+from landfit.formats.common.tracings import MAX_TOTAL_POINTS, Tracing, assemble_tracings
 from landfit.formats.foreign import as_ascii, start_of
 from landfit.morphometrics.scales import SCALE, UNITS, scale_of
 from landfit.records import MAX_COORDINATE, Dataset, Shape
@@ -44,7 +44,7 @@ class _Specimen(NamedTuple):
 def read(file: AnnotationFile) -> Dataset:
     """One file, or all under a folder. `wing.txt` belongs to `wing.jpg`."""
     found = []
-    for path in specimen_files(file, ".txt"):
+    for path in file.members(".txt"):
         with file.record(file.name_of(path)):
             found.append(_specimen(path, file.name_of(path)))
     # A file leaves out what was not digitised, so the fullest give the order.

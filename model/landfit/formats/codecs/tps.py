@@ -15,14 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landfit.formats.common.annotation_file import AnnotationFile
-from landfit.formats.common.assembly import Record, assemble_samples, refusal
+from landfit.formats.common.assembly import Record, assemble_list
 from landfit.formats.common.coordinates import Convention, off_markers
 from landfit.formats.common.instances import ORIGINAL_NAME, confidences, shapes_in, text_fields
 from landfit.formats.common.numbers import listed, number, parse_lines, scores_in
 from landfit.formats.common.paths import clean_name, unique_names, with_suffix
 from landfit.formats.common.report import POINTS_UNUSED
 from landfit.formats.common.text import fault, read_lines
-from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings, specimen_files
+from landfit.formats.common.tracings import SPECIMEN, Tracing, assemble_tracings
 from landfit.images import image_size
 from landfit.morphometrics.scales import SCALE, UNITS, millimetres_per_pixel, scale_of
 from landfit.records import Box, Dataset, Instance, Sample, Scheme, Shape
@@ -61,7 +61,7 @@ class _Digitised(NamedTuple):
 def read(file: AnnotationFile) -> Dataset:
     """One file, or all under a folder."""
     found = list[_Digitised]()
-    for path in specimen_files(file, ".tps"):
+    for path in file.members(".tps"):
         found += _digitised(file, path)
     count, closed = _usual_layout(found, file.scheme)
     names = [f"{'outline' if is_closed else 'curve'}{at}" for at, is_closed in enumerate(closed, start=1)]
@@ -102,10 +102,7 @@ def read_list(file: AnnotationFile) -> tuple[Sample, ...]:
         if counts[_image_of(record)] > 1 and SPECIMEN in record.fields:
             file.report.add("IDs left out, as their image has several specimens", record.fields[SPECIMEN])
             records[at] = record._replace(fields={k: v for k, v in record.fields.items() if k != SPECIMEN})
-    samples = assemble_samples(file, records, 0)
-    if file.faults and not samples:
-        raise refusal(file)
-    return samples
+    return assemble_list(file, records)
 
 
 def _specimens(file: AnnotationFile, path: Path) -> list[_Specimen]:

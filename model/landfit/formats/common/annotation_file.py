@@ -9,8 +9,9 @@ from pathlib import Path
 
 from landfit.errors import LandfitError
 from landfit.formats.common.finder import ImageFinder
+from landfit.formats.common.paths import visible_files
 from landfit.formats.common.report import Report
-from landfit.formats.common.text import MALFORMED, cause_of
+from landfit.formats.common.text import MALFORMED, cause_of, fault
 from landfit.records import Scheme
 from landfit.system import relative_path
 
@@ -35,6 +36,14 @@ class AnnotationFile:
     @cached_property
     def finder(self) -> ImageFinder:
         return ImageFinder(self.path, self.image_folder)
+
+    def members(self, suffix: str) -> list[Path]:
+        """The file itself or, of a folder, all the files under it that have this suffix."""
+        if not self.path.is_dir():
+            return [self.path]
+        if not (paths := [each for each in visible_files(self.path) if each.suffix.lower() == suffix]):
+            raise fault(self.path, None, f"it has no {suffix} files")
+        return paths
 
     def name_of(self, path: Path) -> str:
         inner = str(path).removeprefix(f"{self.root}{os.sep}")

@@ -19,10 +19,10 @@ from landfit.formats.common.finder import Names
 from landfit.formats.common.instances import CLASS_FIELD, frame_sample, gather
 from landfit.formats.common.paths import clean_name
 from landfit.formats.common.report import in_words
-from landfit.formats.common.sizes import Size, overflows, resized, turned
+from landfit.formats.common.sizes import overflows, resized, turned
 from landfit.formats.common.text import fault
 from landfit.images import image_size, is_image, storage_of
-from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Scheme
+from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Scheme, Size
 from landfit.text import counted
 from landfit.video.paths import FRAME, is_video
 
@@ -75,7 +75,7 @@ def assemble(
             raise refusal(file)
         wanted = len(file.scheme or ())
         scheme = Scheme.numbered(wanted if wanted in counts else max(counts, key=lambda n: (counts[n], n)))
-    samples = assemble_samples(file, records, len(scheme), convention)
+    samples = _samples(file, records, len(scheme), convention)
     if file.faults and not any(each.known.any() for sample in samples for each in sample.instances):
         raise refusal(file)
     return Dataset(scheme, samples)
@@ -90,12 +90,19 @@ def refusal(file: AnnotationFile) -> LandfitError:
     return LandfitError(f"{file.root}{os.sep}{in_words(source)}: {cause}.{rest}")
 
 
-def assemble_samples(
-    file: AnnotationFile, records: Sequence[Record], count: int, convention: Convention = PIXELS
+def assemble_list(file: AnnotationFile, records: Iterable[Record]) -> tuple[Sample, ...]:
+    """The images of a file whose points are not wanted, with their fields and boxes."""
+    samples = _samples(file, records, 0, PIXELS)
+    if file.faults and not samples:
+        raise refusal(file)
+    return samples
+
+
+def _samples(
+    file: AnnotationFile, records: Iterable[Record], count: int, convention: Convention
 ) -> tuple[Sample, ...]:
-    return _Assembly(
-        file, [each for each in records if _is_whole(file, each, count)], count, convention
-    ).run()
+    whole = [each for each in records if _is_whole(file, each, count)]
+    return _Assembly(file, whole, count, convention).run()
 
 
 def _is_whole(file: AnnotationFile, record: Record, count: int) -> bool:

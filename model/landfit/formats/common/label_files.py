@@ -12,10 +12,10 @@ from landfit.formats.common.assembly import Record, assemble
 from landfit.formats.common.coordinates import Convention
 from landfit.formats.common.instances import confidences
 from landfit.formats.common.numbers import listed, parse_lines, scores_in
-from landfit.formats.common.paths import clean_name, fold, visible_files
+from landfit.formats.common.paths import clean_name, fold
 from landfit.formats.common.splits import split_of
 from landfit.formats.common.table import escape, image_cell, read_table, render_table
-from landfit.formats.common.text import fault, read_text
+from landfit.formats.common.text import read_text
 from landfit.records import Dataset, Sample, Shape
 
 INDEX = "index.csv"
@@ -85,11 +85,7 @@ def read_point_files(
     file: AnnotationFile, suffix: str, read_shape: Callable[[Path], Shape], origin: int = 0
 ) -> Dataset:
     """One file, or all under a folder. `face.pts` and `face_2.pts` belong to `face.jpg`."""
-    paths = [file.path]
-    if file.path.is_dir():
-        paths = [each for each in visible_files(file.path) if each.suffix.lower() == suffix]
-    if not paths:
-        raise fault(file.path, None, f"it has no {suffix} files")
+    paths = file.members(suffix)
     names, index, records = list(map(file.name_of, paths)), Index(file), list[Record]()
     splits = {
         folder: split_of(folder) for folder in {name.partition("/")[0] for name in names if "/" in name}

@@ -1,13 +1,10 @@
 """Points that were placed on an image of another size than the one that is here."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
-from landfit.records import Box, Instance, Shape
-
-Size: TypeAlias = tuple[int, int]
+from landfit.records import Box, Instance, Shape, Size
 
 
 def overflows(shape: Shape, size: Size) -> bool:

@@ -12,7 +12,6 @@ from landfit.errors import LandfitError
 from landfit.formats.common.annotation_file import AnnotationFile
 from landfit.formats.common.assembly import Record, assemble, refusal
 from landfit.formats.common.coordinates import MARKERS, Convention
-from landfit.formats.common.paths import visible_files
 from landfit.formats.common.text import MALFORMED, fault
 from landfit.morphometrics.curves import RESAMPLED, resample, sizes_in
 from landfit.records import MAX_COORDINATE, Contour, Curve, Dataset, Scheme, Shape
@@ -32,13 +31,6 @@ class Tracing(NamedTuple):
     """Its points are the landmarks, or None if it has neither landmarks nor curves."""
     curves: Mapping[str, Shape] = {}
     """By name. A curve with no points is absent, and one that is not here is not yet labelled."""
-
-
-def specimen_files(file: AnnotationFile, suffix: str) -> list[Path]:
-    """The file, or those under the folder. They are read together, so that their curves get equal sizes."""
-    if not file.path.is_dir():
-        return [file.path]
-    return [each for each in visible_files(file.path) if each.suffix.lower() == suffix]
 
 
 def assemble_tracings(

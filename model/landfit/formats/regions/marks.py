@@ -14,14 +14,13 @@ from landfit.formats.regions.tags import (
     OCCLUDED,
     Point,
     Region,
-    Size,
     Tags,
     fill_gaps,
     on_image,
     vector_contours,
     vertex_name,
 )
-from landfit.records import MAX_COORDINATE, Box, Scheme
+from landfit.records import MAX_COORDINATE, Box, Scheme, Size
 from landfit.schemes import BUILT_IN, load_scheme
 
 BOX_TYPES = ("rectanglelabels", "rectangle")

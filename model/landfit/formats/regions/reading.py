@@ -11,8 +11,8 @@ from landfit.formats.common.grouping import Mark, group_marks
 from landfit.formats.common.instances import unlabelled
 from landfit.formats.common.text import reading
 from landfit.formats.regions.marks import read_marks
-from landfit.formats.regions.tags import DEFAULT_TAGS, Region, Size, Tags
-from landfit.records import Instance, PointState, Scheme
+from landfit.formats.regions.tags import DEFAULT_TAGS, Region, Tags
+from landfit.records import Instance, PointState, Scheme, Size
 
 
 class Result(NamedTuple):

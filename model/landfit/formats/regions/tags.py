@@ -19,7 +19,6 @@ OVERRULES = "overrules"
 """In the `meta` of the editor's regions: the ids of the annotations that it showed, with spaces between."""
 
 Region: TypeAlias = Mapping[str, Any]
-Size: TypeAlias = tuple[int, int]
 Point: TypeAlias = tuple[float, float]
 _OTHER_TAGS = ("image", "kp", "occluded", "box", "verdict")
 

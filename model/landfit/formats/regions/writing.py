@@ -14,12 +14,11 @@ from landfit.formats.regions.tags import (
     DEFAULT_TAGS,
     OCCLUDED,
     Point,
-    Size,
     Tags,
     on_image,
     vector_contours,
 )
-from landfit.records import Box, Instance, PointState, Scheme
+from landfit.records import Box, Instance, PointState, Scheme, Size
 
 
 def to_regions(
