@@ -46,9 +46,9 @@ def draw(
     chosen, report = to_draw(dataset, images, scheme, split, image_folder), Report()
     with progress() as show:
         if kind == ".mp4":
-            from landfit.drawing.film import draw_film
+            from landfit.drawing.video import draw_video
 
-            drawn = counted(draw_film(chosen, output, overwrite, report, show, fps), "frame")
+            drawn = counted(draw_video(chosen, output, overwrite, report, show, fps), "frame")
         elif kind in (".html", ".htm"):
             from landfit.drawing.page import draw_page
 

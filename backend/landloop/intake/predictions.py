@@ -91,7 +91,7 @@ def match_tasks(store: Store, ledger: ProjectLedger) -> Report:
 
 def _entry(sample: Sample, key: str, size: Size | None, source: str) -> ExternalEntry:
     instances = tuple(
-        each.replace(id="", placed=np.zeros_like(each.placed), score=each.sureness, source=source)
+        each.replace(id="", placed=np.zeros_like(each.placed), score=each.overall_confidence, source=source)
         for each in sample.instances
         if each.known.any()
     )

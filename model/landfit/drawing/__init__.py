@@ -1,1 +1,1 @@
-"""Shapes drawn on their images: into a `folder`, a `page` or a `film`, all with the same `pen`."""
+"""Shapes drawn on their images: into a `folder`, a `page` or a `video`, all with the same `pen`."""

@@ -65,15 +65,17 @@ def draw_page(
     return len(samples)
 
 
-def _sureness(sample: Sample) -> float | None:
+def _least_confidence(sample: Sample) -> float | None:
     """Its most doubtful object's."""
-    return min((sure for each in shapes_in([sample]) if (sure := each.sureness) is not None), default=None)
+    return min(
+        (sure for each in shapes_in([sample]) if (sure := each.overall_confidence) is not None), default=None
+    )
 
 
 def _rank(sample: Sample) -> float:
     """The unfitted come first, and shapes that no model has scored last."""
-    sureness = _sureness(sample)
-    return -1 if not shapes_in([sample]) else 2 if sureness is None else sureness
+    confidence = _least_confidence(sample)
+    return -1 if not shapes_in([sample]) else 2 if confidence is None else confidence
 
 
 def _picture(sample: Sample, pen: Pen) -> bytes:
@@ -101,13 +103,13 @@ def _card(sample: Sample, picture: str | ImageError, scheme: Scheme, here: Path)
     }.items():
         if names := [scheme.points[point] for point in np.flatnonzero(np.any(points, axis=0))]:
             notes.append(f"{what} {first_few(names)}.")
-    sureness = _sureness(sample)
+    confidence = _least_confidence(sample)
     return {
         "name": sample.name or sample.image.name,
         "picture": picture if isinstance(picture, str) else "",
         "file": _address(relative_path(file, here)),
         "objects": len(shapes),
-        "score": None if sureness is None else round(sureness, 3),
+        "score": None if confidence is None else round(confidence, 3),
         "note": " ".join(filter(None, notes)),
         "fields": " · ".join(f"{name} {value}" for name, value in fields.items()),
     }

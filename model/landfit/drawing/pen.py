@@ -74,8 +74,8 @@ class Pen:
         """`placing` takes an image's points to their places in `pixels`."""
         for instance in (each for each in instances if each.known.any()):
             shape, own = placing(instance.shape), self._colours.get(instance.id)
-            box, sureness = Box.around(shape), instance.sureness
-            doubtful = sureness is not None and sureness < DOUBTFUL
+            box, confidence = Box.around(shape), instance.overall_confidence
+            doubtful = confidence is not None and confidence < DOUBTFUL
             unit = max(1, min(pixels.shape[:2]) / 500)
             radius = float(np.clip(max(box[2:]) / np.sqrt(len(shape)) / 12, 1.5 * unit, 3 * unit))
             for colour, pairs in self._edges.items():
@@ -83,7 +83,7 @@ class Pen:
                 dashes = lines + 0.3 * (lines[:, ::-1] - lines)
                 strokes(pixels, dashes if doubtful else lines, own or colour, radius / 2.5)
             _points(pixels, instance, shape, [own] * len(shape) if own else self._by_point, radius)
-            if text := " ".join([instance.id] * bool(own) + [f"{sureness or 0:.2f}"] * doubtful):
+            if text := " ".join([instance.id] * bool(own) + [f"{confidence or 0:.2f}"] * doubtful):
                 caption(pixels, text, (box.x, box.y - 3 * radius), own or _WHITE)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from landfit.errors import ImageError, LandfitError
 from landfit.evaluation.fits import fit_objects
 from landfit.evaluation.objects import as_dataset, assign_folds, grouped, labelled_objects, size_of
-from landfit.evaluation.residuals import Fault, Kind, ResidualModel, point_groups
+from landfit.evaluation.residuals import Fault, Kind, ResidualModel, shifted_groups
 from landfit.fitting.geometry import Pose, distances, middle, typical_shape
 from landfit.fitting.linear import MAD_TO_SD, known_mean
 from landfit.fitting.threads import Progress, portion, silent
@@ -99,12 +99,12 @@ def judge(scheme: Scheme, shapes: Doubles, fits: Doubles, folds: Indices) -> lis
     surprise = np.array([models[fold].surprise(each) for fold, each in zip(folds, residuals, strict=True)])
     usual = np.maximum(np.median(surprise, axis=0), np.median(surprise) / 2 + 1e-9)
     # The worst point, the worst part and the whole shape each have a scale of their own.
-    sections = np.split(surprise / usual, [len(scheme), len(point_groups(scheme)) - 1], axis=1)
+    sections = np.split(surprise / usual, [len(scheme), len(shifted_groups(scheme)) - 1], axis=1)
     scores = np.max([_standardised(each.max(axis=1)) for each in sections if each.size], axis=0)
     relabelling = np.array(
         [models[fold].relabelling(*pair) for fold, *pair in zip(folds, shapes, fits, strict=True)]
     )
-    scores = np.minimum(scores, surprise.max(axis=1) - 1.5)  # the worst of a near-perfect set is still fine
+    scores = np.minimum(scores, surprise.max(axis=1) - 1.5)  # The worst of a near-perfect set is fine.
     scores = np.where(relabelling > 0, np.maximum(scores, 2 * np.log1p(relabelling)), scores)
     return [
         (float(score), models[fold].explain(shape, fit, usual) if score >= SUSPECT else [])

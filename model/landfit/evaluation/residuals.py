@@ -28,8 +28,8 @@ class Fault(NamedTuple):
     points: tuple[int, ...]
 
 
-def point_groups(scheme: Scheme) -> list[tuple[int, ...]]:
-    """Each point, then each part, then the whole shape."""
+def shifted_groups(scheme: Scheme) -> list[tuple[int, ...]]:
+    """The groups of points that may have been misplaced together: each point, each part, and all."""
     everything = tuple(range(len(scheme)))
     return [*((point,) for point in everything), *scheme.parts.values(), everything]
 
@@ -58,7 +58,7 @@ class ResidualModel:
         covariance = (1 - shrinkage) * standard.T @ standard / count + shrinkage * np.eye(width)
         covariance *= np.outer(spread, spread)
 
-        groups = point_groups(scheme)
+        groups = shifted_groups(scheme)
         shifts = np.zeros((len(groups), 2, len(scheme), 2))
         for shift, group in zip(shifts, groups, strict=True):
             shift[:, group] = np.eye(2)[:, None]
@@ -80,7 +80,7 @@ class ResidualModel:
 
     def explain(self, annotation: Shape, fit: Shape, usual: Doubles) -> list[Fault]:
         """Undo, one by one, the fault that leaves the most likely residual. `usual` is the usual surprise."""
-        groups = point_groups(self.scheme)
+        groups = shifted_groups(self.scheme)
         if _is_reflected(annotation, fit):
             return [Fault("mirrored", groups[-1])]
         faults: list[Fault] = []

@@ -22,16 +22,19 @@ from landfit.records import Box, Doubles, Fit, Shape, tolerance
 
 FLOW_SIZE, FLOW_MARGIN, FLOW_WINDOW = 90, 48, 15
 """The flow sees an object at this size in pixels, with this margin, through a window this wide."""
-FLOW_ERROR = 0.02  # Its standard deviation, as a share of the object's size.
-DOUBT = 1.5  # Two fits agree within their tolerance, plus so many times the check's uncertainty.
-LAPSE = 1.0  # A frame whose mismatch exceeds that of both ends by so much has lost its object.
-EMPTY_SPAN = 8  # Where no object is in view, one frame in so many is searched.
-MEMORY = 300  # The frames for which a lost object's id is kept for it.
-PACE = 0.25  # How far it may go in each of them, as a share of its size.
+FLOW_ERROR = 0.02  # The standard deviation of its error in a point, as a share of the object's size.
+AGREEMENT_SLACK = 1.5  # Two fits agree within `tolerance`, plus this many times the full fits' uncertainty.
+LOST_MISMATCH = 1.0
+"""A track has lost its object in a frame whose `Evidence.mismatch` is this much above that at both ends."""
+EMPTY_SPAN = 8  # While no object is in view, one frame in this many is searched.
+MAX_AGE = 300  # For how many frames a lost object keeps its id.
+MAX_SPEED = 0.25  # How far it may move in each of them, as a share of its size.
 
 
 @dataclass(frozen=True)
 class Tracker:
+    """It keeps no state, so that several parts of a video can be tracked at once."""
+
     fitter: Fitter
     every_object: bool
 
@@ -85,7 +88,7 @@ class Tracker:
         gaps = distances(forward[-len(track)].shape, track[0].shape)
         between = [*forward[1 : -len(track)], *track[:-1]][-(len(forward) - 2) :]
         usual = max(evidence_of(each).mismatch for each in (forward[0], check))
-        if any(evidence_of(each).mismatch > usual + LAPSE for each in between):
+        if any(evidence_of(each).mismatch > usual + LOST_MISMATCH for each in between):
             return []
         # A followed fit is no surer than the checks on either side, nor than its agreement with them.
         floors = np.linspace(forward[0].uncertainty, check.uncertainty, len(forward))[1:-1]  # type: ignore[arg-type]
@@ -105,11 +108,11 @@ class Identities:
 
     def assign(self, frame: int, fits: Sequence[Fit]) -> list[Fit]:
         """The fits with their ids, in the order of those."""
-        self._seen = {id: last for id, last in self._seen.items() if frame - last[0] <= MEMORY}
+        self._seen = {id: last for id, last in self._seen.items() if frame - last[0] <= MAX_AGE}
         ids, away = list(self._seen), np.array([frame - 1 - when for when, _ in self._seen.values()])[:, None]
         gaps = _gaps([fit for _, fit in self._seen.values()], fits)
-        # Those that were just in view choose first, as a lost one may be anywhere.
-        costs = np.where(away, 0.5 + gaps / (1 + PACE * away) / 2, gaps)
+        # A lost object may have gone further. It costs at least 0.5, so those in view are matched first.
+        costs = np.where(away, 0.5 + gaps / (1 + MAX_SPEED * away) / 2, gaps)
         known = {theirs: ids[ours] for ours, theirs in _pairs(costs)}
         for index, fit in enumerate(fits):
             if index not in known:
@@ -138,7 +141,7 @@ def _flowed(before: Pyramid, after: Pyramid, fit: Fit, size: float) -> Shape:
 
 
 def _agree(first: Fit, second: Fit, doubt: Doubles) -> bool:
-    apart = distances(first.shape, second.shape) > tolerance(second.shape) + DOUBT * doubt
+    apart = distances(first.shape, second.shape) > tolerance(second.shape) + AGREEMENT_SLACK * doubt
     return np.array_equal(first.known, second.known) and not apart.any()
 
 

@@ -60,7 +60,7 @@ def read_images(
 
 
 def _images_or_videos(samples: tuple[Sample, ...], report: Report) -> tuple[Sample, ...]:
-    """A folder of photos often has a clip among them, or a phone's film of each."""
+    """A folder of photos often has a clip among them, or a phone's live-photo video of each."""
     if not (images := tuple(sample for sample in samples if not is_video(sample.image))):
         return samples
     for sample in samples:

@@ -21,9 +21,9 @@ from landfit.video.reading import Video, open_video
 SPAN = 32
 """The most frames from one full fit to the next."""
 SPAN_PIXELS = 64_000_000  # A span's frames are in memory together, so large ones get shorter spans.
-SPANS_A_PART = 6  # A core takes so many at a time, and starts them with a search.
+SPANS_A_SEGMENT = 6  # A segment is what one core tracks at a time. It starts with a search.
 
-Part = dict[int, list[Fit]]
+Segment = dict[int, list[Fit]]
 """The objects in each frame that could be read."""
 
 
@@ -38,26 +38,26 @@ def fit_video(
         raise LandfitError(f"A span has at least one frame, not {span}.")
     whole, tracker = open_video(video.image), Tracker(model.fitter, every_object)
     span = max(1, min(span, SPAN_PIXELS // (whole.size[0] * whole.size[1])))
-    length, own = max(span, SPAN // 4) * SPANS_A_PART, threading.local()
+    length, own = max(span, SPAN // 4) * SPANS_A_SEGMENT, threading.local()
 
     @single_threaded_blas()
-    def fit_part(start: int, first: list[Fit] | None = None) -> Part:
-        """It shares its last frame with the next part."""
+    def fit_segment(start: int, first: list[Fit] | None = None) -> Segment:
+        """It shares its last frame with the next segment."""
         own.video = getattr(own, "video", None) or whole.copy()
         return _tracked(tracker, own.video, range(start, start + length + 1), span, first)
 
     if fork:  # The processes then start with the kernels loaded.
         with single_threaded_blas():
             _tracked(tracker, whole.copy(), range(1), span, None)
-    identities, before, starts = Identities(), Part(), range(0, len(whole), length)
-    for start, part in zip(starts, in_order(fit_part, starts, fork=fork), strict=True):
-        if not every_object and _strays(before.get(start), part.get(start)):
-            part = fit_part(start, before[start])
-        for number in (number for number in part if number not in before):
-            fits = identities.assign(number, part[number]) if every_object else part[number]
+    identities, before, starts = Identities(), Segment(), range(0, len(whole), length)
+    for start, segment in zip(starts, in_order(fit_segment, starts, fork=fork), strict=True):
+        if not every_object and _strays(before.get(start), segment.get(start)):
+            segment = fit_segment(start, before[start])
+        for number in (number for number in segment if number not in before):
+            fits = identities.assign(number, segment[number]) if every_object else segment[number]
             instances = (model.in_scheme(fit).replace(id=fit.id or "0") for fit in fits)
             yield with_fits(frame_sample(video, number), instances)
-        before = part
+        before = segment
 
 
 def doubtful_frames(
@@ -75,20 +75,20 @@ def doubtful_frames(
 
 
 def _strays(followed: list[Fit] | None, found: list[Fit] | None) -> bool:
-    """Whether a part's search has missed the object that was being followed."""
+    """Whether a segment's search has missed the object that was being followed."""
     return bool(followed and not (found and overlap(followed[0].shape, found[0].shape)))
 
 
-def _tracked(tracker: Tracker, video: Video, numbers: range, span: int, first: list[Fit] | None) -> Part:
-    part, frames = Part(), enumerate(video.frames(numbers.start, numbers.stop))
+def _tracked(tracker: Tracker, video: Video, numbers: range, span: int, first: list[Fit] | None) -> Segment:
+    segment, frames = Segment(), enumerate(video.frames(numbers.start, numbers.stop))
     for _, run in groupby(frames, lambda each: each[1][0] - each[0]):  # Damage ends a run.
         images = ((number, _pyramid(video, frame)) for _, (number, frame) in run)
         number, image = next(images)
-        part[number], first = first or tracker.search(image), None
+        segment[number], first = first or tracker.search(image), None
         while ahead := [each for _, each in islice(images, span)]:
-            part.update(enumerate(tracker.span([image, *ahead], part[number]), number + 1))
+            segment.update(enumerate(tracker.span([image, *ahead], segment[number]), number + 1))
             number, image = number + len(ahead), ahead[-1]
-    return part
+    return segment
 
 
 def _pyramid(video: Video, frame: VideoFrame) -> Pyramid:

@@ -90,7 +90,7 @@ class Instance:
         return np.full(len(self.shape), np.nan) if self.likelihoods is None else self.likelihoods
 
     @property
-    def sureness(self) -> float | None:
+    def overall_confidence(self) -> float | None:
         """Its score or, without one, its points' mean confidence; None if it has neither."""
         if self.score is not None:
             return self.score

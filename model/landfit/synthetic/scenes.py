@@ -42,7 +42,7 @@ def draw_faces(
         subset, expression = str(rng.choice(list(YAWS)[hard:])), str(rng.choice(list(EXPRESSIONS)))
         canvas = _backdrop(rng, SIZE)
         instance = _portray(canvas, rng, person, subset, expression, SIZE / 2, hard)
-        path = _develop(canvas, rng, Path(folder) / f"face_{seed}_{index:04}.jpg")
+        path = _exposed_and_saved(canvas, rng, Path(folder) / f"face_{seed}_{index:04}.jpg")
         fields = {
             "person": f"person_{seed}_{index % people:03}",
             "subset": subset,
@@ -61,7 +61,7 @@ def draw_group(path: Path, count: int, *, seed: int = 0) -> Sample:
         _portray(canvas, rng, invent_person(rng), "frontal", "smile", SIZE * (place + 0.5))
         for place in range(count)
     )
-    return Sample(_develop(canvas, rng, path), instances, name=path.name)
+    return Sample(_exposed_and_saved(canvas, rng, path), instances, name=path.name)
 
 
 def _backdrop(rng: np.random.Generator, width: int) -> Canvas:
@@ -94,25 +94,25 @@ def _portray(
         movement = movement._replace(open_mouth=rng.uniform(2, 2.6), raised_brows=rng.uniform(1, 2))
     pose = HeadPose(yaw, pitch, roll, rng.uniform(1.2, 1.65), x + rng.uniform(-45, 45), rng.uniform(205, 240))
     head = Head(express(person.shape, movement), person.nose_height, pose)
-    sitting = features.Sitting(canvas, person, head, rng.uniform(-1, 1), rng.uniform(-0.6, 0.6) - 1.5 * yaw)
+    portrait = features.Portrait(canvas, person, head, rng.uniform(-1, 1), rng.uniform(-0.6, 0.6) - 1.5 * yaw)
 
-    features.paint_back_hair(sitting)
-    _paint_body(sitting, rng.choice(_PALETTE) * rng.uniform(0.4, 1.1))
-    features.paint_ears(sitting)
-    features.paint_skin(sitting)
+    features.paint_back_hair(portrait)
+    _paint_body(portrait, rng.choice(_PALETTE) * rng.uniform(0.4, 1.1))
+    features.paint_ears(portrait)
+    features.paint_skin(portrait)
     if person.beard:
-        features.paint_beard(sitting)
-    features.paint_eyes(sitting)
-    features.paint_brows(sitting)
-    features.paint_mouth(sitting)
-    features.paint_nose(sitting)
-    features.paint_front_hair(sitting)
+        features.paint_beard(portrait)
+    features.paint_eyes(portrait)
+    features.paint_brows(portrait)
+    features.paint_mouth(portrait)
+    features.paint_nose(portrait)
+    features.paint_front_hair(portrait)
     if person.glasses is not None:
-        features.paint_glasses(sitting, person.glasses)
+        features.paint_glasses(portrait, person.glasses)
     if rng.random() < 0.22 or hard:
-        _cast_shadows(sitting, rng)
+        _cast_shadows(portrait, rng)
     if hard:
-        _paint_leaves(sitting, rng)
+        _paint_leaves(portrait, rng)
 
     tight = Box.around(head.points)  # a detector's box: square, and off by 5%
     side = np.sqrt(tight.width * tight.height) * rng.normal(1, 0.05)
@@ -120,8 +120,8 @@ def _portray(
     return Instance.from_shape(head.points, box=Box(*map(float, (*corner, side, side))))
 
 
-def _paint_body(sitting: features.Sitting, clothes: Colour) -> None:
-    canvas, head, mm = sitting.canvas, sitting.head, sitting.mm
+def _paint_body(portrait: features.Portrait, clothes: Colour) -> None:
+    canvas, head, mm = portrait.canvas, portrait.head, portrait.mm
 
     def both_sides(half: list[tuple[float, float]]) -> Curve:
         return head.facing(np.concatenate([np.array(half[::-1]) * (-1, 1), half]), roll=0.5)
@@ -130,39 +130,39 @@ def _paint_body(sitting: features.Sitting, clothes: Colour) -> None:
     neck = spline(both_sides([(18, 166), (44, 146), (50, 128), (44, 106), (45, 30)]))
     canvas.paint(shoulders, clothes)
     canvas.paint(spline(both_sides([(20, 174), (50, 152), (57, 129), (44, 120)])), clothes * 0.78)
-    canvas.paint(neck, sitting.person.skin * (0.93, 0.89, 0.87))
-    cast = head.points[:17] + np.array([-8 * sitting.light, 11]) * mm
-    canvas.paint(cast, sitting.shadow, 0.6, blur=4 * mm, inside=neck)
+    canvas.paint(neck, portrait.person.skin * (0.93, 0.89, 0.87))
+    cast = head.points[:17] + np.array([-8 * portrait.light, 11]) * mm
+    canvas.paint(cast, portrait.shadow, 0.6, blur=4 * mm, inside=neck)
 
 
-def _cast_shadows(sitting: features.Sitting, rng: np.random.Generator) -> None:
+def _cast_shadows(portrait: features.Portrait, rng: np.random.Generator) -> None:
     """Sunlight through a window frame: edges that belong to no feature."""
     along = np.exp(1j * rng.uniform(0, np.pi))
     bar = np.array([-900, 900, 900 + 1j * (width := rng.uniform(25, 60)), -900 + 1j * width])
     bars = [(bar + 1j * (offset + rng.uniform(-20, 20))) * along for offset in (-150, -50, 50, 150)]
-    shadows = [sitting.head.facing(each.view(np.float64).reshape(-1, 2)) for each in bars]
-    sitting.canvas.paint(shadows, (30, 24, 50), rng.uniform(0.18, 0.32), blur=3)
+    shadows = [portrait.head.facing(each.view(np.float64).reshape(-1, 2)) for each in bars]
+    portrait.canvas.paint(shadows, (30, 24, 50), rng.uniform(0.18, 0.32), blur=3)
 
 
-def _paint_leaves(sitting: features.Sitting, rng: np.random.Generator) -> None:
+def _paint_leaves(portrait: features.Portrait, rng: np.random.Generator) -> None:
     """A twig in front of the face, whose leaves hide a part of its outline."""
-    tip, nose = (complex(*sitting.head.points[point]) for point in (rng.integers(17), 30))
+    tip, nose = (complex(*portrait.head.points[point]) for point in (rng.integers(17), 30))
     along = np.exp(1j * (np.angle(tip - nose) + rng.uniform(-0.7, 0.7)))
     leaf = np.array([0, 0.3 + 0.2j, 0.7 + 0.15j, 1, 0.7 - 0.15j, 0.3 - 0.2j])
 
     def curve(points: NDArray[np.complex128]) -> Curve:
         return points.view(np.float64).reshape(-1, 2)
 
-    sitting.canvas.paint(curve(tip + np.array([0, SIZE * along])), (84, 64, 44), width=3)
+    portrait.canvas.paint(curve(tip + np.array([0, SIZE * along])), (84, 64, 44), width=3)
     for index in range(9):
         turn = -along * np.exp(1j * (-1) ** index * rng.uniform(0.5, 1.1))
-        outline = tip + sitting.mm * (20 * index * along + rng.uniform(38, 55) * turn * leaf)
-        sitting.canvas.paint(
+        outline = tip + portrait.mm * (20 * index * along + rng.uniform(38, 55) * turn * leaf)
+        portrait.canvas.paint(
             spline(curve(outline), closed=True), np.array([70, 128, 62]) * rng.uniform(0.6, 1.3)
         )
 
 
-def _develop(canvas: Canvas, rng: np.random.Generator, path: Path) -> Path:
+def _exposed_and_saved(canvas: Canvas, rng: np.random.Generator, path: Path) -> Path:
     """Expose the picture a little warm or cool, light or dark, and save it."""
     gain = rng.uniform(0.93, 1.04) + rng.normal(0, 0.025) * np.array([1, 0, -1])
     pixels = cv2.GaussianBlur(cv2.transform(canvas.pixels, np.diag(gain)), (3, 3), rng.uniform(0.4, 0.7))

@@ -11,9 +11,10 @@ from landfit.errors import ImageError
 from landfit.records import Doubles, Floats, Pixels
 from landfit.video.reading import Video
 
-CANDIDATES = 240
+CANDIDATES = 240  # How many frames are decoded to choose from.
 FEWEST_KEYFRAMES = 80  # With so many, only they are candidates, which spares decoding the rest.
-THUMBNAIL, SCENE, CROP = (128, 96), (32, 24), 33  # Sizes in pixels.
+THUMBNAIL, SCENE, CROP = (128, 96), (32, 24), 33
+"""In pixels: a frame as it is decoded, as whole frames are compared, and the crop round what moves."""
 NOISE = 6  # A change of so many grey levels may be the codec's alone.
 
 
@@ -40,9 +41,10 @@ def thumbnail(pixels: Pixels) -> Floats:
 
 
 def most_varied(thumbnails: Sequence[Floats], count: int) -> list[int]:
-    """Greedy k-medoids: each choice brings the pictures nearest to a chosen one. More add to the same few.
+    """Greedy k-medoids: each choice most reduces all pictures' distances to their nearest chosen one.
 
-    Pictures differ by their scene, and by the pose of whatever moves in it.
+    So a larger `count` only adds to the same choices. Pictures differ by their scene, and by the pose of
+    whatever moves in it.
     """
     if len(thumbnails) <= count:
         return list(range(len(thumbnails)))

@@ -49,6 +49,7 @@ class Video:
         if first is None:
             raise ImageError(f"The video {path} has no frame that can be read.")
         matrix = first.side_data.get("DISPLAYMATRIX")
+        # A phone stores its frames as its sensor saw them, with a matrix that turns them for the player.
         self._turn = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]] if matrix else (1, 0, 0, 1)
         self._stored_size = first.width, first.height
         self._rewind()

@@ -9,10 +9,10 @@ from PIL import Image
 from landfit import LandfitError
 from landfit.drawing import page
 from landfit.drawing.choosing import to_draw
-from landfit.drawing.film import draw_film
 from landfit.drawing.folder import draw_folder
 from landfit.drawing.pen import Pen
 from landfit.drawing.unfitted import REASON, load_unfitted, save_unfitted, with_reason
+from landfit.drawing.video import draw_video
 from landfit.fitting.threads import silent
 from landfit.formats import Report, write_dataset
 from landfit.records import Contour, Dataset, Instance, Sample, Scheme
@@ -77,7 +77,7 @@ def test_a_film_keeps_every_frame_and_each_id_its_colour(tmp_path):
     left, right = pair(id="ann"), pair((50, 15), id="bob")
     objects = {3: (left, right), 20: (right, left), 21: (right,), 99: (left,)}
     samples = tuple(Sample(frame_path(video, number), each) for number, each in objects.items())
-    assert draw_film(Dataset(SCHEME, samples), tmp_path / "out.mp4", False, report := Report(), silent) == 30
+    assert draw_video(Dataset(SCHEME, samples), tmp_path / "out.mp4", False, report := Report(), silent) == 30
     film = Video(tmp_path / "out.mp4")
     frames = [film.pixels(frame) for _, frame in film.frames()]
     assert list(map(number_in, frames)) == list(range(30)) and (film.rate, film.size) == (25, (128, 96))
@@ -95,13 +95,13 @@ def test_a_damaged_frame_keeps_its_place(tmp_path):
     content[start : start + size] = b"\xff" * size
     video.write_bytes(content)
     dataset, report = Dataset(SCHEME, (Sample(frame_path(video, 0), (pair(),)),)), Report()
-    assert draw_film(dataset, tmp_path / "out.mp4", False, report, silent) == 40
+    assert draw_video(dataset, tmp_path / "out.mp4", False, report, silent) == 40
     assert number_in(Video(tmp_path / "out.mp4").read(39)) == 39 and "Damaged frames" in str(report)
 
 
 def test_still_images_of_any_size_make_a_film(tmp_path):
     samples = photo(tmp_path / "a.png", pair()), photo(tmp_path / "b.png", pair((44, 70)), size=(128, 192))
-    draw_film(Dataset(SCHEME, samples), tmp_path / "out.mp4", False, Report(), silent, 5)
+    draw_video(Dataset(SCHEME, samples), tmp_path / "out.mp4", False, Report(), silent, 5)
     film = Video(tmp_path / "out.mp4")
     assert (len(film), film.rate) == (2, 5) and colour_at(film.read(1), (64, 70)).max() > 150
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from landfit.fitting.tracking import MEMORY, Identities
+from landfit.fitting.tracking import MAX_AGE, Identities
 from landfit.formats import read_images
 from landfit.metrics import shape_error
 from landfit.models import videos
@@ -52,7 +52,7 @@ def test_two_faces_keep_their_ids_as_they_change_sides(model, strangers, tmp_pat
 
 
 def test_one_track_stays_on_its_face_when_a_clearer_one_comes(model, faces, strangers, tmp_path, monkeypatch):
-    monkeypatch.setattr(videos, "SPANS_A_PART", 1)
+    monkeypatch.setattr(videos, "SPANS_A_SEGMENT", 1)
     script = [
         [(strangers.samples[0], (110, 160), 12, 0.7), *[(faces.samples[0], (420, 160), 0, 1.5)] * (t > 2)]
         for t in range(26)
@@ -82,4 +82,4 @@ def test_an_id_waits_for_its_object_and_is_never_given_to_another():
     assert ids(1, 98) == {98: "1"}
     assert ids(2, 500, 96) == {96: "1", 500: "2"}
     assert ids(3, 94) == {94: "1"} and ids(20, 30, 95) == {30: "0", 95: "1"}
-    assert ids(21 + MEMORY, 30) == {30: "3"}
+    assert ids(21 + MAX_AGE, 30) == {30: "3"}

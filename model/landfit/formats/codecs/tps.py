@@ -39,7 +39,7 @@ _TRACK = "instance_id"
 class _Block(NamedTuple):
     """The landmarks, or one curve or outline."""
 
-    announced: str
+    stated_count: str
     closed: bool
     lines: list[tuple[int, str]]
 

@@ -16,7 +16,7 @@ from landfit.records import Dataset, Scheme
 KIND, SCORE = "landloop_kind", "instance_score"
 """The keys of an object's class and score among its marks' details. Any others become fields."""
 CONFIDENCE = "confidence"
-"""The key of a point's own."""
+"""The key of a point's confidence, in a CVAT attribute or a region's `meta`."""
 
 
 class Named(NamedTuple):

@@ -31,10 +31,11 @@ from landfit.system import relative_path
 from landfit.video.paths import FRAME, VIDEO, is_video
 
 SCORER, UNIQUE = "scorer", "unique_bodyparts"
-"""Fields."""
+"""The fields that keep who labelled a table, and an image's unique bodyparts."""
 SINGLE = "single"
 """The individual that has the unique bodyparts."""
 US = "landloop"
+"""The scorer of a table whose dataset names none."""
 MAX_INDIVIDUALS = 100
 """With more ids than this, and than any image has objects, a table would be mostly empty columns."""
 _COORDS = {"x": 0, "y": 1, "likelihood": 3}  # As in a record's points.

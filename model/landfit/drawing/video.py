@@ -24,7 +24,7 @@ STILLS_A_SECOND = 2
 LARGEST_STILL = 1920
 
 
-def draw_film(
+def draw_video(
     dataset: Dataset,
     out: Path,
     overwrite: bool,
@@ -39,11 +39,13 @@ def draw_film(
     )
     videos = [video for video, _ in sources if video is not None]
     total, done = sum(1 if video is None else len(video) for video, _ in sources), 0
-    film = _Film(Pen(dataset), videos[0].size if videos else _still_size(sources[0][1][0]), report)
+    maker = _FrameMaker(Pen(dataset), videos[0].size if videos else _still_size(sources[0][1][0]), report)
 
     def frames() -> Iterator[Pixels]:
         nonlocal done
-        parts = (film.still(rows[0]) if video is None else film.video(video, rows) for video, rows in sources)
+        parts = (
+            maker.still(rows[0]) if video is None else maker.video(video, rows) for video, rows in sources
+        )
         for done, pixels in enumerate(chain.from_iterable(parts), 1):
             progress("Drawing", min(1, done / total))
             yield pixels
@@ -79,7 +81,7 @@ def _still_size(sample: Sample) -> tuple[int, int]:
     return width, height
 
 
-class _Film:
+class _FrameMaker:
     """Makes frames of one size."""
 
     def __init__(self, pen: Pen, size: tuple[int, int], report: Report) -> None:
