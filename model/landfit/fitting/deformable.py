@@ -32,8 +32,8 @@ from landfit.methods import Adaptable, Level, load_method
 from landfit.metrics import nearly_same
 from landfit.records import Box, Fit, Floats, Shape
 
-FINE_GAIN = 0.085  # By so much must a finished fit's match exceed the least that a rough one needs.
-OTHER_HAND = 0.03  # By so much must a mirror image match better.
+FINE_GAIN = 0.085  # A finished fit is an object if its `Locator.match` is this far above `Locator.floor`.
+OTHER_HAND = 0.03  # The margin by which the mirror image's match must be higher, for it to be chosen.
 MAX_GROUP_SHAPES = 200
 MAX_TURN = 0.2  # Between the frames of a summary and of the model that uses it, in radians.
 

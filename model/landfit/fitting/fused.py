@@ -34,9 +34,12 @@ The deformable model cannot tell when it has failed on either."""
 SIGHTINGS_KEPT = 16
 FOLLOWED = 0.8  # An object that a track has led to needs only this share of the usual least likeness.
 UNSURE = 0.03  # A point whose votes spread this far, as a share of the object's size, follows pins fully.
-FIRM, LOOSE = 2, 30  # The doubt in a sighting's points as pins pull them, on rigid objects and on limbs.
-FAR, TAKEN = 0.12, 0.04  # A pin that moves so far claims a place so wide.
-PIN_ODDS = 4.0  # The log odds that such a pin is worth to another point.
+FIRM, LOOSE = 2, 30
+"""Factors on the variances of a sighting's points while pins pull them: on rigid objects, and on limbs."""
+FAR, TAKEN = 0.12, 0.04
+"""Shares of the object's size. A pin further than the first from its point shows that limbs were confused,
+and the other points then avoid the votes within the second of it."""
+PIN_ODDS = 4.0  # The log odds by which those votes count for less.
 
 
 @stored("fused", "deformable detector fusion")

@@ -22,8 +22,8 @@ SUPPORT = 0.03  # An unusual shape is true if this share of the others, and two 
 WHOLE = 0.2  # A shape with a larger share of wild points is wild as a whole.
 
 SIZE, GRID, POINTS = 80, 4, 32  # The extent in frame pixels, a patch's side in cells, and how many patches.
-MIN_LOOKS = 10  # Fewer objects than this have no usual look.
-STEADY = 0.45  # Nor have objects whose median correlation with the mean of the others is lower.
+MIN_LOOKS = 10  # The test of appearance needs this many objects,
+STEADY = 0.45  # and this median correlation of an object's patches with the mean of the others'.
 UNLIKE = 0.2  # Under this share of that median, a shape does not lie on the object.
 RARE = 0.1  # If a larger share of the objects is so unlike the rest, they are another kind of the object.
 

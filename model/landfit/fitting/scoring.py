@@ -14,13 +14,12 @@ from landfit.fitting.geometry import corners, extent
 from landfit.records import Box, Doubles, Fit
 
 TYPICAL_ERROR = 0.0225  # The mean point error of a fit whose evidence is ordinary, as a share of the extent.
-ACCEPTABLE = (
-    0.04  # The mean error up to which a fit is taken to be accepted, as a share of the object's size.
-)
+ACCEPTABLE = 0.04
+"""The mean error up to which a fit is taken to be accepted, as a share of the object's size."""
 USUAL_NORMALISER = 0.6  # The normaliser's length as a share of the extent, where a scheme has none.
 ORDINARY_GAP = 0.02
 SCATTER = 0.14  # The logistic scale of the true log mean error round its estimate.
-CHANCES = 9  # Points go wrong together: a shape of more has only so many independent chances to.
+CHANCES = 9  # Points err together, so a shape counts as at most this many independent points.
 
 
 class Evidence(NamedTuple):

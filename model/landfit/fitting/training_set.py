@@ -97,9 +97,7 @@ def in_scheme(dataset: Dataset, scheme: Scheme) -> Dataset:
         if len(scheme) != len(own):
             raise LandfitError(f"The dataset's {len(own)} points are not the {len(scheme)} of {scheme.name}.")
         dataset = replace(dataset, scheme=scheme)
-    blank = Instance.from_shape(
-        np.full((len(own), 2), np.nan)
-    )  # In place of a bare box, which has no points.
+    blank = Instance.from_shape(np.full((len(own), 2), np.nan))  # For a bare box, which has no points.
     samples = (
         replace(row, instances=tuple(x if len(x.shape) else blank for x in row.instances)) for row in dataset
     )

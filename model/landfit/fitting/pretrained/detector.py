@@ -24,11 +24,11 @@ FAINT = 0.02  # A peak of the finder's counts if it is this share of the highest
 PROPOSALS = 2  # The finder's peaks that get a close view, before a search gives up.
 UNTESTED = 0.45  # The likeness to expect of a new object, when the labels were too few to hold any out.
 USUALS, FLOORS = (0.45, 0.6, 0.8), (0.27, 0.31, 0.45)
-"""For objects of these usual likenesses, the least likeness of an object. Others lie between."""
+"""The least likeness that counts as an object, interpolated from the likeness of a typical one."""
 SURE = 0.8  # A likeness of this share of the usual one ends a search.
 DOUBT = 0.62  # A point with less support than this gets a second view.
 LOST = 0.045  # Another fitter's fit with so large an expected error may well lie on something else.
-OTHER_HAND = 0.02  # By so much must a mirror image be more like the object.
+OTHER_HAND = 0.02  # The margin by which the mirror image's merit must be higher, for it to be chosen.
 BOX_SIZE, BOX_REACH = 0.5, 0.45
 """A box's size in a wide view, against that in a close one; and how far off its middle its object may be."""
 

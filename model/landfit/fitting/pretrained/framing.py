@@ -25,9 +25,8 @@ from landfit.records import Box, Doubles, Labelled, Shape
 
 CELLS = 256  # In a view, whatever its proportions.
 MAX_WIDE_CELLS = 1024
-SMALLEST = (
-    0.16  # A wide view has enough cells for a usual object to be this share of its size in a close one.
-)
+SMALLEST = 0.16
+"""A wide view has enough cells for a usual object to be this share of its size in a close one."""
 MAX_ASPECT = 2.0
 MAX_STRAY = 0.6  # A point further from its mean place counts as only so far, or one odd shape would decide.
 FIRM, MAX_LOOSENESS = 0.125, 2.0  # Up to that mean variability, an object's pose is well defined.

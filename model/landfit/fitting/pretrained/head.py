@@ -8,12 +8,9 @@ from landfit.fitting.storage import stored
 from landfit.records import Floats
 
 WIDTH = 64
-DILATIONS = (
-    1,
-    2,
-    4,
-)  # Of its 3x3 convolutions. A cell that sees its surroundings can tell left paw from right.
-WHOLE = np.ones((len(DILATIONS), 1), np.float32)
+DILATIONS = (1, 2, 4)
+"""Of its 3x3 convolutions. A cell that sees its surroundings can tell left paw from right."""
+WHOLE = np.ones((len(DILATIONS), 1), np.float32)  # The `gains` that leave no convolution out.
 
 
 class Outputs(NamedTuple):

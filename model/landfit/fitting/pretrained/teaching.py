@@ -38,8 +38,8 @@ LABEL_COUNTS, CLOSE_VIEWS = (1, 5, 20, 100, 300), (64, 110, 200, 400, 600)
 WIDE_SHARE = 0.4  # Wide views for each close one, times the objects' looseness.
 STEPS_PER_VIEW = 2.5
 CAUTIOUS, BOLD = 8, 20
-"""A head is kept from learning its labels by heart if they are as few as the first, and not from the second.
-With more, that costs it the context that tells limbs apart."""
+"""Numbers of labels: regularisation is full up to the first, against overfitting, and least from the second,
+where it would cost a head the context that tells limbs apart."""
 NEW_VIEWS, MAX_NEW_VIEWS, OLD_VIEWS = 6, 96, 36
 """In an update: the close views of each new label and of them all, and those of older labels beside them."""
 UPDATE_EFFORT, UPDATE_RATE = 0.3, 0.15
