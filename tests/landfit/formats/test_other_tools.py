@@ -132,6 +132,12 @@ def test_points_follow_a_resized_image_unless_its_stated_size_is_wrong(tmp_path)
         placed(10, width=64, height=64)
 
 
+def test_a_scale_follows_a_resized_image(tmp_path):
+    labels = coco([(1, [10, 20, 2])], {1: []}, width=WIDTH * 2, height=HEIGHT * 2, fields={"scale": "0.1"})
+    data, _ = read_files(tmp_path, {"in.json": labels, "a.png": None})
+    assert data.samples[0].fields["scale"] == "0.2"
+
+
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
 def test_points_from_a_tool_that_ignored_exif_are_turned(tmp_path, orientation):
     stored = np.zeros((20, 30), np.uint8)

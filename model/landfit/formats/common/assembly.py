@@ -22,6 +22,7 @@ from landfit.formats.common.report import in_words
 from landfit.formats.common.sizes import overflows, resized, turned
 from landfit.formats.common.text import fault
 from landfit.images import image_size, is_image, storage_of
+from landfit.morphometrics.scales import SCALE, scale_of
 from landfit.records import MAX_COORDINATE, Box, Dataset, Instance, PointState, Sample, Scheme, Size
 from landfit.text import counted
 from landfit.video.paths import FRAME, is_video
@@ -151,8 +152,18 @@ class _Assembly:
                 if is_video(image) and (number := record.fields.get(FRAME)):
                     sample = frame_sample(sample, _frame_number(number))
                 instances = () if record.points is None else (self._instance(row, record, sample.image),)
-                samples.append(Sample(sample.image, instances, sample.fields, sample.name))
+                fields = self._with_own_scale(sample, record.size)
+                samples.append(Sample(sample.image, instances, fields, sample.name))
         return gather(samples)
+
+    def _with_own_scale(self, sample: Sample, stated: Size | None) -> Mapping[str, str]:
+        """The fields, with the scale of the image that is here, if that is a resized copy."""
+        if not (stated and self.sizes_hold and (scale := scale_of(sample.fields))):
+            return sample.fields
+        size = self.size_of(sample.image) or stated
+        if max(size) == max(stated):
+            return sample.fields
+        return {**sample.fields, SCALE: f"{scale * max(stated) / max(size):.10g}"}
 
     def _find_images(self) -> list[tuple[Path, str]]:
         """Each record's image and its name. One that is not found keeps the path as written."""
