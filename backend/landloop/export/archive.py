@@ -24,7 +24,9 @@ def write_archive(
     ledger, warning = catch_up(sync, ledger)
     with scratch_folder(sync.workspace.root) as scratch:
         folder = scratch / "dataset"
-        export_project(sync, ledger, Selection(), folder, format, stale=bool(warning), images="link")
+        export_project(
+            sync, ledger, Selection(), folder, format, stale=bool(warning), images="link", movable=True
+        )
         with ZipFile(stream, "w", strict_timestamps=False) as archive:
             for file in sorted(folder.rglob("*")):
                 image = is_image(file) or is_video(file)

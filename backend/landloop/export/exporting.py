@@ -46,6 +46,7 @@ def export_project(
     images: ImageMode = None,
     splits: Shares | None = None,
     overwrite: bool = False,
+    movable: bool = False,
 ) -> str:
     """Write the dataset and its card, and say what was written."""
     format_to_write(out, format)  # Refuse an unknown one before any work.
@@ -84,7 +85,7 @@ def export_project(
     if any(sample.image.is_relative_to(store) and sample.image.is_file() for sample in dataset):
         images = "copy"  # An export must not point into a cache.
     summary = export_dataset(
-        dataset, out, format, images=images, splits=splits, overwrite=overwrite, card=card
+        dataset, out, format, images=images, splits=splits, overwrite=overwrite, card=card, movable=movable
     )
     return "\n".join([str(summary), *said])
 

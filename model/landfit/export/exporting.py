@@ -25,6 +25,7 @@ def export_dataset(
     overwrite: bool = False,
     card: Mapping[str, str] | None = {},
     respace: bool = True,
+    movable: bool = False,
 ) -> Summary:
     """Write the dataset and its card, all or nothing.
 
@@ -32,6 +33,7 @@ def export_dataset(
     `splits` are the shares of train, val and test, for the samples that have no split.
     `card` maps more headings to their Markdown, or is None for no card.
     `respace` spaces the scheme's semilandmarks evenly along their curves.
+    `movable` is for an output that won't stay where it is written, so that it holds no absolute paths.
     """
     out = Path(out)
     if images not in (None, "copy", "link"):
@@ -40,7 +42,9 @@ def export_dataset(
     dataset = evenly_spaced(dataset) if respace else dataset
     given, dataset = dataset, with_splits(dataset, splits) if splits else dataset
     per_split = bool(splits and kind.suffix) and kind.name != "csv"
-    writer = Writer(dataset, out, kind.name, images=images, upright=True, per_split=per_split)
+    writer = Writer(
+        dataset, out, kind.name, images=images, upright=True, per_split=per_split, movable=movable
+    )
     summary = writer.summary
     if splits:
         summary = replace(summary, notes=(*describe_splits(given, writer.dataset, splits), *summary.notes))

@@ -50,6 +50,7 @@ class Writer:
     """The plan of one output: a file if the path has a suffix and the format fits in one, else a folder.
 
     `images` and `upright` are as in `ImagePlan`. `per_split` makes a file for each split.
+    `movable` names the images from the output's folder, even in a format whose readers want absolute paths.
     """
 
     def __init__(
@@ -61,9 +62,11 @@ class Writer:
         images: ImageMode = None,
         upright: bool = False,
         per_split: bool = False,
+        movable: bool = False,
     ) -> None:
         kind = format_to_write(path, format)
-        self.format = kind = kind.variant(dataset, path) if kind.variant else kind
+        kind = kind.variant(dataset, path) if kind.variant else kind
+        self.format = kind = replace(kind, absolute_paths=False) if movable else kind
         dataset = dataset.with_samples(_in_scheme(sample, len(dataset.scheme)) for sample in dataset)
         path = path.resolve()
         if not kind.suffix and path.name in ("data.yaml", "config.yaml"):

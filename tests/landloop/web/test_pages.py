@@ -161,6 +161,7 @@ def test_the_download_is_a_dataset_with_its_card(desk, client, kind, tmp_path):
     )
     assert sample.image.read_bytes() == desk.face.image.read_bytes()
     np.testing.assert_allclose(sample.instances[0].shape, desk.face.instances[0].shape, atol=0.51)
+    assert not any(desk.workspace.root.as_posix().encode() in whole.read(name) for name in whole.namelist())
     card = whole.read("README.md").decode()
     assert all(words in card for words in ("accepted-on-sheet", "## Quality control", "could not be read"))
     needed = [name for name in whole.namelist() if kind in ("yolo", "tps") or not name.endswith(".jpg")]
