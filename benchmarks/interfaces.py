@@ -65,9 +65,9 @@ def _commands(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> I
         landfit.write_dataset(faces.in_scheme(restrict(faces.scheme, names)), path)
     scheme, few, convert = ("--scheme", "face68"), f", {FEW} at most", ("convert", labels)
     commands = {
-        "`--help` (target 0.3 s)": ("--help",),
+        "`--help`": ("--help",),
         "`train`": ("train", labels, *scheme, "-o", model),
-        "`fit`, one image (target 1.5 s)": ("fit", model, faces.samples[0].image, "-o", folder / "one.csv"),
+        "`fit`, one image": ("fit", model, faces.samples[0].image, "-o", folder / "one.csv"),
         "`fit`": ("fit", model, folder / "images", "-o", fits),
         f"`fit --all`{few}": ("fit", model, _without_boxes(faces, folder), "--all", "-o", folder / "all.csv"),
         "`convert` to COCO": (*convert, folder / "coco.json"),

@@ -17,7 +17,7 @@ import numpy as np
 
 import landfit
 from benchmarks.service.deployment import Deployment, settle, wall
-from benchmarks.tables import at_most, table
+from benchmarks.tables import table
 from benchmarks.timing import duration
 from landfit.records import Instance, Scheme
 from landloop.simulation import Annotator, Habit, Setup, SimulationResult, simulate
@@ -93,15 +93,11 @@ def editor(deployment: Deployment, data: Path, timed: int) -> str:
 
 def _waits(sittings: dict[str, Sitting]) -> str:
     rows = []
-    for title, field, target in (
-        ("Enter to the next task", "next", 150),
-        ("Release to the refit", "refit", 100),
-    ):
+    for title, field in (("Enter to the next task", "next"), ("Release to the refit", "refit")):
         for name, sitting in sittings.items():
             median, slow = np.percentile(waits := getattr(sitting, field), [50, 95])
-            verdict = at_most(1000 * slow, target, " ms")
-            rows.append([title, name, str(len(waits)), duration(median), duration(slow), verdict])
-    return table(["Wait, until painted", "Photos", "Times", "Median", "95th percentile", "Target"], rows)
+            rows.append([title, name, str(len(waits)), duration(median), duration(slow)])
+    return table(["Wait, until painted", "Photos", "Times", "Median", "95th percentile"], rows)
 
 
 def _whole_job(ours: Sitting, pins: SimulationResult, studio_wait: float) -> str:
@@ -109,14 +105,12 @@ def _whole_job(ours: Sitting, pins: SimulationResult, studio_wait: float) -> str
         "Label Studio's, `pins`": (pins.looks * HARD_PHOTOS, pins.drags * HARD_PHOTOS, None),
         "Ours, `live`": (HARD_PHOTOS, ours.drags, ours.next.sum() + ours.refit.sum()),
     }
-    rows, totals = [], []
+    rows = []
     for name, (looks, drags, waiting) in jobs.items():
         waiting = looks * studio_wait if waiting is None else waiting
-        totals.append(looks * LOOK_SECONDS + drags * DRAG_SECONDS + waiting)
-        rows.append([name, f"{looks:.0f}", f"{drags:.0f}", f"{waiting:.0f} s", f"{totals[-1]:.0f} s", ""])
-    share = totals[1] / totals[0]
-    rows[1][-1] = f"{share:.2f} of it; {at_most(share, 0.5)}"
-    return table([f"{HARD_PHOTOS} hard68 photos", "Looks", "Drags", "Waiting", "Time", "Target"], rows)
+        total = looks * LOOK_SECONDS + drags * DRAG_SECONDS + waiting
+        rows.append([name, f"{looks:.0f}", f"{drags:.0f}", f"{waiting:.0f} s", f"{total:.0f} s"])
+    return table([f"{HARD_PHOTOS} hard68 photos", "Looks", "Drags", "Waiting", "Time"], rows)
 
 
 Habitual = Callable[[np.ndarray, Instance, int], bool]

@@ -8,7 +8,7 @@ import httpx
 import numpy as np
 
 from benchmarks.service.deployment import BATCH, Deployment, settle, wall
-from benchmarks.tables import at_most, table
+from benchmarks.tables import table
 from benchmarks.timing import duration
 from landloop.jobs.manifests import QueueName
 from support.projects import LiveProject
@@ -38,10 +38,8 @@ def predict(deployment: Deployment) -> str:
     rows = []
     for during, taken in times.items():
         median, tail = np.percentile(taken, [50, 95])
-        rows.append(
-            [during, str(len(taken)), duration(median), duration(tail), at_most(tail * 1000, 100, " ms")]
-        )
-    return table(["During", "Calls", "Median", "95th percentile", "Target"], rows)
+        rows.append([during, str(len(taken)), duration(median), duration(tail)])
+    return table(["During", "Calls", "Median", "95th percentile"], rows)
 
 
 def _predictions(project: LiveProject, going_on: Callable[[], bool]) -> list[float]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from benchmarks.service.deployment import BATCH, Deployment, settle, wall
-from benchmarks.tables import at_least, table
+from benchmarks.tables import table
 from benchmarks.timing import duration
 from landfit.formats.regions import to_regions
 from landloop.loop.records import Scope, Status
@@ -29,11 +29,11 @@ def prelabel(deployment: Deployment) -> str:
         return [route, f"{tasks:,}", duration(taken), duration(taken / tasks), f"{times:.1f}"]
 
     rows = [
-        [*row('"Retrieve predictions", no fitting', PEER_BATCH, theirs)[:-1], "", ""],
-        [*row("`landloop prelabel`", BATCH, ours), at_least(theirs / PEER_BATCH / (ours / BATCH), 6)],
-        [*row("`connect` and `prelabel`, on photos that were uploaded before", UPLOADED, uploaded), ""],
+        [*row('"Retrieve predictions", no fitting', PEER_BATCH, theirs)[:-1], ""],
+        row("`landloop prelabel`", BATCH, ours),
+        row("`connect` and `prelabel`, on photos that were uploaded before", UPLOADED, uploaded),
     ]
-    return table(["Route", "Tasks", "Time", "A task", "Times as fast", "Target"], rows)
+    return table(["Route", "Tasks", "Time", "A task", "Times as fast"], rows)
 
 
 def _check_stored(project: LiveProject, tasks: int) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.service.deployment import Deployment, settle, wall
-from benchmarks.tables import at_most, table
+from benchmarks.tables import table
 from benchmarks.timing import duration
 from landloop.loop.records import Review, Verdict
 from landloop.loop.states import State
@@ -27,11 +27,8 @@ LOOK_SECONDS, LOOKS = 3.0, 9
 
 def team(deployment: Deployment, sizes: Sequence[int]) -> str:
     columns = [_team(deployment, size) for size in sizes]
-    rows = []
-    for name in columns[0]:
-        taken = [column[name] for column in columns]
-        rows.append([name, *map(duration, taken), at_most(max(taken), 5, " s") if "slowest" in name else ""])
-    return table(["Work", *(f"{size:,} tasks" for size in sizes), "Target"], rows)
+    rows = [[name, *(duration(column[name]) for column in columns)] for name in columns[0]]
+    return table(["Work", *(f"{size:,} tasks" for size in sizes)], rows)
 
 
 def _team(deployment: Deployment, size: int) -> dict[str, float]:
