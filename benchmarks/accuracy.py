@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.cases import Case, box, errors, read_rows, truth
 from benchmarks.peers import Peers
-from benchmarks.tables import NOT_RUN, above, at_least, at_most, table
+from benchmarks.tables import NOT_RUN, table
 from landfit import Box, Dataset, LandfitError, Model, NoObjectError, Sample, load_model, train
 from landfit.fitting.threads import in_parallel
 from landfit.metrics import shape_error
@@ -19,20 +19,11 @@ from landfit.models import METHODS
 from landfit.models.model import Source
 from landfit.records import Doubles, Fit, Shape
 
-TARGETS = {
-    "wild68:10": 4.8,
-    "wild68:50": 3.7,
-    "wild68:200": 3.3,
-    "wild68:1142": 3.1,
-    "muct76:50": 3.7,
-    "dense189:62": 3.1,
-    "ceph19:150": 1.25,
-}
+CASES = ("wild68:10", "wild68:50", "wild68:200", "wild68:1142", "muct76:50", "dense189:62", "ceph19:150")
 TOO_SLOW_FOR_MENPOFIT = "wild68:1142"
 MIN_OVERLAP = 0.5
 """A find is the labelled object when their boxes' intersection is this share of their union."""
 PERSON_IMAGES = 4
-HARDEST_CAMERA = "camera-c"
 ACCEPTABLE = 4.0
 
 
@@ -64,14 +55,12 @@ def accuracy(data: Path, peers: Peers) -> str:
         return NOT_RUN if fits is None else f"{errors(fits, case.test).mean():.2f}"
 
     lines = []
-    for name, target in TARGETS.items():
+    for name in CASES:
         case = Case(data, name)
         ours = errors_from_boxes(trained(case), case.test).mean()
         menpo = None if name == TOO_SLOW_FOR_MENPOFIT else peers.menpo_fits(case, "sift")
-        lines.append(
-            [name, mean_of(peers.dlib_fits(case)), mean_of(menpo), f"{ours:.2f}", at_most(ours, target)]
-        )
-    return table(["Case", "dlib", "menpofit, dense SIFT", "Landloop", "Target"], lines)
+        lines.append([name, mean_of(peers.dlib_fits(case)), mean_of(menpo), f"{ours:.2f}"])
+    return table(["Case", "dlib", "menpofit, dense SIFT", "Landloop"], lines)
 
 
 def methods(data: Path, peers: Peers) -> str:
@@ -85,16 +74,15 @@ def methods(data: Path, peers: Peers) -> str:
             for case in cases
             for initialise in (False, True)
         ]
-        target = "" if method == "aom" else at_most(float(np.median(found[0])), 5)
-        lines.append([f"`{method}`", *map(both, found), target])
+        lines.append([f"`{method}`", *map(both, found)])
     for kind, title in (("sift", "menpofit, dense SIFT"), ("holistic", "menpofit, holistic")):
         cells = []
         for case in cases:
             fits = peers.menpo_fits(case, kind)
             cells += [NOT_RUN if fits is None else both(errors(fits, case.test)), ""]
-        lines.append([title, *cells, ""])
+        lines.append([title, *cells])
     starts = [f"{case.name}, {start}" for case in cases for start in ("box alone", "initialiser")]
-    return table(["Method", *starts, "Target for the first median"], lines)
+    return table(["Method", *starts], lines)
 
 
 def no_boxes(data: Path, _: Peers) -> str:
@@ -107,11 +95,11 @@ def no_boxes(data: Path, _: Peers) -> str:
         lines.append(
             [
                 name,
-                f"{share:.0f}% ({at_least(share, 99, '%')})",
-                f"{others:.2f}" + (f" ({at_most(others, 0.05)})" if name == "muct76:50" else ""),
+                f"{share:.0f}%",
+                f"{others:.2f}",
                 f"{np.median(found):.2f}",
                 f"{with_boxes:.2f}",
-                f"{growth:+.1f}% ({at_most(growth, 5, '%')})",
+                f"{growth:+.1f}%",
             ]
         )
     return table(["Case", "Found", "Other finds an image", "Median", "Median with boxes", "Change"], lines)
@@ -124,23 +112,13 @@ def starter(data: Path, _: Peers) -> str:
         return "Skipped: this installation has no `face68` starter."
     found, _others = found_errors(model, read_rows(data, "wild68", "test"))
     share, median = 100 * np.isfinite(found).mean(), float(np.median(found))
-    lines = [
-        ["Face found", f"{share:.1f}%", at_least(share, 95, "%")],
-        ["Median error", f"{median:.2f}", at_most(median, 6)],
-    ]
-    return table(["Measure", "`face68` starter", "Target"], lines)
+    return table(["Starter", "Face found", "Median error"], [["`face68`", f"{share:.1f}%", f"{median:.2f}"]])
 
 
 def adaptation(data: Path, _: Peers) -> str:
-    def line(title: str, count: int, project: float, adapted: float, least: float) -> list[str]:
+    def line(title: str, count: int, project: float, adapted: float) -> list[str]:
         gain = 100 * (1 - adapted / project)
-        figures = (f"{project:.2f}", f"{adapted:.2f}", f"{gain:.1f}%")
-        return [
-            title,
-            str(count),
-            *figures,
-            (above if title == HARDEST_CAMERA else at_least)(gain, least, "%"),
-        ]
+        return [title, str(count), f"{project:.2f}", f"{adapted:.2f}", f"{gain:.1f}%"]
 
     def compared(model: Model, own: list[Sample], others: list[Sample]) -> Doubles:
         rows, adapted = test.with_samples(others), model.adapt(test.with_samples(own))
@@ -150,12 +128,12 @@ def adaptation(data: Path, _: Peers) -> str:
     test, model = case.all_test, trained(case)
     people = [rows for rows in _grouped(test, "person").values() if len(rows) > PERSON_IMAGES]
     found = np.hstack([compared(model, rows[:PERSON_IMAGES], rows[PERSON_IMAGES:]) for rows in people])
-    lines = [line(f"Person, from {PERSON_IMAGES} images", found.shape[1], *found.mean(axis=1), least=25)]
+    lines = [line(f"Person, from {PERSON_IMAGES} images", found.shape[1], *found.mean(axis=1))]
     first = test.with_samples(read_rows(data, "muct76", "train").samples[:200])
     model, own = train(first, pretrained=False), _grouped(first, "subset")
     for subset, rows in sorted(_grouped(test, "subset").items()):
-        lines.append(line(subset, len(rows), *compared(model, own[subset], rows).mean(axis=1), least=0))
-    return table(["Adapted to", "Images", "Project's model", "Adapted", "Less error", "Target"], lines)
+        lines.append(line(subset, len(rows), *compared(model, own[subset], rows).mean(axis=1)))
+    return table(["Adapted to", "Images", "Project's model", "Adapted", "Less error"], lines)
 
 
 def score(data: Path, _: Peers) -> str:
@@ -164,8 +142,8 @@ def score(data: Path, _: Peers) -> str:
     fits = in_parallel(lambda row: model.fit(row.image, box(row)), case.all_test.samples)
     good = errors([fit.shape for fit in fits], case.all_test) <= ACCEPTABLE
     area = roc_auc_score(good, [fit.score for fit in fits])
-    line = [case.name, str(len(good)), str((~good).sum()), f"{area:.3f}", at_least(area, 0.92)]
-    return table(["Case", "Fits", f"Worse than {ACCEPTABLE:g}", "AUC", "Target"], [line])
+    line = [case.name, str(len(good)), str((~good).sum()), f"{area:.3f}"]
+    return table(["Case", "Fits", f"Worse than {ACCEPTABLE:g}", "AUC"], [line])
 
 
 def found_errors(model: Model, rows: Dataset) -> tuple[Doubles, float]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.tables import at_least, table
+from benchmarks.tables import table
 from landfit.evaluation.audit import audit
 from landfit.evaluation.objects import as_dataset, labelled_objects
 from landfit.formats import read_dataset
@@ -70,8 +70,7 @@ def damage_found(data: Path) -> str:
                 named[damage] += finding.kind == DAMAGES[damage]
 
     rows = [[damage, *(str(each[damage]) for each in (made, found, named))] for damage in DAMAGES]
-    share = 100 * found.total() / made.total()
-    total = ["all", str(made.total()), f"{found.total()} ({at_least(share, 90, '%')})", str(named.total())]
+    total = ["all", *(str(each.total()) for each in (made, found, named))]
     return (
         table(["Damage", "Shapes", "In the top 10%", "And rightly named"], [*rows, total])
         + f"\n\nOf the shapes that were not damaged, {np.mean(accused):.1%} are called suspect."

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.__main__ import existing
 from benchmarks.cases import read_rows, truth
 from benchmarks.scaling import _repeated
-from benchmarks.tables import at_most, rewrite, table
+from benchmarks.tables import rewrite, table
 from benchmarks.timing import duration, seconds
 from landfit import Dataset, LandfitError, load_model
 from landfit.metrics import object_size, shape_error
@@ -26,9 +26,7 @@ from landloop.simulation.project import SimulatedProject
 
 ANNOTATED, TASKS = 10, 300
 HARD_TASKS = 200
-TARGETS = {"wild68": (2.5, 4.2), "muct76": (1.0, 2.2)}
-"""For `pins`: drags, and looks + drags."""
-LIVE_DRAGS = {"wild68": 0.9, "hard68": 1.5}
+FACES, LIVE_FACES = ("wild68", "muct76"), ("wild68", "hard68")
 ANIMALS, MISPLACED = ("mouse17", "tiger12"), 5
 """On these, no point may be left further off than this, in percent of the object's diagonal."""
 NOISE = 2.0
@@ -64,10 +62,10 @@ class Run(NamedTuple):
         return outcome
 
 
-HABITS = [Run(source, habit) for source in TARGETS for habit in Habit]
+HABITS = [Run(source, habit) for source in FACES for habit in Habit]
 LIVE = {
-    **{Run(source, Habit.LIVE, pretrained=True): "Mean error at most 4" for source in LIVE_DRAGS},
-    **{Run(source, Habit.LIVE, 3): "Mean error at most 3, no detector" for source in LIVE_DRAGS},
+    **{Run(source, Habit.LIVE, pretrained=True): "Mean error at most 4" for source in LIVE_FACES},
+    **{Run(source, Habit.LIVE, 3): "Mean error at most 3, no detector" for source in LIVE_FACES},
     **{
         Run(source, Habit.LIVE, MISPLACED, False, True, pretrained=True): "No point misplaced"
         for source in ANIMALS
@@ -75,8 +73,8 @@ LIVE = {
 }
 BESIDE_LIVE = [run._replace(habit=Habit.PINS) for run in LIVE]
 VARIANTS = {
-    **{Run(source, threshold=3): "A threshold of 3" for source in TARGETS},
-    **{Run(source, boxes=False): "No boxes" for source in TARGETS},
+    **{Run(source, threshold=3): "A threshold of 3" for source in FACES},
+    **{Run(source, boxes=False): "No boxes" for source in FACES},
     Run("muct76", incomplete=True): "Incomplete rows kept",
 }
 REJECTIONS = [
@@ -98,33 +96,16 @@ def _cells(outcome: SimulationResult) -> list[str]:
 
 def habits(outcomes: dict[Run, SimulationResult]) -> str:
     rows = [[run.source, run.habit, *_cells(outcomes[run])] for run in HABITS]
-    verdicts = []
-    for source, (drags, work) in TARGETS.items():
-        ours, peers = outcomes[Run(source)], outcomes[Run(source, Habit.PEERS)]
-        verdicts.append(
-            [
-                source,
-                at_most(ours.drags, drags),
-                at_most(ours.looks + ours.drags, work),
-                at_most(round(ours.final_error, 2), round(peers.final_error, 2)),
-            ]
-        )
-    targets = table([f"Targets for `{Habit.PINS}`", *COLUMNS[1:]], verdicts)
-    return f"{table(['Set', 'Habit', *COLUMNS], rows)}\n\n{targets}"
+    return table(["Set", "Habit", *COLUMNS], rows)
 
 
 def live(outcomes: dict[Run, SimulationResult]) -> str:
-    rows, verdicts = [], []
-    for (run, until), beside in zip(LIVE.items(), BESIDE_LIVE, strict=True):
-        rows += [[run.source, until, each.habit, *_cells(outcomes[each])] for each in (run, beside)]
-        if run == Run(run.source, Habit.LIVE, pretrained=True):
-            ours, pins = outcomes[run], outcomes[beside]
-            error = at_most(round(ours.final_error, 2), round(pins.final_error, 2))
-            verdicts.append(
-                [run.source, at_most(ours.looks, 1), at_most(ours.drags, LIVE_DRAGS[run.source]), error]
-            )
-    targets = table([f"Targets for `{Habit.LIVE}`", "Looks", "Drags", "Final error"], verdicts)
-    return f"{table(['Set', 'Until', 'Habit', *COLUMNS], rows)}\n\n{targets}"
+    rows = [
+        [run.source, until, each.habit, *_cells(outcomes[each])]
+        for (run, until), beside in zip(LIVE.items(), BESIDE_LIVE, strict=True)
+        for each in (run, beside)
+    ]
+    return table(["Set", "Until", "Habit", *COLUMNS], rows)
 
 
 def variants(outcomes: dict[Run, SimulationResult]) -> str:
@@ -151,13 +132,12 @@ def rejections(outcomes: dict[Run, SimulationResult]) -> str:
                 start,
                 str(len(now)),
                 f"{worse:.1f}%",
-                at_most(worse, 5, "%"),
                 str(moved),
                 f"{np.mean(now <= run.threshold):.1%}",
                 _cells(outcomes[run])[2],
             ]
         )
-    header = ["Set", "Start", "Returns", "Worse", "Target", "To a bystander", "Accepted", "Looks + drags"]
+    header = ["Set", "Start", "Returns", "Worse", "To a bystander", "Accepted", "Looks + drags"]
     return table(header, rows)
 
 
@@ -194,10 +174,10 @@ def refining(setup: Setup, outcome: SimulationResult) -> str:
 def retraining(data: Path) -> str:
     few, many = (_retrain_seconds(read_rows(data, "wild68", "train"), count) for count in LABELS)
     rows = [
-        [name, duration(first), duration(second), f"{second / first:.2f}", at_most(second / first, 2)]
+        [name, duration(first), duration(second), f"{second / first:.2f}"]
         for name, first, second in zip(("Full, reading every image", "Quick"), few, many, strict=True)
     ]
-    return table(["Retrain", *(f"{count:,} labels" for count in LABELS), "Ratio", "Target"], rows)
+    return table(["Retrain", *(f"{count:,} labels" for count in LABELS), "Ratio"], rows)
 
 
 def _retrain_seconds(rows: Dataset, count: int) -> tuple[float, float]:

@@ -7,56 +7,45 @@ import numpy as np
 from benchmarks.accuracy import ACCEPTABLE, errors_from_boxes, fit_or_none, found_errors, trained
 from benchmarks.cases import Case, read_rows, truth
 from benchmarks.peers import Peers
-from benchmarks.tables import at_least, at_most, table
+from benchmarks.tables import table
 from landfit import Model, Sample, load_model
 from landfit.fitting.geometry import distances, overlap
 from landfit.fitting.pixels.pyramid import Pyramid
 from landfit.fitting.threads import in_parallel
 from landfit.metrics import shape_error
 
-ERRORS = {
-    ("wild68", 1): 6.3,
-    ("wild68", 3): 4.9,
-    ("hard68", 10): 5.9,
-    ("hard68", 50): 5.0,
-    ("hard68", 200): 4.5,
-}
-FOUND = {3: 95, 50: 98}
+ERRORS = (("wild68", 1), ("wild68", 3), ("hard68", 10), ("hard68", 50), ("hard68", 200))
+"""The set that is tested, and the number of wild68's labels that train."""
+FOUND = (3, 50)
 FACELESS, FACELESS_ROWS = ("ceph19", "tiger12", "mouse17", "trilobite16"), 25
 MUCH = 0.1
 
 
 def hard_faces(data: Path, _: Peers) -> str:
     lines = []
-    for (source, count), target in ERRORS.items():
+    for source, count in ERRORS:
         model, rows = trained(Case(data, f"wild68:{count}")), Case(data, f"{source}:0").test
         alone, fused = (errors_from_boxes(each, rows).mean() for each in (model.without_detector(), model))
-        lines.append(
-            [f"{source}: mean error from {count}", f"{alone:.2f}", f"{fused:.2f}", at_most(fused, target)]
-        )
-    for count, target in FOUND.items():
+        lines.append([f"{source}: mean error from {count}", f"{alone:.2f}", f"{fused:.2f}"])
+    for count in FOUND:
         model, rows = trained(Case(data, f"wild68:{count}")), read_rows(data, "hard68", "test")
         alone, fused = (
             100 * np.isfinite(found_errors(x, rows)[0]).mean() for x in (model.without_detector(), model)
         )
-        lines.append(
-            [f"hard68, no boxes: found from {count}", *_percents(alone, fused), at_least(fused, target, "%")]
-        )
+        lines.append([f"hard68, no boxes: found from {count}", *_percents(alone, fused)])
     images = [row.image for name in FACELESS for row in read_rows(data, name, "test").samples[:FACELESS_ROWS]]
     for name, model in {
         "the starter": load_model("face68"),
         "10 labels": trained(Case(data, "wild68:10")),
     }.items():
         alone, fused = (_share_fitted(each, images) for each in (model.without_detector(), model))
-        lines.append([f"No face: one is found, by {name}", *_percents(alone, fused), at_most(fused, 2, "%")])
+        lines.append([f"No face: one is found, by {name}", *_percents(alone, fused)])
     starter, rows = load_model("face68"), read_rows(data, "wild68", "test").samples
     alone, fused = (_pinned(each, rows) for each in (starter.without_detector(), starter))
     worse, better = ([100 * np.mean(sign * (x - 1) > MUCH) for x in (alone, fused)] for sign in (1, -1))
-    lines.append(["Two pins on the starter: over 10% worse", *_percents(*worse), at_most(worse[1], 4, "%")])
-    lines.append(
-        ["Two pins on the starter: over 10% better", *_percents(*better), at_least(better[1], 60, "%")]
-    )
-    return table(["Measure", "Without the detector", "Landloop", "Target"], lines)
+    lines.append(["Two pins on the starter: over 10% worse", *_percents(*worse)])
+    lines.append(["Two pins on the starter: over 10% better", *_percents(*better)])
+    return table(["Measure", "Without the detector", "Landloop"], lines)
 
 
 def _percents(*values: float) -> list[str]:

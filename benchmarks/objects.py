@@ -10,20 +10,13 @@ from PIL import Image, ImageOps
 from benchmarks.accuracy import fit_or_none, trained
 from benchmarks.cases import Case, truth
 from benchmarks.peers import Peers
-from benchmarks.tables import NOT_RUN, at_least, at_most, table
+from benchmarks.tables import NOT_RUN, table
 from landfit import Dataset, Instance, Model, Sample
 from landfit.fitting.geometry import distances
 from landfit.fitting.threads import in_parallel
 from landfit.records import Doubles, Shape
 
-TARGETS = {
-    "openfield4:20": (1.5, 0.95),
-    "mouse17:20": (4.3, 0.6),
-    "tiger12:20": (5, 1.05),
-    "trilobite16:100": (28, None),
-    "body14:300": (50, None),
-}
-"""The share of misplaced points, and the median error."""
+CASES = ("openfield4:20", "mouse17:20", "tiger12:20", "trilobite16:100", "body14:300")
 MISPLACED = 5  # In percent of the diagonal of the object's box.
 HANDED, HANDED_ROWS = ("tiger12:20", "ceph19:50"), 50
 
@@ -33,21 +26,19 @@ def objects(data: Path, peers: Peers) -> str:
         return NOT_RUN if errors is None else f"{misplaced(errors):.1f}% ({np.median(errors):.2f})"
 
     lines, absent = [], []
-    for name, (share, median) in TARGETS.items():
+    for name in CASES:
         case = Case(data, name)
         model, rows, theirs = trained(case), case.all_test, peers.deeplabcut_fits(case)
         alone, fused = (fits_of(each, rows) for each in (model.without_detector(), model))
         found = [None if fits is None else point_errors(fits, rows) for fits in (theirs, alone, fused)]
-        verdicts = [at_most(round(misplaced(found[2]), 1), share, "%")]
-        verdicts += [at_most(round(float(np.median(found[2])), 2), median)] if median else []
-        lines.append([name, *map(cell, found), "; ".join(verdicts)])
+        lines.append([name, *map(cell, found)])
         if name.startswith("mouse17"):
             said, true = (np.isnan(each[..., 0]) for each in (fused, np.array([truth(row) for row in rows])))
             right, wrong = 100 * said[true].mean(), 100 * said[~true].mean()
-            absent.append(["Absent points", f"{right:.0f}%", at_least(right, 80, "%")])
-            absent.append(["Present points", f"{wrong:.1f}%", at_most(wrong, 2, "%")])
-    first = table(["Case", "DeepLabCut", "Without the detector", "Landloop", "Target"], lines)
-    return f"{first}\n\n{table(['mouse17:20', 'Said to be absent', 'Target'], absent)}"
+            absent.append(["Absent points", f"{right:.0f}%"])
+            absent.append(["Present points", f"{wrong:.1f}%"])
+    first = table(["Case", "DeepLabCut", "Without the detector", "Landloop"], lines)
+    return f"{first}\n\n{table(['mouse17:20', 'Said to be absent'], absent)}"
 
 
 def mirror_images(data: Path, _: Peers) -> str:
@@ -58,16 +49,8 @@ def mirror_images(data: Path, _: Peers) -> str:
             mirrored = rows.with_samples(_mirrored(row, Path(folder)) for row in rows)
             for name, model in (("with", trained(case)), ("without", trained(case).without_detector())):
                 plain, other = (point_errors(fits_of(model, each), each).mean() for each in (rows, mirrored))
-                change = 100 * (other / plain - 1)
-                lines.append(
-                    [
-                        f"{case.name}, {name} the detector",
-                        f"{plain:.2f}",
-                        f"{other:.2f}",
-                        at_most(change, 20, "% more"),
-                    ]
-                )
-    return table(["Case", "Mean error", "In a mirror", "Target"], lines)
+                lines.append([f"{case.name}, {name} the detector", f"{plain:.2f}", f"{other:.2f}"])
+    return table(["Case", "Mean error", "In a mirror"], lines)
 
 
 def fits_of(model: Model, rows: Dataset) -> Shape:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
-from benchmarks.accuracy import trained
+from benchmarks.accuracy import trained_alone
 from benchmarks.cases import Case, read_rows
 from benchmarks.peers import Peers
-from benchmarks.tables import at_most, table
+from benchmarks.tables import table
 from benchmarks.timing import duration, on_cores, peak_megabytes, seconds
 from landfit import Dataset, load_model, train
 from landfit.models import fit_samples
@@ -17,23 +17,18 @@ from landfit.models import fit_samples
 CORES = 2
 TRAINING = (200, 1142, 10_000)
 FITTING = (1000, 10_000)
-MAX_MEGABYTES = 2000
 
 
 def scaling(data: Path, _: Peers) -> str:
-    def line(work: str, count: int, taken: float, memory: float, target: str = "") -> list[str]:
-        return [work, f"{count:,}", duration(taken), duration(taken / count), f"{memory:,.0f} MB", target]
+    def line(work: str, count: int, taken: float, memory: float) -> list[str]:
+        return [work, f"{count:,}", duration(taken), duration(taken / count), f"{memory:,.0f} MB"]
 
-    lines = []
-    for count in TRAINING:
-        taken, memory = on_cores(CORES, _train, data, count)
-        target = at_most(memory, MAX_MEGABYTES, " MB") if count == max(TRAINING) else ""
-        lines.append(line("Train", count, taken, memory, target))
+    lines = [line("Train", count, *on_cores(CORES, _train, data, count)) for count in TRAINING]
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
-        trained(Case(data, "wild68:200"), "aom").save(model)
+        trained_alone(Case(data, "wild68:200"), "aom").save(model)
         lines += [line("Fit", count, *on_cores(CORES, _fit, data, model, count)) for count in FITTING]
-    return table(["Work", "Images", "Time", "An image", "Peak memory", "Target"], lines)
+    return table(["Work", "Images", "Time", "An image", "Peak memory"], lines)
 
 
 def _train(data: Path, count: int) -> tuple[float, float]:

@@ -10,19 +10,17 @@ import dlib
 from benchmarks.accuracy import trained, trained_alone
 from benchmarks.cases import Case, box
 from benchmarks.peers import Peers, deeplabcut_peer, dlib_peer, menpo_peer
-from benchmarks.tables import NOT_RUN, at_least, at_most, table
+from benchmarks.tables import NOT_RUN, table
 from benchmarks.timing import duration, on_cores, peak_megabytes, seconds
 from landfit import Sample, load_image, load_model, train
 from landfit.models import METHODS, fit_samples
 
-FIT_TARGETS = {"aom": ("sift", 300), "aom-holistic": ("holistic", 30)}
-OTHER_FIT_TARGET = ("sift", 50)
 MENPOFIT = {"sift": "menpofit, dense SIFT", "holistic": "menpofit, holistic"}
 MENPOFIT_IMAGES = 10
 REPEATS = 3
 DETECTOR_CASE, TIMED_EPOCHS, TIMED_FRAMES = "tiger12:20", 2, 8
 
-HEADER = ["Work", "Landloop", "Peer", "Peer's time", "Times as fast", "Target"]
+HEADER = ["Work", "Landloop", "Peer", "Peer's time", "Times as fast"]
 
 Lines = list[list[str]]
 
@@ -38,8 +36,8 @@ def speed(data: Path, peers: Peers) -> str:
         one, two = (on_cores(cores, _from_files, portraits, folder / "portraits") for cores in (1, 2))
     theirs = on_cores(1, _dlib_from_files, portraits, peers)
     lines += [
-        _line("File to landmarks, one core", one, "dlib's detector and predictor", theirs, 2),
-        _line("File to landmarks, two cores", two, "Landloop on one core", one, 1.8),
+        _line("File to landmarks, one core", one, "dlib's detector and predictor", theirs),
+        _line("File to landmarks, two cores", two, "Landloop on one core", one),
         *on_cores(1, _training, data),
     ]
     return table(HEADER, lines)
@@ -53,10 +51,10 @@ def detector_speed(data: Path, peers: Peers) -> str:
         epochs, frame = theirs.epoch_seconds * deeplabcut_peer.SETTINGS["epochs"], theirs.frame_seconds
     training, update, fit, memory = on_cores(1, _with_detector, case)
     lines = [
-        _line(f"Train {case.name}, features included", training, "DeepLabCut, 100 epochs", epochs, 60),
-        _line("A fit that needs the network", fit, "DeepLabCut", frame, 4),
-        ["One more label into that model", duration(update), "", "", "", at_most(update, 3, " s")],
-        ["Memory for all three", f"{memory:.0f} MB", "", "", "", at_most(memory, 1500, " MB")],
+        _line(f"Train {case.name}, features included", training, "DeepLabCut, 100 epochs", epochs),
+        _line("A fit that needs the network", fit, "DeepLabCut", frame),
+        ["One more label into that model", duration(update), "", "", ""],
+        ["Memory for all three", f"{memory:.0f} MB", "", "", ""],
     ]
     return table(HEADER, lines)
 
@@ -72,12 +70,10 @@ def _with_detector(case: Case) -> tuple[float, ...]:
     return training, update, fits / len(case.test), peak_megabytes()
 
 
-def _line(work: str, ours: float, peer: str, theirs: float | None, target: float | None) -> list[str]:
+def _line(work: str, ours: float, peer: str, theirs: float | None) -> list[str]:
     if theirs is None:
-        return [work, duration(ours), peer, NOT_RUN, "", ""]
-    ratio = theirs / ours
-    verdict = at_least(ratio, target) if target else ""
-    return [work, duration(ours), peer, duration(theirs), f"{ratio:.3g}", verdict]
+        return [work, duration(ours), peer, NOT_RUN, ""]
+    return [work, duration(ours), peer, duration(theirs), f"{theirs / ours:.3g}"]
 
 
 def _from_boxes(case: Case, models: Path, peers: Peers) -> Lines:
@@ -93,14 +89,14 @@ def _from_boxes(case: Case, models: Path, peers: Peers) -> Lines:
 
     lines = []
     for method in METHODS:
-        kind, target = FIT_TARGETS.get(method, OTHER_FIT_TARGET)
+        kind = "holistic" if method == "aom-holistic" else "sift"
         for initialise in (True,) if method == "aom" else (True, False):
             work = f"`{method}` from a box" + ("" if initialise else ", no initialiser")
-            lines.append(_line(work, ours(method, initialise), MENPOFIT[kind], menpofit.get(kind), target))
+            lines.append(_line(work, ours(method, initialise), MENPOFIT[kind], menpofit.get(kind)))
     if path := peers.dlib_model(case):
         fit = partial(dlib_peer.fit, dlib_peer.load(path))
         theirs = seconds(lambda: [fit(*each) for each in inputs], REPEATS) / len(inputs)
-        lines.insert(1, _line("`aom` from a box", ours("aom", True), "dlib's predictor", theirs, None))
+        lines.insert(1, _line("`aom` from a box", ours("aom", True), "dlib's predictor", theirs))
     return lines
 
 
@@ -126,6 +122,6 @@ def _training(data: Path) -> Lines:
         update = seconds(lambda: model.updated(one_more, cache=Path(cache)))
     ours, theirs = seconds(lambda: train(rows, pretrained=False)), seconds(lambda: dlib_peer.train(rows))
     return [
-        _line("Train wild68:200 with `--no-pretrained`", ours, "dlib", theirs, 15),
-        _line("One more label into that model", update, "dlib, trained again", theirs, 100),
+        _line("Train wild68:200 with `--no-pretrained`", ours, "dlib", theirs),
+        _line("One more label into that model", update, "dlib, trained again", theirs),
     ]

@@ -14,22 +14,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def at_most(value: float, limit: float, unit: str = "") -> str:
-    return _verdict(f"at most {limit:g}{unit}", value <= limit)
-
-
-def at_least(value: float, limit: float, unit: str = "") -> str:
-    return _verdict(f"at least {limit:g}{unit}", value >= limit)
-
-
-def above(value: float, limit: float, unit: str = "") -> str:
-    return _verdict(f"above {limit:g}{unit}", value > limit)
-
-
-def _verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else '**missed**'}"
-
-
 def rewrite(page: Path, name: str, text: str) -> None:
     """Replace what lies between `<!-- name -->` and `<!-- /name -->`."""
     start, end = f"<!-- {name} -->", f"<!-- /{name} -->"

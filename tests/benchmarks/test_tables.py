@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.__main__ import SECTIONS
-from benchmarks.tables import above, at_least, at_most, rewrite, table
+from benchmarks.tables import rewrite, table
 from landfit import LandfitError
 
 
@@ -28,10 +28,3 @@ def test_a_page_without_the_markers_is_left_alone(tmp_path):
 def test_the_manual_has_a_place_for_every_section():
     page = (Path(__file__).parents[2] / "docs/performance.md").read_text("utf-8")
     assert all(page.count(f"<!-- {name} -->") == page.count(f"<!-- /{name} -->") == 1 for name in SECTIONS)
-
-
-def test_a_figure_that_is_not_a_number_meets_no_target():
-    assert at_most(3, 3) == "at most 3: met"
-    assert all(
-        "missed" in each for each in (at_most(float("nan"), 3), at_least(float("nan"), 3), above(0, 0))
-    )
