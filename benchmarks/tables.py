@@ -11,15 +11,17 @@ NOT_RUN = "not run"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    lines.insert(1, "|" + "---|" * len(header))
+    return "\n".join(lines)
 
 
 def rewrite(page: Path, name: str, text: str) -> None:
-    """Replace what lies between `<!-- name -->` and `<!-- /name -->`."""
-    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    content, count = re.subn(
-        f"(?s){start}.*?{end}", lambda _: f"{start}\n\n{text}\n\n{end}", page.read_text("utf-8")
-    )
+    """Replace what lies between `<!-- name -->` and `<!-- /name -->`. A page with neither omits the table."""
+    start, end, old = f"<!-- {name} -->", f"<!-- /{name} -->", page.read_text("utf-8")
+    if start not in old and end not in old:
+        return
+    content, count = re.subn(f"(?s){start}.*?{end}", lambda _: f"{start}\n\n{text}\n\n{end}", old)
     if count != 1:
         raise LandfitError(f"{page} must have {start} and {end}, once each.")
     with atomic_write(page) as stream:

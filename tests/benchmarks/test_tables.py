@@ -12,16 +12,16 @@ def test_a_table_replaces_only_what_lies_between_its_markers(tmp_path):
     page.write_text("before\n<!-- a -->\nold\n<!-- /a -->\n<!-- b -->kept<!-- /b -->\n")
     rewrite(page, "a", table(["x", "y"], [["1", r"\1"]]))
     assert page.read_text() == (
-        "before\n<!-- a -->\n\n| x | y |\n| --- | --- |\n| 1 | \\1 |\n\n"
-        "<!-- /a -->\n<!-- b -->kept<!-- /b -->\n"
+        "before\n<!-- a -->\n\n| x | y |\n|---|---|\n| 1 | \\1 |\n\n<!-- /a -->\n<!-- b -->kept<!-- /b -->\n"
     )
 
 
-def test_a_page_without_the_markers_is_left_alone(tmp_path):
+def test_a_page_without_both_markers_is_left_alone(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("<!-- a --> never closed")
     with pytest.raises(LandfitError, match="once each"):
         rewrite(page, "a", "new")
+    rewrite(page, "b", "new")
     assert page.read_text() == "<!-- a --> never closed"
 
 
