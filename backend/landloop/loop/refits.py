@@ -21,9 +21,10 @@ ROUND_GROWTH, ROUND_LABELS = 0.25, 5
 IDLE_SECONDS = 600.0
 """With no review for this long the round is over: a task that someone left open can't stall it."""
 REFITS = 2
-"""After so many rejected refits, a task asks for correction by hand."""
+"""After so many rejected refits, a task asks for correction by hand. Further refits save nothing."""
 CLOSE = 0.1
-"""Fits that are farther apart, as a share of the object's size, found different things."""
+"""Fits that are farther apart, as a share of the object's size, found different things.
+Closer ones are averaged, since the model's expectation of which is better can be wrong."""
 CLEARLY_BETTER = 0.8
 """A fit that far away needs this ratio of expected errors. With a higher one, it is as often worse."""
 

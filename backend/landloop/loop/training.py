@@ -15,7 +15,8 @@ QUIET_SECONDS = 2.0
 LONGEST_BURST_SECONDS = 20.0
 RETRY_SECONDS = 15.0
 FULL_RETRAIN_GROWTH = 0.5
-"""The locator and initialiser retrain when this share of the labels is new to them."""
+"""The locator and initialiser retrain when this share of the labels is new to them. More often saves
+no drags, since the quick retrain follows every review."""
 DETECTOR_GROWTH, DETECTOR_QUIET_SECONDS = 0.1, 60.0
 
 SAMPLE_SIZE = {Scope.PROJECT: 1200, Scope.SUBSET: 200, Scope.PERSON: 12}

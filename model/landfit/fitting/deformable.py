@@ -1,4 +1,10 @@
-"""The deformable model's fitter: find the object, initialise its shape, then refine it level by level."""
+"""The deformable model's fitter: find the object, initialise its shape, then refine it level by level.
+
+`locating` proposes candidates, or takes a box, and verifies each by a rough fit. `initialising` places the
+points, and `shapes` keeps them to the most probable shape. `refiner` runs the method's levels, and with a
+large training set `correction` removes what is predictable in the errors. Every step reads histograms of
+gradient orientation in the frame of the mean shape.
+"""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,9 @@
-"""The fitter that joins both: a pretrained detector starts the deformable model wherever that is unsure."""
+"""The fitter that joins both: a pretrained detector starts the deformable model wherever that is unsure.
+
+The deformable model fits first, and its fit stands if the image is easy. Otherwise `pretrained.detector`
+finds the object and marks its points, the deformable model refines them, and `fusion` moves each point from
+the marked place toward the refined one, by a share that falls as the two disagree.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -2,6 +2,8 @@
 
 One vector of parameters gives both a shape and a texture. The search is a fixed linear map from the
 texture's residual to a better vector.
+
+Unlike theirs, it normalises brightness and contrast locally, so its parameters lack overall skin tone.
 """
 
 from collections.abc import Sequence

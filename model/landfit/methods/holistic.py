@@ -4,6 +4,9 @@ Two inverse compositional solvers maximise the correlation of image and model.
 With z the warped image's orientations, t the template, J the template's Jacobian with the appearance axes
 projected out and H = J'J, the step is H^-1 (k J'z - J't), where k undoes the loss of correlation. Here t lies
 in the span of the axes, so J't = 0 and k = t't / t'z. The shape prior is added to both sides.
+
+We add three things to the paper's form: that prior, less weight for gradients too faint to have an angle,
+and a rim of extra vertices, which puts the outline's edges inside the mesh.
 """
 
 from abc import ABC, abstractmethod

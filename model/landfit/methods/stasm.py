@@ -2,6 +2,9 @@
 
 Two searches run in series, each from coarse to fine. Each point moves to the nearby place whose profile of
 gradients is closest to its usual one. A point's whisker is the direction across its edge.
+
+The first search has 1-D profiles, and the second 2-D ones except on plain edges. Whiskers and the choice of
+profile are learned from the images.
 """
 
 from collections.abc import Sequence

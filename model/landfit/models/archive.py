@@ -1,4 +1,11 @@
-"""The file of a model or an adaptation: a zip of `.npy` arrays and a versioned JSON document."""
+"""The file of a model or an adaptation: a zip of `.npy` arrays and a versioned JSON document.
+
+The document has `format`, `version`, `scheme`, `method`, `labels` (the number of training shapes), `points`
+(those that it fits), `fitter`, `left_out`, `seen` (the images' digests) and `examples` (the shapes that judge
+an adaptation's). An adaptation's has `names` for `scheme`, `summary` for `fitter`, and neither of the last
+two. `fitter` is a tree of `fitting.storage` records, whose arrays are {"array": MEMBER, "dtype": TYPE}.
+Large arrays are in half precision, to which training has rounded them, so a loaded model fits exactly alike.
+"""
 
 import contextlib
 import io

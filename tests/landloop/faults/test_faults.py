@@ -1,4 +1,9 @@
-"""Reviews go on while everything breaks. FAULTS and FAULT_SEED in the environment choose a longer run."""
+"""Reviews go on while everything breaks. FAULTS and FAULT_SEED in the environment choose a longer run.
+
+Afterwards each annotation's last state must be in the ledger once, with its pins, and every accepted or
+corrected one must still be in Label Studio. No task may open empty while the backend answers, or with a
+rejected fit, and the loop must end.
+"""
 
 import os
 import time

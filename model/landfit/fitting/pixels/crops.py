@@ -21,7 +21,9 @@ CROP_SIZE = 200
 """A crop is the finest octave in which the object's extent is at most this many pixels, times root two."""
 MARGIN = 0.6  # The surroundings kept on each side, as a share of the extent.
 SCENE_SIDE = 224  # The longer side of a `Scene`, in pixels.
-ACCEPTED_WEIGHT = 0.15  # Of a point that a person only accepted, against one that they placed.
+ACCEPTED_WEIGHT = 0.15
+"""Of a point that a person only accepted, against one that they placed. It repeats an earlier model's errors,
+but its image adds variety."""
 
 
 @dataclass(frozen=True, eq=False)
