@@ -58,8 +58,9 @@ class Corrector:
         if self._model and instance.known.any():
             box = search_box(instance, self._boxes)
             box = box if box and box.touches(*self._size) else None
+            shown = instance.shape if box == Box.around(instance.shape) else None  # Or a pin has left it.
             with suppress(NoObjectError):
-                return following(instance, self._model.fit(box, pins if count else None))
+                return following(instance, self._model.fit(box, pins if count else None, shown))
         elif self._scheme.template is not None and count >= TEMPLATE_PINS:
             return following(instance, _bent(TemplateFitter(self._scheme, self._size).fit(None, pins), pins))
         return instance

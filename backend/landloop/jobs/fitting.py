@@ -37,10 +37,13 @@ class ModelFitter:
         )
         self.adaptation = [each for each in adaptations if (each.method, each.names) == made_for]
 
-    def fit(self, box: Box | None, pins: Shape | None = None) -> Instance:
-        if pins is not None:
-            pins = Instance.from_shape(pins).reordered(self.model.scheme.indices_in(self.scheme)).shape
-        return self._in_scheme(self.model.fit(self.image, box, pins=pins, adaptation=self.adaptation))
+    def fit(self, box: Box | None, pins: Shape | None = None, shown: Shape | None = None) -> Instance:
+        order = self.model.scheme.indices_in(self.scheme)
+        pins, shown = (
+            x if x is None else Instance.from_shape(x).reordered(order).shape for x in (pins, shown)
+        )
+        fit = self.model.fit(self.image, box, pins=pins, shown=shown, adaptation=self.adaptation)
+        return self._in_scheme(fit)
 
     def fit_all(self) -> Sequence[Instance]:
         return list(map(self._in_scheme, self.model.fit_all(self.image, adaptation=self.adaptation)))

@@ -22,6 +22,7 @@ from landfit.fitting.pretrained.weights import can_pretrain
 from landfit.fitting.protocol import Fitter
 from landfit.fitting.screening import LeftOut, screened
 from landfit.fitting.shapes.pins import drawn_to
+from landfit.fitting.steadying import steadied
 from landfit.fitting.storage import compact, unpack
 from landfit.fitting.threads import Progress, scaled, silent, single_threaded_blas
 from landfit.fitting.training_set import TrainingSet
@@ -98,6 +99,7 @@ class Model:
         box: Box | None = None,
         *,
         pins: Shape | None = None,
+        shown: Shape | None = None,
         avoid: Sequence[Shape] = (),
         adaptation: Adaptations = None,
         initialise: bool = True,
@@ -105,6 +107,7 @@ class Model:
         """Fit the object in `box`, or at the pins, or else the most likely one in the image.
 
         `pins` is a shape that is NaN where points are free; the others come back exactly as given.
+        `shown` is the shape that they correct, which a fit leaves only for a place that may be as good.
         `avoid` holds rejected shapes. With `initialise=False` the method starts from the mean shape.
         """
         box = None if box is None else _checked_box(box)
@@ -117,9 +120,14 @@ class Model:
             raise LandfitError(
                 f"The box {place} lies outside {name}, which is {pyramid.width} x {pyramid.height}."
             )
-        fit = self._fitter_for(adaptation).fit(pyramid, box, held, rejected, initialise)
+        fitter = self._fitter_for(adaptation)
+        fit = fitter.fit(pyramid, box, held, rejected, initialise)
         if fit is None:
             raise NoObjectError(f"No object like those that the model knows was found in {name}.")
+        if shown is not None:
+            fit = steadied(
+                fitter, pyramid, fit, self._checked_shape(shown, "The shown shape")[self.points], held
+            )
         return self.in_scheme(fit, pins)
 
     @single_threaded_blas()

@@ -181,3 +181,13 @@ def test_a_box_holds_against_a_clearer_neighbour(model, face):
     pair = np.hstack([cv2.blur(image, (25, 25))[:, : right - 25], image[:, left:]])
     fit = model.fit(pair, Box.around(truth))
     assert abs(fit.shape[:, 0].mean() - truth[:, 0].mean()) < 0.35 * extent(truth)
+
+
+def test_a_refit_keeps_a_good_shown_pose_that_its_search_misses_and_leaves_a_bad_one(model, strangers):
+    sample = strangers.samples[0]
+    truth = sample.instances[0].shape
+    aside = truth + np.array([1.2 * np.ptp(truth[:, 0]), 0])
+    astray = Box(0, 0, 30, 30)
+    assert shape_error(model.fit(sample.image, astray).shape, truth, model.scheme) > 30
+    for box, shown in ((astray, truth + 2), (Box.around(truth), aside)):
+        assert shape_error(model.fit(sample.image, box, shown=shown).shape, truth, model.scheme) < 5
