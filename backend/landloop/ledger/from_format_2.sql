@@ -5,6 +5,7 @@ ALTER TABLE tiles ADD COLUMN step INTEGER;
 ALTER TABLE tiles ADD COLUMN scheme INTEGER REFERENCES schemes;
 ALTER TABLE tiles ADD COLUMN size TEXT;
 ALTER TABLE tiles ADD COLUMN instances TEXT;
+ALTER TABLE tiles ADD COLUMN drafts TEXT;
 CREATE INDEX tiles_unsaved ON tiles (project, task) WHERE instances IS NOT NULL;
 
 -- Another model's predictions, by image.

@@ -272,6 +272,7 @@ CREATE TABLE tiles (
     scheme INTEGER REFERENCES schemes,
     size TEXT,
     instances TEXT,  -- the person's work, until Label Studio has it
+    drafts TEXT,  -- the step of each of their unsaved edits of the task when it was opened, newest first
     PRIMARY KEY (sheet, task)
 );
 CREATE INDEX tiles_by_delivery ON tiles (project, delivery) WHERE mark IS NOT NULL;
