@@ -96,6 +96,34 @@ def test_ones_own_save_is_news_to_a_tab_that_had_the_task_open_and_not_to_a_late
     assert news.json["changed"] == [earlier["edit"]]
 
 
+def test_a_tab_hears_of_a_draft_in_another_and_never_replaces_one_that_it_has_not_shown(desk, first):
+    def behind(*openings):
+        edits = [each["edit"] for each in openings]
+        changed = first.post(f"{EDITS}/watch", json={"edits": edits}).json["changed"]
+        return [each in changed for each in edits]
+
+    def xs(objects):
+        return [each["points"][0][0] for each in objects]
+
+    task = desk.add()
+    one, other = (opened(first, task=task) for _ in range(2))
+    keep(first, one, 1, dragged(one, 10))
+    assert behind(one, other) == [False, True]
+    other = opened(first, task=task)
+    assert (xs(other["objects"]), other["conflict"], behind(one, other)) == ([10], "", [False, False])
+
+    keep(first, one, 2, dragged(one, 20))
+    keep(first, other, 1, dragged(other, 30))
+    assert behind(one, other) == [True, True]
+    both = opened(first, task=task)
+    assert (xs(both["objects"]), xs(both["others"])) == ([30], [20]) and "another tab" in both["conflict"]
+    first.delete(f"{EDITS}/{both['edit']}")
+    left = opened(first, task=task)
+    assert (xs(left["objects"]), left["others"], left["conflict"]) == ([20], [], "")
+    keep(first, left, 1, dragged(left, 40))
+    assert [each.id for each in Edits(desk.ledger).unsaved(FIRST)] == [left["edit"]]
+
+
 def test_a_draft_follows_its_task_to_a_larger_copy_and_to_an_edited_scheme(desk, first):
     opening = opened(first, task=desk.add())
     ledger, project = desk.ledger, desk.ledger.project

@@ -16,6 +16,7 @@ from landloop.sheet.storage import Delivery
 
 OPENING_SECONDS = 30.0
 """The next task is held for this long while it is fitted, so that nobody else is given it."""
+_TWO_TABS = "You also changed this task in another tab."
 _NOTES = NOTES | {
     Reason.REJECTED: "An earlier fit of this task was rejected.",
     Reason.BY_HAND: "Its fits were rejected, so it needs a hand.",
@@ -64,7 +65,8 @@ class Opener:
             unreadable = str(error)
         entries = ledger.reviews.of(task_id)  # Read first: any later change then counts as unseen.
         history, state, edits = replay(entries), ledger.tasks.state(task_id), Edits(ledger)
-        resumed = next(iter(edits.unsaved(reviewer, task_id)), None)
+        drafts = edits.unsaved(reviewer, task_id)
+        resumed = drafts[0] if drafts else None
         on_sheet = ledger.predictions.get(task_id, prediction)
         if on_sheet and (history.answers or on_sheet.request != (state.request if state.reason else 0)):
             on_sheet = None
@@ -77,17 +79,21 @@ class Opener:
             notes.append(f"{people.get(holder or 0, 'Someone')} has it open too.")
         with ledger.db.transaction():
             seen, revision = entries[-1].serial if entries else 0, ledger.tasks.state(task_id).revision
-            edit = edits.add(task, shown.id, revision, seen, reviewer)
+            edit = edits.add(task, shown.id, revision, seen, reviewer, drafts)
         rivals = history.work if resumed else history.work[:-1] if history.disputed else []
+        others = tuple(each for review in rivals for each in review.instances)
+        conflict = what_changed(ledger, edits.changes(resumed, entries)) if resumed else ""
+        if rival := next((each for each in drafts[1:] if drafts[0].lacks(each)), None):
+            others, conflict = (*others, *(rival.work or ())), conflict or _TWO_TABS
         return Opening(
             edit,
             task,
             shown,
             shown.instances if resumed is None or resumed.work is None else resumed.work,
-            tuple(each for review in rivals for each in review.instances),
+            others,
             " ".join(filter(None, notes)),
             unreadable,
-            what_changed(ledger, edits.changes(resumed, entries)) if resumed else "",
+            conflict,
             resumed,
         )
 

@@ -101,7 +101,11 @@ def editor_pages(service: Service) -> Blueprint:
         edits = [each for each in map(Edits(ledger).get, body.edits) if each and each.reviewer == reviewer]
         with ledger.db.transaction(durable=False):
             Sheets(ledger).hold([each.id for each in edits], HOLD_SECONDS * body.hold)
-        changed = (each for each in edits if Edits(ledger).changes(each, ledger.reviews.of(each.task)))
+        changed = (
+            each
+            for each in edits
+            if Edits(ledger).changes(each, ledger.reviews.of(each.task)) or Edits(ledger).is_behind(each)
+        )
         return {"changed": [each.id for each in changed], **_news(ledger, reviewer)}
 
     @routes.post(f"{_EDITS}/<edit>/refit")

@@ -5,8 +5,9 @@ An edit is a sheet of one tile. So it holds its task, and its verdict is written
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from landloop.ledger import ProjectLedger
 from landloop.ledger.project import ProjectTable, size_column, stored_scheme, zoom_between, zoomed
@@ -31,6 +32,10 @@ class Edit:
     """What was shown before the person began."""
     seen: int
     """The serial of the task's last entry when it was opened."""
+    drafts: Mapping[str, int]
+    """The step of each of its author's unsaved edits of the task then, newest first."""
+    step: int
+    """That of the page's latest message."""
     points: int
     """How many its scheme had then."""
     work: Instances | None
@@ -41,17 +46,24 @@ class Edit:
     reason: str
     """Why Label Studio last refused it."""
 
+    def lacks(self, other: "Edit") -> bool:
+        """Whether another edit has work that this one did not open with."""
+        return other.id != self.id and self.drafts.get(other.id) != other.step
+
 
 class Edits(ProjectTable):
     def __init__(self, ledger: ProjectLedger) -> None:
         super().__init__(ledger.db, ledger.project)
         self._sheets = Sheets(ledger)
 
-    def add(self, task: Task, prediction: str, revision: int, seen: int, reviewer: int) -> str:
-        sql = "UPDATE tiles SET seen = ?, step = 0, scheme = ?, size = ? WHERE sheet = ?"
+    def add(
+        self, task: Task, prediction: str, revision: int, seen: int, reviewer: int, drafts: Sequence[Edit]
+    ) -> str:
+        sql = "UPDATE tiles SET seen = ?, drafts = ?, step = 0, scheme = ?, size = ? WHERE sheet = ?"
+        steps = json.dumps({each.id: each.step for each in drafts})
         with self.db.transaction():
             edit = self._sheets.add("", reviewer, [Tile(task.id, prediction, revision)])
-            self.db.run(sql, seen, self.project.scheme_id, size_column(task.size), edit)
+            self.db.run(sql, seen, steps, self.project.scheme_id, size_column(task.size), edit)
         return edit
 
     def get(self, edit: str) -> Edit | None:
@@ -75,6 +87,10 @@ class Edits(ProjectTable):
         shown = {each for each in map(edit_of, entries) if each and self.db.row(sql, edit.id, each)}
         return changes_since(entries, edit.seen, edit.reviewer, shown)
 
+    def is_behind(self, edit: Edit) -> bool:
+        """Whether its author has since worked on the task in another tab."""
+        return any(map(edit.lacks, self.unsaved(edit.reviewer, edit.task)))
+
     def keep(self, edit: Edit, step: int, work: Instances | None, seconds: float, mark: Mark | None) -> None:
         """Take in the page's latest word. One that comes late or twice changes nothing."""
         sql = "UPDATE tiles SET step = ?1 WHERE sheet = ?2 AND step < ?1 AND mark IS NULL"
@@ -82,19 +98,22 @@ class Edits(ProjectTable):
             if not self.db.run(sql, step, edit.id).rowcount:
                 return
             if work is not None:
-                self.discard(edit, waiting_too=mark in (Mark.GOOD, Mark.UNUSABLE))
+                self._forget(edit.drafts.items(), waiting_too=mark in (Mark.GOOD, Mark.UNUSABLE))
                 self.db.run("UPDATE tiles SET instances = ? WHERE sheet = ?", json.dumps(pack(work)), edit.id)
             self.db.run("UPDATE sheets SET seconds = ? WHERE id = ?", seconds, edit.id)
             if mark:
                 self._sheets.decide(edit.id, {edit.task: mark}, seconds)
 
-    def discard(self, edit: Edit, *, waiting_too: bool = False) -> None:
-        """Forget a person's unsaved work on a task; by default, not what waits to be written."""
-        self.db.run(
-            f"""UPDATE tiles SET instances = NULL WHERE project = ? AND task = ? AND instances IS NOT NULL
-            AND (? OR NOT ({_WAITING})) AND ? = (SELECT reviewer FROM sheets WHERE id = sheet)""",
-            *(self.id, edit.task, waiting_too, edit.reviewer),
-        )
+    def discard(self, edit: Edit) -> None:
+        """Forget the work that an edit shows: its own, and the draft that it began with."""
+        with self.db.transaction():
+            self._forget([(edit.id, edit.step), *islice(edit.drafts.items(), 1)])
+
+    def _forget(self, drafts: Iterable[tuple[str, int]], *, waiting_too: bool = False) -> None:
+        """Those that are still at these steps; by default, not what waits to be written."""
+        sql = f"UPDATE tiles SET instances = NULL WHERE sheet = ? AND step = ? AND (? OR NOT ({_WAITING}))"
+        for edit, step in drafts:
+            self.db.run(sql, edit, step, waiting_too)
 
     def saved(self, edit: Edit) -> None:
         self.db.run("UPDATE tiles SET instances = NULL WHERE sheet = ?", edit.id)
@@ -113,8 +132,12 @@ class Edits(ProjectTable):
         return Edit(
             row["sheet"],
             points=len(stored_scheme(self.db, row["scheme"])),
+            drafts=json.loads(row["drafts"] or "{}"),
             work=work,
             mark=row["mark"] and Mark(row["mark"]),
             delivery=row["delivery"] and Delivery(row["delivery"]),
-            **{name: row[name] for name in ("task", "reviewer", "prediction", "seen", "seconds", "reason")},
+            **{
+                name: row[name]
+                for name in ("task", "reviewer", "prediction", "seen", "step", "seconds", "reason")
+            },
         )

@@ -33,7 +33,7 @@ function showAlerts(trouble) {
   }));
 }
 
-/** Someone else's change, and a project's first model, reach the task on the stage at once. */
+/** A change by someone else or in another tab, and a project's first model, reach the task on the stage at once. */
 async function catchUp() {
   const isBehind = (opening) => news.hasModel && !opening.hasModel;
   for (const opening of held) opening.stale ||= news.changed.includes(opening.edit) || isBehind(opening);

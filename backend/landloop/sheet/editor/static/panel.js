@@ -69,7 +69,7 @@ function pick(object, point) {
 }
 
 function showNote({ conflict = "", note = "" }) {
-  const choice = "Their points are orange. Yours are kept: which should count?";
+  const choice = "Those points are orange. Yours here are kept: which should count?";
   const text = conflict ? `${conflict} ${state.opening.others.length ? choice : "Your work is kept: should it count?"}` : note;
   setText(part("note").firstElementChild, text);
   part("note").hidden = !text;
