@@ -41,6 +41,13 @@ def status(
         else f"No model for {found.scheme} yet; the first annotation trains one",
         *(f"  {name:<12}{count:>8,}" for name, count in found.counts.items()),
     ]
+    if found.predicted:
+        fate = (
+            "Tasks open with them until Landloop's model proves better."
+            if found.predictions_serve
+            else "Landloop's model has proved better, and tasks open with its fits."
+        )
+        lines.append(f"Images with another model's predictions: {found.predicted:,}. {fate}")
     if found.removed:
         lines.append("It is removed, and kept only to be exported.")
     if found.to_fit:

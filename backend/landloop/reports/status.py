@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from landloop.jobs.manifests import QueueName
 from landloop.ledger import Ledger, ProjectLedger
-from landloop.loop.records import FLAGS, Reason, Scope, Status
+from landloop.loop.records import FLAGS, Reason, Scope, Status, Task
 from landloop.loop.states import RETURNING, State
 from landloop.reports.health import plain, warnings
 from landloop.studio.names import name_of
@@ -45,6 +45,10 @@ class StatusReport:
     """How many labels the project's own model has learned from."""
     left_out: list[str]
     """The labels or points that it found too wild to learn from."""
+    predicted: int
+    """How many images have another model's predictions."""
+    predictions_serve: bool
+    """Whether tasks open with those, as they do until our own model has beaten them."""
     finished: bool
     tasks: int
     counts: Mapping[Status, int]
@@ -85,12 +89,19 @@ def task_lines(
     return [TaskLine(task.id, name_of(task), say(task.id)) for task in ledger.tasks.get_all(ids[:LISTED])]
 
 
+def _has_taken_over(ledger: ProjectLedger) -> bool:
+    from landloop.engine.predictor import has_taken_over  # The engine is slow to import.
+
+    return has_taken_over(ledger, Task(0, ""))
+
+
 def report(ledger: ProjectLedger) -> StatusReport:
     tasks, counts, everyone = ledger.tasks, ledger.tasks.counts(), Ledger(ledger.db)
     model, workers = ledger.models.newest(Scope.PROJECT), everyone.workers()
     jobs = [
         job for queue in QueueName for job in ledger.jobs.running(queue) + ledger.jobs.failures(queue)[:1]
     ]
+    predicted = ledger.external.count()
     incomplete, failed = tasks.incomplete(), tasks.with_failure()
 
     def lines(state: State) -> list[TaskLine]:
@@ -111,6 +122,8 @@ def report(ledger: ProjectLedger) -> StatusReport:
         model_version=ledger.models.version(),
         trained_on=model.labels if model and not model.outdated else 0,
         left_out=list(model.left_out[:LISTED]) if model else [],
+        predicted=predicted,
+        predictions_serve=bool(predicted) and not _has_taken_over(ledger),
         finished=counts.finished,
         tasks=counts.total,
         counts=counts.by_status,

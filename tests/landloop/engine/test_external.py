@@ -10,6 +10,7 @@ from landloop.loop.refits import IDLE_SECONDS
 from landloop.loop.selection import ENOUGH_TRIALS
 from landloop.loop.states import State
 from landloop.packing import pack, unpack
+from landloop.reports.status import report
 from support.bench import BOXES, open_bench
 from support.squares import SQUARE
 
@@ -124,3 +125,5 @@ def test_our_model_takes_over_by_trials_alone_and_stays_on_the_objects(off, stay
             bench.wait()
         waiting = bench.ledger.predictions.current(last)
         assert (waiting.scope is Scope.EXTERNAL) is stays and np.abs(shapes(waiting) - truth).max() < 45
+        status = report(bench.ledger)
+        assert (status.predicted, status.predictions_serve) == (last, stays)
