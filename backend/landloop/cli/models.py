@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,9 +27,7 @@ def train(
     scheme: o.SchemeOption = None,
     method: Annotated[str, typer.Option(help="aom, aom-holistic, aam, clm or stasm.")] = "aom",
     split: o.SplitOption = None,
-    every_split: Annotated[
-        bool, typer.Option("--every-split", help="Train on test and validation rows too.")
-    ] = False,
+    every_split: o.EverySplitOption = False,
     image_folder: o.ImageFolderOption = None,
     pretrained: o.PretrainedOption = True,
 ) -> None:
@@ -40,17 +37,13 @@ def train(
     from landfit.formats.common.point_names import is_numbered
     from landfit.methods import load_method
     from landfit.schemes import BUILT_IN, load_scheme
+    from landloop.intake.options import training_rows
 
     if output.exists() and not models.is_model_file(output):
         raise LandfitError(f"{output} exists and is not a model, so it will not be replaced.")
     load_method(method)
     labelled = read_dataset(dataset, scheme, split, image_folder=image_folder)
-    allowed = [True] * len(labelled) if split or every_split else models.may_train(labelled.samples)
-    if not any(allowed):
-        raise LandfitError(
-            f"Every row of {dataset} is for testing or validation; add --every-split to train on them."
-        )
-    rows = labelled.with_samples(compress(labelled, allowed))
+    rows = labelled if split or every_split else training_rows(labelled, dataset)
     with progress() as show:
         model = models.train(rows, method, progress=show, every_split=True, pretrained=pretrained)
     model.save(output)

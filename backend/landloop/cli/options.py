@@ -123,6 +123,9 @@ DatasetArgument = Annotated[Path, typer.Argument(help="Annotated images, in any 
 SplitOption = Annotated[
     str | None, typer.Option(help="Use only the rows with this value in the `split` column.")
 ]
+EverySplitOption = Annotated[
+    bool, typer.Option("--every-split", help="Train on test and validation rows too.")
+]
 ReportOption = Annotated[
     Path | None, typer.Option("--output", "-o", help="The HTML report to write. Its JSON goes beside it.")
 ]

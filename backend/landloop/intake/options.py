@@ -1,17 +1,31 @@
 """What the user asked of a project. Where they said nothing, it stays as it is."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 from landfit.errors import LandfitError
 from landfit.formats import read_dataset, with_field
 from landfit.formats.common.instances import shapes_in
 from landfit.methods import load_method
-from landfit.models import Model, load_model
+from landfit.models import Model, load_model, may_train
 from landfit.records import Dataset, Scheme
 from landfit.schemes import load_scheme, restrict
+
+log = logging.getLogger(__name__)
+
+
+def training_rows(dataset: Dataset, source: Path | None) -> Dataset:
+    """Without the rows that are held out for testing or validation."""
+    allowed = may_train(dataset.samples)
+    if not any(allowed):
+        raise LandfitError(
+            f"Every row of {source} is for testing or validation; add --every-split to train on them."
+        )
+    return dataset.with_samples(compress(dataset, allowed))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +40,7 @@ class ProjectOptions:
     person: str | None = None
     subset: str | None = None
     split: str | None = None
+    every_split: bool = False
     several: bool = False
     vectors: bool = False
     starter: bool = True
@@ -48,8 +63,10 @@ class ProjectOptions:
                 f"The model {self.model} is for the scheme {self.start_model.scheme.name}, "
                 f"and not for {self.stated_scheme.name}."
             )
-        if self._dataset is not None and not shapes_in(self._dataset):
-            raise LandfitError(f"{self.annotated} has no annotated points.")
+        if self._dataset is not None:
+            if not shapes_in(self._dataset):
+                raise LandfitError(f"{self.annotated} has no annotated points.")
+            self._training(self._dataset)
         self._read_predictions(self._whole_scheme)
 
     @cached_property
@@ -74,6 +91,9 @@ class ProjectOptions:
     def _read(self, scheme: Scheme | None) -> Dataset:
         return read_dataset(self.annotated or "", scheme, self.split, image_folder=self.image_folder)
 
+    def _training(self, dataset: Dataset) -> Dataset:
+        return dataset if self.split or self.every_split else training_rows(dataset, self.annotated)
+
     def _read_predictions(self, scheme: Scheme | None) -> Dataset | None:
         """Once for each scheme, since a video's can be long."""
         if self.predictions and scheme not in self._predictions_in:
@@ -96,7 +116,7 @@ class ProjectOptions:
         return dataset if dataset is None or dataset.scheme == scheme else dataset.in_scheme(scheme)
 
     def dataset(self, scheme: Scheme) -> Dataset | None:
-        """The annotated images, in the project's scheme."""
+        """The annotated images that may train, in the project's scheme."""
         if self._dataset is None:
             return None
         dataset = (
@@ -106,4 +126,7 @@ class ProjectOptions:
         for name, pattern in (("person", self.person), ("subset", self.subset)):
             with suppress(LandfitError):  # Another database may name its files in another way.
                 samples = with_field(samples, name, pattern)
-        return Dataset(scheme, samples)
+        rows = self._training(Dataset(scheme, samples))
+        if held_out := len(samples) - len(rows):
+            log.info("Test and validation rows left out (--every-split trains on them): %s", f"{held_out:,}")
+        return rows

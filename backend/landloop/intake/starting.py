@@ -1,7 +1,7 @@
 """What a project can start from: images that came annotated, and a model."""
 
 import logging
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,22 +19,28 @@ from landloop.workspace import Workspace
 if TYPE_CHECKING:
     from landfit.models import Model
 
+NAMED = 3
+"""The most images that a warning names."""
+
 log = logging.getLogger(__name__)
 
 
 def add_annotated(workspace: Workspace, ledger: ProjectLedger, dataset: Dataset, source: str = "") -> None:
     """Add shapes that train but are not tasks, in place of those that `source` gave before."""
     labels: dict[str, Label] = {}
+    copies, unreadable = list[Sample](), list[Sample]()
     samples = gather(dataset.samples, by_fields=False)
     for sample, (file, stored) in zip(samples, keep_all(workspace, samples), strict=True):
         key, shapes = f"file-{file.digest}", tuple(each for each in sample.instances if each.known.any())
         if shapes and key in labels:
-            log.warning("The annotated image %s is a copy of another, whose shapes are taken.", sample.image)
+            copies.append(sample)
         elif shapes and (ledger.labels.get(key) or is_readable(workspace, stored)):
             person, subset = (sample.fields.get(field, "") for field in ("person", "subset"))
             labels[key] = Label(key, shapes, None, stored, person, subset, sample.fields)
         elif shapes:
-            log.warning("The annotated image %s can't be read, so it does not train.", sample.image)
+            unreadable.append(sample)
+    _warn("Annotated images that are copies of others, whose shapes are taken", copies)
+    _warn("Annotated images that are missing or can't be read, and so don't train", unreadable)
     if not labels:
         raise LandfitError("The annotated dataset has no readable image with points.")
     shown = [
@@ -50,7 +56,14 @@ def add_annotated(workspace: Workspace, ledger: ProjectLedger, dataset: Dataset,
         ledger.labels.save_source(labels, source)
     log.info("%s of %s annotated images train.", f"{len(labels):,}", f"{len(samples):,}")
     if gone:
-        log.warning("%s annotated images are no longer in the dataset, and are removed.", f"{len(gone):,}")
+        log.warning("%s annotated images that trained before are not among them.", f"{len(gone):,}")
+
+
+def _warn(what: str, samples: Sequence[Sample]) -> None:
+    """One line, however many there are."""
+    if samples:
+        named = ", ".join(str(each.image) for each in samples[:NAMED])
+        log.warning("%s: %s (%s%s)", what, f"{len(samples):,}", named, ", ..." * (len(samples) > NAMED))
 
 
 def superseded(sources: Mapping[str, Set[str]], source: str, keys: Set[str]) -> set[str]:

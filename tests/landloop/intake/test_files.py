@@ -10,6 +10,7 @@ from landfit.formats import read_images
 from landloop.engine import Engine
 from landloop.intake.files import is_readable, keep_all, own_file
 from landloop.intake.frames import first_frames
+from landloop.intake.options import ProjectOptions
 from landloop.intake.starting import add_annotated
 from landloop.jobs.queues import InlineQueue
 from landloop.ledger import ProjectSettings
@@ -96,6 +97,30 @@ def test_a_dataset_replaces_its_earlier_version_and_no_other(workspace, faces):
     assert add("b.csv", [7, 8]) == [0, 1, 2, 3, 4, 5, 7, 8]
     assert add("moved.csv", range(5)) == [0, 1, 2, 3, 4, 7, 8]
     assert add("moved.csv", [1]) == [1, 7, 8]
+
+
+def test_missing_annotated_images_are_told_of_in_one_line(workspace, faces, tmp_path, caplog):
+    ledger = workspace.ledger.save_project(1, "", faces.scheme, "", ProjectSettings())
+    missing = [replace(faces.samples[0], image=tmp_path / f"{n}.png", name=f"{n}.png") for n in range(9)]
+    add_annotated(workspace, ledger, faces.with_samples([*faces.samples[:2], *missing]))
+    [line] = [each.getMessage() for each in caplog.records if each.levelname == "WARNING"]
+    assert f"9 ({missing[0].image}, " in line and ledger.labels.count_imported() == 2
+
+
+def test_annotated_rows_that_are_held_out_train_only_on_request(faces, tmp_path):
+    def splits(given, **options):
+        rows = (replace(face, fields={"split": split}) for face, split in zip(faces, given, strict=False))
+        write_dataset(faces.with_samples(rows), tmp_path / "labels.csv", overwrite=True)
+        asked = ProjectOptions(annotated=tmp_path / "labels.csv", scheme="face68", **options)
+        asked.check()
+        return [each.fields["split"] for each in asked.dataset(faces.scheme)]
+
+    every = ["train", "test", "val"]
+    assert splits(every) == ["train"]
+    assert splits(every, split="test") == ["test"]
+    assert splits(every, every_split=True) == every
+    with pytest.raises(LandfitError, match="--every-split"):
+        splits(["test"])
 
 
 def test_annotations_that_cannot_be_right_are_refused_and_a_wild_point_is_named(workspace, faces, tmp_path):
