@@ -17,7 +17,9 @@ from landloop.loop.external import OURS, bent, box_for, choose_objects, complete
 from landloop.loop.records import Instances, Size
 from landloop.loop.refits import same_object
 
-NOTHING_FOUND = "No object was found. Place two or three points and reject to get a fit, or mark it unusable."
+NOTHING_FOUND = (
+    "No object was found. Click on it in the editor, or in Label Studio place two or three points and reject."
+)
 HOPELESS, CONVINCING = 0.001, 0.9
 """Scores far enough apart that a hard object is not left for an easy bystander."""
 
