@@ -68,5 +68,5 @@ def status(
         lines += [f"{name}: and more; see --json."] * (len(tasks) > NAMED)
     lines += [f"Not learned: {line}" for line in found.left_out[:NAMED]]
     lines += ["Not learned: and more; see --json."] * (len(found.left_out) > NAMED)
-    lines += [f"Job {job.kind}: {job.state}. {job.reason}" for job in found.jobs] + found.warnings
+    lines += [f"{job.title}: {job.state}. {job.reason}" for job in found.jobs] + found.warnings
     typer.echo("\n".join(printable(line).rstrip() for line in lines))

@@ -13,7 +13,7 @@ from landfit.formats.common.instances import shapes_in
 from landfit.methods import load_method
 from landfit.models import Model, load_model, may_train
 from landfit.records import Dataset, Scheme
-from landfit.schemes import load_scheme, restrict
+from landfit.schemes import BUILT_IN, load_scheme, restrict
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +108,11 @@ class ProjectOptions:
         dataset = self._dataset or self._read_predictions(self._whole_scheme)
         if scheme := self.stated_scheme or (dataset and dataset.scheme):
             return scheme
-        raise LandfitError("A new project needs --scheme, --annotated, --predictions or --model.")
+        raise LandfitError(
+            "A new project needs --scheme, --annotated, --predictions or --model, to name its points. "
+            f"A scheme is {', '.join(BUILT_IN)} or a TOML file with a line such as: "
+            'points = ["head", "tail"]'
+        )
 
     def predicted(self, scheme: Scheme) -> Dataset | None:
         """Another model's predictions, in the project's scheme."""

@@ -17,6 +17,12 @@ WHY = {
     Reason.REPLACED: "Its image was replaced",
     Reason.UNCLEAR: "Some points could belong to either of two objects",
 }
+JOBS = {
+    QueueName.REFIT: "Refitting",
+    QueueName.TRAIN: "Training",
+    QueueName.BATCH: "Fitting a batch",
+    QueueName.DETECTOR: "Training the detector",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,10 @@ class JobLine:
     kind: str
     state: str
     reason: str
+
+    @property
+    def title(self) -> str:
+        return JOBS[QueueName(self.kind)]
 
 
 @dataclass(frozen=True)

@@ -152,7 +152,8 @@ class Login:
 
     def _form(self, problem: str = "") -> str:
         email = request.form.get("email", "")
-        return render_template("login.html", problem=problem, email=email, studio=self._studio_page)
+        own = self._workspace.has_own_studio
+        return render_template("login.html", problem=problem, email=email, studio=self._studio_page, own=own)
 
     @property
     def _token(self) -> str:
