@@ -124,6 +124,12 @@ def test_a_tab_hears_of_a_draft_in_another_and_never_replaces_one_that_it_has_no
     assert [each.id for each in Edits(desk.ledger).unsaved(FIRST)] == [left["edit"]]
 
 
+def test_a_task_that_is_opened_again_at_once_says_that_it_was_marked_unusable(desk, first):
+    opening = opened(first, task=desk.add())
+    keep(first, opening, 1, *opening["objects"], mark="unusable")
+    assert "You marked it unusable" in opened(first, task=opening["task"])["note"]
+
+
 def test_a_draft_follows_its_task_to_a_larger_copy_and_to_an_edited_scheme(desk, first):
     opening = opened(first, task=desk.add())
     ledger, project = desk.ledger, desk.ledger.project

@@ -213,7 +213,12 @@ def test_with_no_model_it_leads_through_the_points_and_proposes_the_rest(desk, s
     expect(editor.part("guide")).to_be_visible()
     editor.click(truth[0])
     editor.press("Enter")
-    expect(hint).to_contain_text("67 points have no place yet")
+    expect(hint).to_contain_text(f"67 points have no place yet. Click where {names[1]} is")
+    editor.press(",")  # Past the point that is placed.
+    expect(hint).to_contain_text(f"Click where {names[-1]} is")
+    editor.press("Escape")
+    expect(hint).to_contain_text("67 still to place")
+    editor.press("Enter")
     editor.press("x")
     expect(hint).to_contain_text(f"Click where {names[2]} is")
     editor.refitted(editor.click, truth[2])
@@ -250,6 +255,21 @@ def test_one_click_moves_the_fit_from_a_bystander_and_a_stray_click_changes_noth
     assert places_of(editor.shapes) == [wanted]
     editor.press("z")
     assert np.array_equal(editor.shapes, start)
+
+    held = []  # A click is called off, and another follows, while the server is still looking.
+    editor.page.route("**/find", lambda route: held.append(route))
+    editor.press("w")
+    for person, keys in ((wanted, ["Escape"]), (wanted, []), ((wanted + 1) % 3, [])):
+        editor.click(group.instances[person].shape[NOSE])
+        expect(editor.part("hint")).to_contain_text("Looking there")
+        editor.press(*keys)
+        expect(editor.part("hint")).to_contain_text("Drag the worst" if keys else "Looking there")
+    wait_for(lambda: editor.screen and len(held) == 3, "the searches")
+    for route in held:
+        with editor.page.expect_response("**/find"):
+            route.continue_()
+    expect(editor.part("hint")).to_contain_text("in place of the earlier fit")
+    assert places_of(editor.shapes) == [(wanted + 1) % 3]
 
 
 @with_desk(several=True)

@@ -12,7 +12,7 @@ from landloop.loop.records import Instances, Prediction, Reason, Review, Scope, 
 from landloop.loop.states import NOTES, SETTLED, Held, State, TaskState
 from landloop.sheet.editor.queue import Choices, next_task
 from landloop.sheet.editor.storage import Edit, Edits
-from landloop.sheet.storage import Delivery
+from landloop.sheet.storage import Delivery, Mark
 
 OPENING_SECONDS = 30.0
 """The next task is held for this long while it is fitted, so that nobody else is given it."""
@@ -139,4 +139,6 @@ def _about(state: TaskState, people: dict[int, str]) -> str:
 def _unsaved(edit: Edit) -> str:
     if edit.delivery is Delivery.REFUSED:
         return f"Your work was not saved. {edit.reason}"
+    if edit.mark is Mark.UNUSABLE and not edit.delivery:
+        return "You marked it unusable. Saving takes that back."
     return "" if edit.mark and not edit.delivery else "This is your unsaved work."

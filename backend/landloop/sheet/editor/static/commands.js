@@ -29,7 +29,8 @@ function toggleLead() {
 }
 
 function stepOut() {
-  if (host.close && !isLeading() && !(state.fitting && current())) host.close();
+  if (state.sought) update({ sought: null });
+  else if (host.close && !isLeading() && !(state.fitting && current())) host.close();
   else update({ fitting: false, lead: [], point: null });
 }
 

@@ -13,8 +13,6 @@ const NOT_FOUND = [
   "Nothing could be fitted there. Drag a box round the object, or place its points in order.",
 ];
 
-let finding = false;
-
 /** One that no object has had in this task, so that a new object is never taken for a deleted one. */
 const newId = () => `n${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
 const boxOf = (object) => bounds(knownPlaces(object));
@@ -42,14 +40,12 @@ export function startAfresh() {
 
 /** Fit the object `at` a place, or in the box from there `to` another. It replaces the fit that it overlaps. */
 export async function fitAt(at, to = null) {
-  if (finding) return;
   const { opening, fitting: insist, objects } = state;
-  finding = true;
-  update({ message: "Looking there…", box: null });
+  update({ sought: at, box: null });
   const reply = await request("POST", `/${opening.edit}/find`, { at, to, insist }).catch((error) => ({ problem: error.message }));
-  finding = false;
-  if (state.opening !== opening) return;
-  if (state.objects !== objects) return update({ message: "" }); // They have gone on with something else.
+  if (state.sought !== at) return; // They have called it off, clicked elsewhere or left the task.
+  update({ sought: null });
+  if (state.objects !== objects) return; // They have gone on with something else.
   const box = reply.object && boxOf(reply.object);
   if (reply.problem) return update({ message: reply.problem });
   if (!box) return update({ fitting: true, message: NOT_FOUND[Number(insist)] });

@@ -2,7 +2,7 @@
 
 import { stage } from "./camera.js";
 import { goTo } from "./points.js";
-import { ABSENT, allPoints, current, isLeading, lookOf, onRedraw, part, remaining, root, scheme, settings, state, update } from "./state.js";
+import { ABSENT, allPoints, current, isLeading, lookOf, onRedraw, part, remaining, root, scheme, settings, state, unlabelled, update } from "./state.js";
 
 const NAMED = 6; // Absent points beyond these are only in the list.
 
@@ -17,12 +17,15 @@ export function setText(element, text) {
 
 function hint() {
   if (!state.opening?.size) return state.opening ? "There is no image to annotate. Skip the task, or mark it unusable." : "";
+  if (state.sought) return "Looking there… Esc calls it off.";
   if (state.fitting) return "Click on the object to fit it, or drag a box round it.";
   if (isLeading() && current().states[state.point] === ABSENT) return `Click where ${scheme.points[state.point]} is, or press Esc to leave it absent.`;
   if (isLeading()) {
     const proposed = current().points[state.point] ? " The rest is proposed: drag any point, or press Esc to stop." : "";
     return `Click where ${scheme.points[state.point]} is, or press X if it is absent. ${remaining().length} to go.${proposed}`;
   }
+  const lacking = current() ? unlabelled(current()).length : 0;
+  if (lacking) return `${lacking} still to place. Choose one in the list, and click where it is.`;
   if (!state.opening.hasModel) {
     const adding = settings.several ? " Press A for each further object." : "";
     return `Drag any point to correct it.${adding} Enter saves, and a first model learns from it.`;
@@ -84,7 +87,7 @@ onRedraw(() => {
   part("name").title = opening ? `Task ${opening.task}: ${opening.name}` : "";
   setText(part("count"), settings.several && objects.length ? `object ${state.object + 1} of ${objects.length}` : "");
   setText(part("hint"), state.message || hint());
-  part("hint").classList.toggle("urgent", Boolean(state.message || state.fitting || isLeading()));
+  part("hint").classList.toggle("urgent", Boolean(state.message || state.sought || state.fitting || isLeading()));
   stage.style.cursor = state.dragging ? "none" : state.fitting || isLeading() ? "crosshair" : state.hovered ? "pointer" : "";
   showNote(opening ?? {});
   showAbsent();

@@ -1,7 +1,7 @@
 // What a person can do with points: choose one, move it, say what state it is in, and be led through them.
 
 import { bringIntoView, camera, reveal } from "./camera.js";
-import { ABSENT, allPoints, bounds, clamp, current, HIDDEN, isKnown, isOpen, knownPlaces, remaining, sideOf, state, update, VISIBLE } from "./state.js";
+import { ABSENT, allPoints, bounds, clamp, current, HIDDEN, isKnown, isLeading, isOpen, knownPlaces, remaining, sideOf, state, update, VISIBLE } from "./state.js";
 import { checkpoint, keep, refit, setPoint } from "./work.js";
 
 let nudged = null; // The object as the last nudge left it.
@@ -21,7 +21,12 @@ export function goTo(object, point) {
   if (current().points[point]) reveal(current().points[point]);
 }
 
-export const goBy = (steps) => goTo(state.object, ((state.point ?? -Math.max(steps, 0)) + steps + allPoints.length) % allPoints.length);
+/** To the next or the previous point. A lead keeps to its own, so that the next click still places one. */
+export function goBy(steps) {
+  const points = isLeading() && state.lead.length > 1 ? state.lead : allPoints;
+  const from = state.point === null ? -Math.max(steps, 0) : points.indexOf(state.point);
+  goTo(state.object, points.at((from + steps) % points.length));
+}
 
 /** Pressed again with nothing changed, it goes to the next most doubtful. */
 export function goToDoubtful() {

@@ -5,7 +5,7 @@ import { startAfresh } from "./objects.js";
 import { Pictures } from "./pictures.js";
 import { leadThrough } from "./points.js";
 import { flush, request } from "./server.js";
-import { knownPlaces, remaining, settings, state, unlabelled, update } from "./state.js";
+import { knownPlaces, remaining, scheme, settings, state, unlabelled, update } from "./state.js";
 import { begin, keep, keepAsItIs, warm } from "./work.js";
 import "./panel.js";
 
@@ -51,7 +51,7 @@ export function release(...openings) {
 /** With null, the stage is left empty. */
 export function show(opening) {
   const objects = opening?.size ? opening.objects : [];
-  update({ opening, objects, object: 0, point: null, lead: [], hovered: null, fitting: false, bare: false, trails: null, message: "" });
+  update({ opening, objects, object: 0, point: null, lead: [], hovered: null, fitting: false, sought: null, bare: false, trails: null, message: "" });
   shownAt = performance.now();
   if (opening) begin(opening);
   host.shown(opening);
@@ -87,7 +87,7 @@ function objection() {
   if (!begun.length) return "There is no point to save. Fit or place the object, or mark the task unusable.";
   if (!leadThroughMissing(begun)) return "";
   const count = remaining().length;
-  return `${count} ${count === 1 ? "point has" : "points have"} no place yet. Click where each is, or press X if it is absent.`;
+  return `${count} ${count === 1 ? "point has" : "points have"} no place yet. Click where ${scheme.points[state.point]} is, or press X if it is absent.`;
 }
 
 /** Save exactly what is on the stage with a verdict, or with "left" none. */
@@ -105,7 +105,7 @@ export function conclude(mark) {
 }
 
 export function keepMine() {
-  Object.assign(state.opening, { conflict: "", note: "Saving puts your work in place of theirs." });
+  Object.assign(state.opening, { conflict: "", note: "Saving puts your work in place of the other answer." });
   keepAsItIs();
 }
 

@@ -16,6 +16,7 @@ export const state = {
   hovered: null, // The {object, point} that a press would take.
   fitting: false, // The next press says which object to fit.
   box: null, // The corners of the box that is being drawn for that.
+  sought: null, // The place at which the server is looking for an object.
   dragging: false,
   refitting: true,
   bare: false, // The points are not drawn.
