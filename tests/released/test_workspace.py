@@ -150,5 +150,5 @@ def test_a_ledger_of_format_2_keeps_every_row_and_becomes_like_a_new_one(old, tm
     open_ledger(tmp_path / "new")
     columns, after = contents(path)
     assert columns == contents(tmp_path / "new")[0]
-    assert after == before | {"tiles": [(*row, *[None] * 5) for row in before["tiles"]], "external": []}
+    assert after == before | {"tiles": [(*row, *[None] * 6) for row in before["tiles"]], "external": []}
     assert len(Sheets(ledger).take_due(float("inf"), 9)) == 3
