@@ -59,6 +59,7 @@ def test_the_counts_and_the_export_are_the_same(old):
         line["id"] for line in old.status.pop("flagged_tasks")
     ]
     assert status["returning"] == old.status.pop("returning") + status["flagged"]
+    assert status["warnings"][0].startswith(*old.status.pop("warnings"))
     del old.status["jobs"]  # The one that was running is planned again.
     assert {name: status[name] for name in old.status} == old.status
 
