@@ -64,7 +64,7 @@ function explainEmpty(news) {
   if (total && done === total && !waiting) return showEmpty("Finished", "Every task is accepted, corrected or unusable.", news);
   const others = total - done - waiting - skipped;
   const filtered = choices.subset || choices.person ? "outside this filter or " : "";
-  const facts = [waiting && `${count(waiting)} being saved.`, skipped && `${count(skipped)} skipped.`, others > 0 && `${count(others)} ${filtered}open on another screen.`];
+  const facts = [waiting && `${count(waiting)} being saved.`, skipped && `${count(skipped)} skipped.`, others > 0 && `${count(others)} ${filtered}open on another screen. One that was closed lets go within a few minutes.`];
   showEmpty("Nothing to do for now", total ? facts.filter(Boolean).join(" ") : "The project has no tasks yet.", news);
 }
 
