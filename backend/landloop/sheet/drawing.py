@@ -47,7 +47,7 @@ class View(NamedTuple):
     lacking: str
     """The names of the points that have no place, and so can't be drawn."""
     coloured: list[tuple[str, str]]
-    """The plain points of a scheme without contours, each in its colour, so that a swap shows."""
+    """The points of a scheme without contours, each in its colour, so that a swap shows."""
     lines: str
     dots: str
     loose: str
@@ -156,7 +156,7 @@ def _view(
         occluded = instance.states == PointState.OCCLUDED
         plain = known & ~occluded & ~instance.placed
         if not scheme.contours:
-            coloured += [(colours[point], f"M{places[point]}h0") for point in np.flatnonzero(plain)]
+            coloured += [(colours[point], f"M{places[point]}h0") for point in np.flatnonzero(known)]
         for name, points in {
             "dots": np.flatnonzero(plain & joined),
             "loose": np.flatnonzero(plain & ~joined),

@@ -90,7 +90,8 @@ def test_the_inset_covers_no_point_and_is_left_out_where_it_would_add_nothing():
 
 
 def test_points_that_no_contour_tells_apart_have_colours():
-    (view,) = views([Instance.from_shape(KITE, placed=False)], Scheme.numbered(5), SIZE, several=False)
+    half_placed = Instance.from_shape(KITE).replace(placed=np.arange(5) < 2)
+    (view,) = views([half_placed], Scheme.numbered(5), SIZE, several=False)
     assert len(dict(view.coloured)) == 5
 
 
