@@ -50,21 +50,21 @@ def work(store: Store, redis_url: str) -> None:
     redis, name = connect(redis_url), uuid.uuid4().hex
     threading.Thread(target=_keep_reporting, args=(store, redis, name), daemon=True).start()
     threading.Thread(target=_work_slowly, args=(store, redis, name), daemon=True).start()
-    while not _work_a_while(_MainWorker, QUICK, store, redis, name):
+    while not _work_a_while(_Worker, QUICK, store, redis, name):
         log.warning("Redis can't be reached; trying again.")
         for each in STOP_SIGNALS:  # RQ's handlers belong to the worker that has gone.
             signal.signal(each, lambda *_: sys.exit(0))
         time.sleep(RETRY_SECONDS)
 
 
-class _MainWorker(SimpleWorker):
+class _Worker(SimpleWorker):
     @property
     def dequeue_timeout(self) -> int:
-        """RQ's own is nearly seven minutes."""
+        """RQ's own is nearly seven minutes: the socket would time out first, and could drop a job."""
         return WAIT_SECONDS
 
 
-class _ThreadWorker(SimpleWorker):
+class _ThreadWorker(_Worker):
     """Signals belong to the main thread."""
 
     death_penalty_class = TimerDeathPenalty

@@ -141,6 +141,15 @@ def test_a_job_is_lost_in_a_restart_of_redis_only_if_its_result_is(
             assert after(0).result == {"answer": 42}
 
 
+@pytest.mark.parametrize("kind", [worker._Worker, worker._ThreadWorker])
+def test_an_idle_worker_asks_again_before_its_socket_times_out(store, redis_url, kind):
+    connection = queues.connect(redis_url)
+    patience = connection.get_connection_kwargs()["socket_timeout"]  # RQ raises it only for new sockets.
+    assert (
+        kind(queues.rq_queues(store, connection).values(), connection=connection).dequeue_timeout < patience
+    )
+
+
 def test_a_job_that_left_the_queue_and_never_started_is_lost(store, redis_url, monkeypatch):
     queue = RedisQueue(store, redis_url)
     send(queue, store, "taken")
