@@ -34,6 +34,7 @@ class Monitor:
         self._queue_faults: list[Fault] = []
         self._studio_faults: list[Fault] = []
         self._gone: set[int] = set()
+        self._unconfirmed = {each.id for each in workspace.ledger.projects() if each.settings.created_at}
         self._logged: list[Fault] = []
         self._beating = threading.Lock()
         steps = [(self._beat, HEARTBEAT_SECONDS), (self._ask_studio, PROBE_SECONDS)]
@@ -45,6 +46,10 @@ class Monitor:
     def is_gone(self, project: int) -> bool:
         """Whether Label Studio lacks the project, so that there is nothing to do for it."""
         return project in self._gone
+
+    def may_work_on(self, project: int) -> bool:
+        """Not before the first probe: while we were away, its id may have become another project's."""
+        return project not in self._unconfirmed and not self.is_gone(project)
 
     def explains(self, error: Exception) -> bool:
         """Whether an activity's error follows from a fault that is already told."""
@@ -73,6 +78,7 @@ class Monitor:
         found = probe_studio(self._workspace, self._studio, self._workspace.ledger.projects())
         if all(fault.project for fault in found):  # An outage says nothing of the projects.
             self._gone = {fault.project for fault in found}
+            self._unconfirmed = set()
         if found != self._studio_faults:
             self._studio_faults = found
             self._beat()

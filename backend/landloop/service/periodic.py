@@ -53,7 +53,7 @@ class PeriodicThread(threading.Thread):
             with suppress(sqlite3.Error):  # The ledger itself is out of order, as on a full disk.
                 for project in self._ledger.project_ids():
                     for name, tick in self._tasks.items():
-                        if not self._monitor.is_gone(project) and (ledger := self._ledger.find(project)):
+                        if self._monitor.may_work_on(project) and (ledger := self._ledger.find(project)):
                             busy |= self._attempt(ledger, name, tick)
             if not busy:
                 self.wake.wait(IDLE_SECONDS)
