@@ -33,7 +33,7 @@ def write_verdicts(
     """Write every pending verdict now, which ends its undo window. Safe beside a running server."""
     sheets = Sheets(ledger)
     now, pending = ledger.db.now(), sheets.count_pending()
-    while write_due(sync, ledger, now):
+    while write_due(sync, ledger, now, confirmed=False):
         show("Saving the sheet's verdicts", max(0, 1 - sheets.count_pending() / max(1, pending)))
 
 
@@ -49,8 +49,13 @@ def prepare_opening(sync: Sync, ledger: ProjectLedger, sheet: str, task_id: int)
         )
 
 
-def write_due(sync: Sync, ledger: ProjectLedger, decided_by: float | None = None) -> bool:
-    """Write one batch. Cut short at any point, it can be run again. False if nothing was due."""
+def write_due(
+    sync: Sync, ledger: ProjectLedger, decided_by: float | None = None, *, confirmed: bool = True
+) -> bool:
+    """Write one batch. Cut short at any point, it can be run again. False if nothing was due.
+
+    The server's monitor has `confirmed` that the project's id is not another project's by now.
+    """
     sheets = Sheets(ledger)
     with sync.workspace.lock(f"sheet-{ledger.id}"):
         decisions = sheets.take_due(decided_by or ledger.db.now() - UNDO_SECONDS, BATCH)
@@ -66,6 +71,8 @@ def write_due(sync: Sync, ledger: ProjectLedger, decided_by: float | None = None
                     flagged = decision.mark in _CHOICES
                     ledger.record_check(task, version, author, decision.reviewer, flagged=flagged)
                     sheets.settle(decision, Delivery.SAVED)
+        if on_fits and not confirmed:
+            ledger = sync.read_project(ledger)
         _annotate_all(sync, ledger, on_fits)
     return bool(decisions)
 
@@ -77,10 +84,8 @@ def _annotate_all(sync: Sync, ledger: ProjectLedger, decisions: Sequence[Decisio
     except StudioError as error:
         if error.outage:
             raise
-        if len(decisions) == 1:  # Anything but these two answers may pass.
-            Sheets(ledger).settle(
-                decisions[0], Delivery.REFUSED if error.status in (400, 404) else None, str(error)
-            )
+        if len(decisions) == 1:  # Any other answer may pass, even 404, which some proxies give in an outage.
+            Sheets(ledger).settle(decisions[0], Delivery.REFUSED if error.status == 400 else None, str(error))
         for decision in decisions if len(decisions) > 1 else ():
             _annotate_all(sync, ledger, [decision])
         return

@@ -155,14 +155,28 @@ def test_an_older_fit_serves_when_no_new_one_can_be_kept(scene):
     assert served["result"][0]["meta"]["fit"] == prediction.id
 
 
-@pytest.mark.parametrize(("method", "route"), [("POST", "annotations/"), ("GET", "drafts")])
-def test_a_verdict_that_is_refused_again_and_again_holds_up_no_other(scene, method, route):
+def test_verdicts_wait_while_the_projects_id_is_another_projects(scene):
+    task, project, whole = scene.ids[0], scene.ledger.project, scene.service.workspace.ledger
+    sheets = Sheets(scene.ledger)
+    tile = Tile(task, scene.fit(task).id, scene.ledger.tasks.state(task).revision)
+    sheets.decide(sheets.add("tab", 1, [tile]), {task: Mark.GOOD}, 1)
+    settings = project.settings.model_copy(update={"created_at": "2020-01-01T00:00:00Z"})
+    with pytest.raises(StudioError, match="not the one"):
+        write_verdicts(scene.sync, whole.save_project(project.id, "", SCHEME, project.config, settings))
+    assert sheets.count_pending() == 1 and not scene.annotator.open(task).task["annotations"]
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "status"), [("POST", "annotations/", 404), ("GET", "drafts", 500)]
+)
+def test_a_verdict_that_is_refused_again_and_again_holds_up_no_other(scene, method, route, status):
+    """Some proxies answer 404 for a server that is down."""
     tiles = [
         Tile(task, scene.fit(task).id, scene.ledger.tasks.state(task).revision) for task in scene.ids[:8]
     ]
     sheets, user = Sheets(scene.ledger), scene.studio.call("GET", "/api/current-user/whoami")["id"]
     sheets.decide(sheets.add("tab", user, tiles), {tile.task: Mark.GOOD for tile in tiles}, 1)
-    with refusing(method, f"/api/tasks/{scene.ids[1]}/{route}", 500):
+    with refusing(method, f"/api/tasks/{scene.ids[1]}/{route}", status):
         write_verdicts(scene.sync, scene.ledger)
     assert (scene.ledger.tasks.counts().done, sheets.count_pending()) == (7, 1)
     assert sheets.refusals() == ["A verdict from the sheet can't be saved yet. It is refused."]
