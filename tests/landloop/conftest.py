@@ -3,6 +3,8 @@ from importlib.metadata import version
 
 import pytest
 
+from landfit.errors import WeightsError
+from landfit.fitting.pretrained.weights import graph_file
 from landfit.synthetic import draw_faces
 from landloop.workspace import Workspace
 from support.servers import Landloop, migrate_studio, running_redis, running_studio
@@ -12,6 +14,14 @@ from support.servers import Landloop, migrate_studio, running_redis, running_stu
 def faces(tmp_path_factory):
     """Forty drawn faces of ten people, with their true shapes."""
     return draw_faces(tmp_path_factory.mktemp("faces"), 40, seed=7)
+
+
+@pytest.fixture(scope="session")
+def graph():
+    try:
+        return graph_file()
+    except WeightsError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

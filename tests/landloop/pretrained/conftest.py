@@ -2,16 +2,7 @@
 
 import pytest
 
-from landfit.errors import WeightsError
-from landfit.fitting.pretrained.weights import SWITCH_VARIABLE, graph_file
-
-
-@pytest.fixture(scope="session")
-def graph():
-    try:
-        return graph_file()
-    except WeightsError as error:
-        pytest.skip(str(error))
+from landfit.fitting.pretrained.weights import SWITCH_VARIABLE
 
 
 @pytest.fixture(scope="module", autouse=True)
