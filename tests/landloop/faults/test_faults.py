@@ -15,10 +15,10 @@ from support.faults.rig import open_rig
 from support.faults.witness import Witness
 
 
-def test_no_fault_loses_work_or_strands_a_task(tmp_path, studio_database, faces):
+def test_no_fault_loses_work_or_strands_a_task(tmp_path, studio_database, faces, graph):
     random = Random(int(os.environ.get("FAULT_SEED", 1)))
     names = schedule(int(os.environ.get("FAULTS", 0)), random)
-    with open_rig(tmp_path, studio_database, faces) as rig:
+    with open_rig(tmp_path, studio_database, faces, random) as rig:
         witness, start = Witness(rig, random), time.monotonic()
         for number, name in enumerate(names, 1):
             print(f"{time.monotonic() - start:5.0f} s  {number}. {name}", flush=True)
@@ -27,6 +27,8 @@ def test_no_fault_loses_work_or_strands_a_task(tmp_path, studio_database, faces)
         witness.check()
         rig.start_training()
         rig.project.wait_for(trained_on=10 + witness.tally["tasks"])
+        with rig.hurrying():
+            witness.check_detector()
     for name, count in sorted((Counter(names) + witness.tally).items()):
         print(f"{count:5}  {name}")
     print(f"{time.monotonic() - start:5.0f}  seconds")

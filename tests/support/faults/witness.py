@@ -1,13 +1,19 @@
 """An annotator who remembers all that Label Studio took from them, and holds the ledger to it."""
 
+import os
 import time
 from collections import Counter
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 
+from landloop.jobs.manifests import QueueName
+from landloop.ledger.models import DETECTOR
+from landloop.loop.corrections import edit_of
 from landloop.loop.records import Verdict
 from support.annotator import Sitting
+from support.faults.corrector import Corrector
 from support.servers import wait_for
 
 HABITS = {"accept": 4, "correct": 3, "pin": 1, "reject": 1, "blank": 0.3}
@@ -27,6 +33,7 @@ class Witness:
     def __init__(self, rig, random):
         self.rig, self.random = rig, random
         self.annotator = rig.project.annotator()
+        self.corrector = Corrector(rig, random)
         self.deeds = {}
         self.unseen = set()
         self.finished = set()
@@ -44,6 +51,8 @@ class Witness:
         def load():
             start = time.monotonic()
             sitting = self.annotator.next()
+            if sitting and sitting.id in self.corrector.saves:  # Its save is on its way.
+                return None
             if sitting and not sitting.regions:
                 assert self.rig.relay.was_out_since(start), f"Task {sitting.id} opened empty."
                 self.tally["reloads while the backend was out"] += 1
@@ -74,7 +83,7 @@ class Witness:
     def _act(self, sitting, habit, save):
         pins = self.random.sample(range(len(sitting.shape)), 2) if habit in ("pin", "correct") else []
         for point in pins:
-            sitting.drag(point, self.rig.truth(sitting)[point] + self.random.uniform(0.5, 1.5))
+            sitting.drag(point, self.rig.truth(sitting.id)[point] + self.random.uniform(0.5, 1.5))
         if habit == "blank":
             sitting.regions = []
         save(sitting, "reject" if habit in ("pin", "reject") else None)
@@ -87,9 +96,37 @@ class Witness:
         elif habit != "blank":
             self.finished.add(sitting.id)
 
+    def start_correcting(self, kind=None):
+        """Open a task in our editor and drag its points. It is new, rejected a moment ago, or finished."""
+        kind = kind or self.random.choice(["new", "rejected", "finished"])
+        if kind == "finished":
+            while not self.finished:
+                self.review(self.open(), "accept")
+            task = self.random.choice(sorted(self.corrector.drafts) or sorted(self.finished))
+        else:
+            sitting = self.open_rejectable()
+            task = sitting.id
+            if kind == "rejected":
+                self.review(sitting, self.random.choice(["pin", "reject"]))
+        work = self.corrector.open(task)
+        self.corrector.drag(work)
+        return work
+
+    def draft(self, work):
+        self.corrector.draft(work)
+        self.tally["drafts in the editor"] += 1
+
+    def save(self, work):
+        self.corrector.save(work)
+        self.finished.add(work.task)
+        self.tally["saves in the editor"] += 1
+
     def finish(self):
-        """With no more faults, accept all that comes until the loop ends."""
-        everything = self.unseen | {deed.task for deed in self.deeds.values()}
+        """With no more faults, save the drafts and accept all that comes until the loop ends."""
+        for task in list(self.corrector.drafts):
+            self.save(self.corrector.open(task))
+        self.corrector.wait_until_written()
+        everything = self.unseen | self.finished | {deed.task for deed in self.deeds.values()}
         while self.finished != everything:
             self.review(self._wait_for_fit(), "accept")
         self.tally["tasks"] = len(everything)
@@ -104,15 +141,39 @@ class Witness:
             assert max(states.values()) == 1, f"Task {task} has a review twice."
             assert Verdict.WITHDRAWN not in {review.verdict for review in reviews}, "Nobody withdrew one."
             deeds = {annotation: deed for annotation, deed in self.deeds.items() if deed.task == task}
-            latest = {review.annotation: review for review in reviews if review.made_at}
+            latest = {
+                review.annotation: review for review in reviews if review.made_at and not edit_of(review)
+            }
             assert latest.keys() == deeds.keys(), f"Task {task} has lost or gained an annotation."
             for annotation, deed in deeds.items():
                 _check_review(latest[annotation], deed, bool(self._pins.get(task)))
 
-            [(annotation, deed)] = [each for each in deeds.items() if each[1].habit in ("accept", "correct")]
+            if task in self.corrector.saves:
+                final = self.corrector.check(task)
+            else:
+                [final] = [latest[each] for each in deeds if deeds[each].habit in ("accept", "correct")]
             [kept] = self.annotator.open(task).task["annotations"]
-            assert kept["id"] == annotation and kept["result"] == ledger.reviews.original(latest[annotation])
-            np.testing.assert_allclose(ledger.history(task).result[0].shape, deed.shape, atol=0.01)
+            assert kept["id"] == final.annotation and kept["result"] == ledger.reviews.original(final)
+            np.testing.assert_allclose(
+                ledger.history(task).result[0].shape, final.instances[0].shape, atol=0.01
+            )
+        self.rig.upgrade.check(self.rig.project.workspace.ledger)
+
+    def check_detector(self):
+        """It catches up with the labels, each job that was done counts once, and its file loads."""
+        ledger = self.rig.project.ledger
+        version = ledger.labels.version()
+        wait_for(lambda: (x := ledger.models.detector()) and x.label_version == version, "the detector", 300)
+        states = Counter(job.state for job in ledger.jobs.recent(QueueName.DETECTOR, 10**6))
+        files = ledger.db.column(
+            "SELECT file FROM models WHERE project = ? AND name = ?", ledger.id, DETECTOR
+        )
+        assert states["done"] == len(files) == len(set(files)) and states["lost"] and not states["running"]
+        with mock.patch.dict(os.environ, LANDLOOP_PRETRAINED="1"):
+            assert self.rig.project.workspace.store.model(
+                ledger.models.detector().file, pretrained=True
+            ).backbone
+        self.tally.update({f"detector jobs {state}": count for state, count in states.items()})
 
 
 def _check_review(review, deed, pinned):
