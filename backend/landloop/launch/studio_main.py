@@ -21,6 +21,7 @@ from label_studio import server
 from urllib3.util import parse_url
 
 from landfit.system import use_standard_mime_types
+from landloop.launch.studio_database import create_tables
 from landloop.settings import allowed_hosts
 from landloop.studio.identity import PROOF_ROUTE, SECRET_VARIABLE, proof
 
@@ -132,6 +133,16 @@ def keep_to_the_port() -> None:
         server._get_free_port = lambda port, *_, **__: port
 
 
+def create_a_new_database_at_once() -> None:
+    migrate = server._apply_database_migrations
+
+    def create_and_migrate() -> None:
+        create_tables()
+        migrate()
+
+    server._apply_database_migrations = create_and_migrate
+
+
 def finish_once_django_is_up() -> None:
     serve = server._app_run
 
@@ -155,6 +166,8 @@ def main() -> None:
         open_guards_to(allowed_hosts())
     with or_else("If its port is taken, it moves to another, where Landloop does not follow."):
         keep_to_the_port()
+    with or_else("A new database takes up to a minute."):
+        create_a_new_database_at_once()
     with or_else(STALE_FITS):
         finish_once_django_is_up()
     if os.environ.get(SECRET_VARIABLE):

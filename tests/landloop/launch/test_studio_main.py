@@ -34,6 +34,7 @@ def release(monkeypatch):
         served.append(port)
 
     server = Names(__file__=__file__, main=main, _app_run=serve, _get_free_port=lambda port, debug: port + 1)
+    server._apply_database_migrations = list
     guards = Names(validate_url_for_ssrf=validate, _SsrfGuardedConnectionMixin=type("Mixin", (Guarded,), {}))
     api = Names(TaskAPI=Names(get=lambda view, pk: Names(data={"id": pk})), evaluate_predictions=print)
     modules = {"core.utils.io": guards, "tasks.api": api}
@@ -61,6 +62,7 @@ def test_with_every_name_it_keeps_its_port_and_lets_the_backend_alone_through(re
     [
         ("server", "_app_run"),
         ("server", "_get_free_port"),
+        ("server", "_apply_database_migrations"),
         ("api", "TaskAPI"),
         ("api", "evaluate_predictions"),
     ],
