@@ -41,11 +41,11 @@ def require(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
-def migrate_studio(folder):
-    """Make an empty Label Studio database, which takes most of a minute; tests copy it."""
+def migrate_studio(folder, program="landloop.launch.studio_main"):
+    """Make an empty Label Studio database, which tests copy. Returns what `program` printed."""
     quiet = {"LABEL_STUDIO_BASE_DATA_DIR": str(folder), "LATEST_VERSION_CHECK": "false", "SENTRY_DSN": ""}
-    command = [sys.executable, "-m", "label_studio.server", "version"]
-    subprocess.run(command, env=os.environ | quiet, check=True, capture_output=True)
+    command = [sys.executable, "-m", program, "version"]
+    return subprocess.run(command, env=os.environ | quiet, check=True, capture_output=True).stdout
 
 
 @contextmanager
