@@ -1,4 +1,4 @@
-"""How Label Studio, Redis and a worker are started."""
+"""How Label Studio, Redis, a worker and the warm-up are started."""
 
 import importlib.util
 import secrets
@@ -83,3 +83,9 @@ def worker(workspace: Workspace, redis_url: str) -> Child:
     command = [sys.executable, "-P", "-m", "landloop", "worker", "--store", str(workspace.store.root)]
     environment = dict.fromkeys(_OUR_SECRETS, "") | {"REDIS_URL": redis_url}
     return Child("Worker", command, workspace.root / "logs", environment)
+
+
+def training_warm_up(workspace: Workspace) -> Child:
+    """It ends by itself."""
+    command = [sys.executable, "-P", "-m", "landloop.launch.warming"]
+    return Child("Warm-up", command, workspace.root / "logs", dict.fromkeys(_OUR_SECRETS, ""))

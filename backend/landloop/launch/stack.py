@@ -23,7 +23,7 @@ from landloop.jobs.manifests import QueueName
 from landloop.launch import programs
 from landloop.launch.children import Child
 from landloop.launch.ports import listen, local_url, public_url
-from landloop.launch.warming import warm_up
+from landloop.launch.warming import warm_up_fitting
 from landloop.ledger import ProjectLedger
 from landloop.service import Service
 from landloop.studio.client import answers
@@ -128,7 +128,7 @@ def whole_stack(
             studio = programs.label_studio(workspace, host, port, [reachable])
             stack.enter_context(studio)
             children.append(studio)
-            log.info("Starting Label Studio. The first time takes up to a minute.")
+            log.info("Starting Label Studio. The first run after an install takes up to half a minute.")
         else:
             listener = stack.enter_context(_backend_listener(workspace, host, backend_port or port))
 
@@ -143,8 +143,10 @@ def whole_stack(
         if redis_url:
             children.append(stack.enter_context(programs.worker(workspace, redis_url)))
         if studio:
-            if pretrained and weights.wanted() and not workspace.ledger.project_ids():
-                threading.Thread(target=_fetch_weights, name="weights", daemon=True).start()
-            warm_up()
+            if not workspace.ledger.project_ids():
+                stack.enter_context(programs.training_warm_up(workspace))
+                if pretrained and weights.wanted():
+                    threading.Thread(target=_fetch_weights, name="weights", daemon=True).start()
+            warm_up_fitting()
             _await_studio(studio, workspace.access.studio_url, host)
         yield Stack(stack.enter_context(_serve(workspace, listener, redis_url)), children)

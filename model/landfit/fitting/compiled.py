@@ -21,7 +21,9 @@ def kernel(function: Function, inline: str = "never") -> Function:
     callees = [each.__qualname__ for each in function.__globals__.values() if is_jitted(each)]
     checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes() + repr(callees).encode())
     function.__qualname__ += f"_{checksum:08x}"
-    compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline=inline)
+    compiler = numba.njit(
+        cache=True, nogil=True, fastmath=True, error_model="numpy", inline=inline, no_cfunc_wrapper=True
+    )
     return cast(Function, compiler(function))
 
 
