@@ -24,6 +24,8 @@ from landloop.studio.retrying import retried, retry_after
 Json: TypeAlias = dict[str, Any]
 
 LISTED = "id,data,updated_at,total_annotations,cancelled_annotations"
+UNREAD = "drafts,file_upload,storage_filename,annotators"
+"""The fields of a whole task that cost Label Studio queries of their own, and that we never read."""
 SETTINGS = "id,title,label_config,created_at,sampling,model_version,expert_instruction"
 PAGE = 900
 """With a thousand uploaded tasks on a page, Label Studio builds a query that is too deep for SQLite."""
@@ -317,7 +319,9 @@ class Studio:
     def whole_tasks(self, project: int, ids: Sequence[int]) -> list[Json]:
         """Those that still exist, with their annotations and predictions."""
         query = {"selectedItems": {"all": False, "included": list(ids)}, "ordering": ["tasks:id"]}
-        return self._tasks(project, query, len(ids), fields="all").tasks if ids else []
+        # With `review`, it skips the summaries for its table's columns, which are a third of the work.
+        options = {"fields": "all", "review": True, "omit": UNREAD}
+        return self._tasks(project, query, len(ids), **options).tasks if ids else []
 
     def _tasks(self, project: int, query: Json, size: int, **params: Any) -> Page:
         params |= {"project": project, "page_size": size, "resolve_uri": False, "query": json.dumps(query)}
