@@ -35,6 +35,7 @@ def _start() -> Service:
     with ExitStack() as stack:
         stack.enter_context(workspace.serving())
         workspace.adopt_environment()
+        workspace.remember(backend_page="")  # Our own server may have had this address before.
         started = Service(workspace, os.environ.get("REDIS_URL", ""))
         stack.enter_context(started.running())
         atexit.register(stack.pop_all().close)

@@ -69,10 +69,10 @@ def open_project(
 
 def attach_backend(sync: Sync, found: Json, backend_url: str) -> None:
     access = sync.workspace.access
-    page = access.backend_page if backend_url == access.backend_url else backend_url
-    attach(
-        sync.studio, found, backend_url, sync.workspace.password, page and f"{page}/projects/{found['id']}"
-    )
+    is_our_server = backend_url == access.backend_url and bool(access.backend_page)
+    site = access.backend_page if backend_url == access.backend_url else backend_url
+    page = site and f"{site}/projects/{found['id']}"
+    attach(sync.studio, found, backend_url, sync.workspace.password, page, payload=not is_our_server)
 
 
 def backend_address(workspace: Workspace) -> str:

@@ -10,6 +10,8 @@ from landloop.studio.client import Json, Studio
 from landloop.studio.config import read_layout
 from landloop.workspace import BACKEND_USER
 
+PROJECT_HEADER = "Landloop-Project"
+"""Names the project of a webhook that has no payload."""
 TITLE = "Landloop"
 """The backend's title. Label Studio's live mode and the queue's order both rest on its never changing."""
 
@@ -88,8 +90,14 @@ def check_config(project: Json, scheme: Scheme) -> None:
         )
 
 
-def attach(studio: Studio, project: Json, backend_url: str, password: str, page: str = "") -> None:
-    """Make the backend the project's live model, with the queue ordered by its markers."""
+def attach(
+    studio: Studio, project: Json, backend_url: str, password: str, page: str = "", *, payload: bool = True
+) -> None:
+    """Make the backend the project's live model, with the queue ordered by its markers.
+
+    For a webhook's `payload`, Label Studio counts the whole project at every submission. Our own server needs
+    none, but `label-studio-ml` does.
+    """
     backends = studio.call("GET", "/api/ml/", project=project["id"])
     first = min(backends, key=lambda backend: backend["id"], default=None)
     if first and first["title"] != TITLE and first["url"].rstrip("/") != backend_url:
@@ -104,9 +112,8 @@ def attach(studio: Studio, project: Json, backend_url: str, password: str, page:
         backend = studio.call(
             "PATCH" if first else "POST", f"/api/ml/{first['id']}" if first else "/api/ml/", body
         )
-        _point_webhook(
-            studio, project["id"], {each["url"] for each in (first, backend) if each}, backend_url, password
-        )
+        known_urls = {each["url"] for each in (first, backend) if each}
+        _point_webhook(studio, project["id"], known_urls, backend_url, password, payload)
     except StudioError as error:
         raise _explained(studio, error, backend_url) from error
 
@@ -117,17 +124,17 @@ def attach(studio: Studio, project: Json, backend_url: str, password: str, page:
 
 
 def _point_webhook(
-    studio: Studio, project: int, known_urls: set[str], backend_url: str, password: str
+    studio: Studio, project: int, known_urls: set[str], backend_url: str, password: str, payload: bool
 ) -> None:
     """Leave one webhook, which carries our login. Label Studio's own has none, and outlives its address."""
     credentials = base64.b64encode(f"{BACKEND_USER}:{password}".encode()).decode()
     body = {
         "project": project,
         "url": f"{backend_url}/webhook",
-        "headers": {"Authorization": f"Basic {credentials}"},
+        "headers": {"Authorization": f"Basic {credentials}", PROJECT_HEADER: str(project)},
         "is_active": True,
         "send_for_all_actions": True,
-        "send_payload": True,
+        "send_payload": payload,
     }
     addresses = {f"{url.rstrip('/')}/webhook" for url in known_urls}
     ours = [

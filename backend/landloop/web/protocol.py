@@ -6,6 +6,7 @@ from flask import Blueprint, request
 from pydantic import BaseModel, BeforeValidator, Field
 
 from landloop.service import Service
+from landloop.studio.setup import PROJECT_HEADER
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 
@@ -36,7 +37,9 @@ class Predict(BaseModel):
 
 class Event(BaseModel):
     action: str
-    project: ProjectId
+    project: ProjectId = Field(
+        default_factory=lambda: request.headers.get(PROJECT_HEADER), validate_default=True
+    )
 
 
 def protocol(service: Service) -> Blueprint:
