@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.tables import rewrite
 
-SECTIONS = ("prelabel", "predict", "team", "editor", "ledger", "interfaces")
+SECTIONS = ("prelabel", "predict", "team", "sheet", "editor", "ledger", "interfaces")
 
 
 def main() -> None:
@@ -20,6 +20,7 @@ def main() -> None:
     from benchmarks.service.ledger import ledger
     from benchmarks.service.predict import predict
     from benchmarks.service.prelabel import prelabel
+    from benchmarks.service.sheet import sheet
     from benchmarks.service.team import team
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.service", description=__doc__)
@@ -36,6 +37,7 @@ def main() -> None:
             "prelabel": lambda: prelabel(deployment),
             "predict": lambda: predict(deployment),
             "team": lambda: team(deployment, options.tasks),
+            "sheet": lambda: sheet(deployment),
             "editor": lambda: editor(deployment, options.data.absolute(), options.photos),
             "interfaces": lambda: interfaces(deployment),
             "ledger": lambda: ledger(Path(scratch)),
