@@ -1,6 +1,7 @@
 """The tables of errors. Each function takes the data folder and the peers, and returns Markdown."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -133,7 +134,35 @@ def adaptation(data: Path, _: Peers) -> str:
     model, own = train(first, pretrained=False), _grouped(first, "subset")
     for subset, rows in sorted(_grouped(test, "subset").items()):
         lines.append(line(subset, len(rows), *compared(model, own[subset], rows).mean(axis=1)))
+    lines += [line(*each) for each in poses_and_expressions(data)]
     return table(["Adapted to", "Images", "Project's model", "Adapted", "Less error"], lines)
+
+
+def poses_and_expressions(data: Path) -> Iterator[tuple[str, int, float, float]]:
+    """For each subset: its name, its count of test rows, and their mean error before and after adapting."""
+    case = Case(data, "wild68:200")
+    model = train(case.train, pretrained=False)
+    for subset_of in (_by_yaw, _by_mouth):
+        for subset in sorted(set(map(subset_of, case.train))):
+            own, rows = (
+                each.with_samples(row for row in each if subset_of(row) == subset)
+                for each in (case.train, case.all_test)
+            )
+            found = (errors_from_boxes(model, rows, adaptation=x).mean() for x in (None, model.adapt(own)))
+            yield f"{case.name}, {subset}", len(rows), *found
+
+
+def _by_yaw(row: Sample) -> str:
+    """By where the nose's tip lies between the cheeks."""
+    left, nose, right = truth(row)[[2, 30, 14]]
+    along = (nose - left) @ (right - left) / ((right - left) ** 2).sum()
+    return "turned left" if along < 0.4 else "turned right" if along > 0.6 else "frontal"
+
+
+def _by_mouth(row: Sample) -> str:
+    """By the gap between the lips, beside the distance between the outer eye corners."""
+    gap, eyes = np.linalg.norm(truth(row)[[62, 36]] - truth(row)[[66, 45]], axis=1)
+    return "mouth open" if gap > 0.1 * eyes else "lips parted" if gap > 0.03 * eyes else "mouth shut"
 
 
 def score(data: Path, _: Peers) -> str:
