@@ -1,5 +1,7 @@
 """`landloop train` and `landloop fit`."""
 
+import atexit
+import gc
 import sys
 from collections import Counter
 from itertools import compress
@@ -115,6 +117,7 @@ def fit(
     from landfit.records import Dataset
     from landfit.video.paths import is_video
 
+    atexit.register(gc.freeze)  # Python's last collections of Numba's objects are a fifth of a short run.
     format_to_write(output, to)  # Say now, and not after the fitting, if there is no such format.
     check_output(output, overwrite, [Path(model), *filter(Path.is_file, [images])])
     loaded = load_model(model, pretrained=pretrained)
