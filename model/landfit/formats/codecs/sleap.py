@@ -3,6 +3,7 @@
 import io
 import re
 import tempfile
+import warnings
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -91,7 +92,8 @@ def render(dataset: Dataset) -> bytes:
     mixed = len({is_unreviewed(sample) for sample in dataset if sample.instances}) > 1
     labels = sleap.Labels(list(frames.values()), videos, [skeleton], list(tracks.values()))
     labels.provenance[_OURS] = {"fields": fields, "mixed": mixed}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Labels metadata JSON")  # It keeps many fields in another place.
         sleap.save_slp(labels, str(path := Path(folder, "labels.slp")), verbose=False)
         return path.read_bytes()
 
