@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+from PIL import Image
+from pillow_heif import register_heif_opener
 
 import landfit
 from benchmarks.service.deployment import Deployment
@@ -26,6 +28,7 @@ from landloop.studio.accounts import members
 from landloop.web.sessions import Sessions
 from landloop.workspace import BACKEND_USER
 from support.projects import LiveProject
+from support.scans import scan
 from support.servers import Landloop, free_port
 
 SMALL, LARGE = 20, 1000
@@ -74,6 +77,9 @@ def _commands(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> I
         "`convert` to YOLO, with the images": (*convert, folder / "yolo", "--to", "yolo"),
         "`convert`, with links and splits": (*convert, folder / "split.json", *SPLITS, "--images=link"),
         "`convert`, merging two parts": ("convert", *parts, folder / "whole.csv", *scheme),
+        "`draw` into a folder": ("draw", labels, *scheme, "-o", folder / "drawn"),
+        "`draw` a page": ("draw", labels, *scheme, "-o", folder / "drawn.html"),
+        "`draw` a film": ("draw", labels, *scheme, "-o", folder / "drawn.mp4"),
         "`evaluate` a model, with its report": (
             "evaluate",
             model,
@@ -109,6 +115,12 @@ def _datasets(folder: Path, faces: landfit.Dataset) -> Iterator[Timed]:
     yield "Python", "`merge_parts`", partial(merge_parts, parts)
     yield "Python", "`read_images`, a folder", partial(read_images, folder / "images")
     yield "Python", "`load_image`, one file", partial(landfit.load_image, faces.samples[0].image)
+    register_heif_opener()
+    photo = Image.open(faces.samples[0].image)
+    photo.save(folder / "photo.heic")
+    scan(folder / "scan.dcm", np.asarray(photo.convert("L"), np.uint16) * 16)
+    for kind, name in (("HEIC", "photo.heic"), ("DICOM", "scan.dcm")):
+        yield "Python", f"`load_image`, one {kind}", partial(landfit.load_image, folder / name)
 
 
 def _models(folder: Path, faces: landfit.Dataset) -> Iterator[Timed]:
@@ -155,6 +167,8 @@ def _project(deployment: Deployment, folder: Path, faces: landfit.Dataset) -> It
     project = LiveProject.create(deployment.landloop, seeds, annotated=len(seeds), new=0)
     project.wait_for(trained_on=len(seeds))
     yield "Command", "`prelabel`", lambda: project.run("prelabel", folder / "images")
+    predictions = ("--predictions", folder / "fits.csv")
+    yield "Command", "`prelabel --predictions`", lambda: project.run("prelabel", *predictions)
     yield "Command", "`status`", lambda: project.run("status")
     yield "Command", "`doctor`", lambda: project.run("doctor")
     exports = {
