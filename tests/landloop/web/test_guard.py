@@ -23,6 +23,19 @@ def test_every_route_needs_the_login_but_the_few_that_cannot(desk, public):
     assert answered == {"/health", "/login", "/logout"} | files | protocol
 
 
+def test_a_webhook_names_its_project_in_its_payload_or_else_in_a_header(desk, monkeypatch):
+    heard = []
+    monkeypatch.setattr(desk.service, "nudge", lambda *event: heard.append(event))
+    client, basic = create_app(desk.service).test_client(), ("landloop", desk.workspace.password)
+
+    def post(header=None, **body):
+        headers = {"Landloop-Project": header} if header else {}
+        return client.post("/webhook", json={"action": "A", **body}, headers=headers, auth=basic).status_code
+
+    assert [post("7"), post("7", project={"id": 8}), post(), post("seven")] == [200, 200, 400, 400]
+    assert heard == [(7, "A"), (8, "A")]
+
+
 def test_basic_auth_opens_everything_and_a_session_only_the_pages(desk):
     client = create_app(desk.service, public=True).test_client()
     basic, setup = ("landloop", desk.workspace.password), {"project": "1.0"}
