@@ -19,6 +19,7 @@ from landloop.ledger import ProjectLedger, ProjectSettings
 from landloop.loop.records import Scope
 from landloop.loop.states import Published, State
 from landloop.service.current_studio import CurrentStudio
+from landloop.service.fitting_ahead import FittingAhead
 from landloop.service.monitor import Monitor
 from landloop.service.periodic import PeriodicTask, PeriodicThread
 from landloop.service.polling import Polling
@@ -56,6 +57,7 @@ class Service:
         images = ImagesAhead(workspace.store, self.studio)
         self.engine = Engine(workspace.store, self.queue, images, StudioTool(self.sync, writer), _grace())
         self._polling = Polling(self.sync)
+        self._ahead = FittingAhead(self.engine.predictor)
         self._own_name = f"landloop-{workspace.store.id}"
         self._adopting = threading.Lock()
         self._strangers: set[int] = set()
@@ -68,6 +70,7 @@ class Service:
             {"training": self.engine.training.tick},
             {"training the detector": self.engine.detecting.tick},
             {"pre-labelling": self.engine.prelabelling.tick},
+            {"fitting ahead": self._ahead.tick},
             {"downloading again": images.retry},
             {
                 "publishing": writer.publish,
@@ -146,6 +149,7 @@ class Service:
         ledger = self.sync.refresh(ledger, doubtful)
         if len(tasks) == 1 and not from_table:  # Browsing the table shows nobody to have moved on.
             self.engine.requeue.presence[ledger.id].saw_opened(tasks[0], ledger.db.now())
+            self._ahead.saw_opened(ledger, tasks[0])
         if not ledger.models.generation():
             ledger = self._await_first_model(ledger)
         return [self._prediction(ledger, task) or [] for task in tasks]
