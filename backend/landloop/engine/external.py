@@ -49,15 +49,13 @@ def entry_for(store: Store, ledger: ProjectLedger, task: Task) -> ExternalEntry 
     name, newest = name_parts(name_of(task), task.data), max((each.generation for each in found), default=0)
 
     def may_be(entry: ExternalEntry) -> bool:
-        if entry.generation <= newest or not shared_parts(name, entry.name):
-            return False
         if entry.size is None or image is None:
             return True
         if frame_of(entry.path) and any(frame_of(file.path) for file in files):
             return _frame_digest(Path(entry.path), entry.generation) in digests  # Two takes look alike.
         return not _differ(Path(entry.path), entry.size, image, entry.generation)
 
-    namesakes = list(filter(may_be, ledger.external.with_stem(name[0])))
+    namesakes = list(filter(may_be, ledger.external.namesakes(name, newest)))
     ranks = [(shared_parts(name, each.name), each.generation) for each in namesakes]
     if ranks and ranks.count(max(ranks)) == 1:
         return namesakes[ranks.index(max(ranks))]

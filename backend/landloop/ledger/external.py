@@ -26,7 +26,7 @@ class ExternalEntry:
 class External(ProjectTable):
     def save(self, entry: ExternalEntry, generation: int) -> bool:
         """In place of the image's earlier predictions. False if those were the same."""
-        columns = {"path": entry.path, "stem": entry.name[0], "name": json.dumps(entry.name)}
+        columns = {"path": entry.path, "name": json.dumps(entry.name)}
         columns |= self._shape_columns(entry.instances)
         size = size_column(entry.size)
         known = self.db.row("SELECT * FROM external WHERE project = ? AND key = ?", self.id, entry.key)
@@ -53,13 +53,21 @@ class External(ProjectTable):
         )
 
     def with_keys(self, keys: Iterable[str]) -> list[ExternalEntry]:
-        return [entry for key in keys for entry in self._where("key", key)]
+        return [entry for key in keys for entry in self._where("key = ?", key)]
 
-    def with_stem(self, stem: str) -> list[ExternalEntry]:
-        return self._where("stem", stem)
+    def namesakes(self, name: tuple[str, ...], after: int) -> list[ExternalEntry]:
+        """Those of a later generation with this stem, unless the two names have different folders.
 
-    def _where(self, column: str, value: str) -> list[ExternalEntry]:
-        rows = self.db.rows(f"SELECT * FROM external WHERE project = ? AND {column} = ?", self.id, value)
+        The index tells the folders apart, since every specimen's folder may hold a `dorsal.jpg`.
+        """
+        start = json.dumps(name[:2]).removesuffix("]")
+        found = self._where("name BETWEEN ? AND ? AND generation > ?", f"{start},", f"{start}]", after)
+        if len(name) > 1:
+            found += self._where("name = ? AND generation > ?", json.dumps(name[:1]), after)
+        return found
+
+    def _where(self, condition: str, *values: object) -> list[ExternalEntry]:
+        rows = self.db.rows(f"SELECT * FROM external WHERE project = ? AND {condition}", self.id, *values)
         return list(map(self._entry, rows))
 
     def _entry(self, row: sqlite3.Row) -> ExternalEntry:

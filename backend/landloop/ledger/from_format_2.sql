@@ -12,7 +12,6 @@ CREATE TABLE external (
     project INTEGER NOT NULL,
     key TEXT NOT NULL,  -- the image's digest, or else its path
     path TEXT NOT NULL,
-    stem TEXT NOT NULL,
     name TEXT NOT NULL,
     size TEXT,
     generation INTEGER NOT NULL,
@@ -20,4 +19,4 @@ CREATE TABLE external (
     instances TEXT NOT NULL,
     PRIMARY KEY (project, key)
 );
-CREATE INDEX external_by_stem ON external (project, stem);
+CREATE INDEX external_by_name ON external (project, name, generation);

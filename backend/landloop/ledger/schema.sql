@@ -195,7 +195,6 @@ CREATE TABLE external (
     project INTEGER NOT NULL,
     key TEXT NOT NULL,  -- the image's digest, or else its path
     path TEXT NOT NULL,
-    stem TEXT NOT NULL,
     name TEXT NOT NULL,
     size TEXT,
     generation INTEGER NOT NULL,
@@ -203,7 +202,7 @@ CREATE TABLE external (
     instances TEXT NOT NULL,
     PRIMARY KEY (project, key)
 );
-CREATE INDEX external_by_stem ON external (project, stem);
+CREATE INDEX external_by_name ON external (project, name, generation);
 
 CREATE TABLE trials (
     serial INTEGER PRIMARY KEY, project INTEGER NOT NULL, shown TEXT NOT NULL, errors TEXT NOT NULL
