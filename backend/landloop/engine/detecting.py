@@ -4,6 +4,7 @@ import logging
 import time
 
 from landfit.fitting.pretrained import weights
+from landfit.text import counted
 from landloop.engine.dispatch import Dispatcher
 from landloop.engine.examples import examples_of
 from landloop.engine.predictor import Images
@@ -92,4 +93,6 @@ class Detecting:
         if not manifest.base:
             refit_after(ledger, first=first)
         version = ledger.models.version(generation)
-        log.info("Project %s: the detector of %s learned from %s labels.", ledger.id, version, labels)
+        log.info(
+            "Project %s: the detector of %s learned from %s.", ledger.id, version, counted(labels, "label")
+        )

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 
+from landfit.text import counted
 from landloop.engine.dispatch import Dispatcher
 from landloop.engine.examples import examples_of
 from landloop.engine.external import predicted_for
@@ -192,8 +193,8 @@ class Training:
         if takes_over or not manifest.base:
             refit_after(ledger, first=first or takes_over)
         log.info(
-            "Project %s: %s learned from %s labels.",
+            "Project %s: %s learned from %s.",
             ledger.id,
             ledger.models.version(generation),
-            manifest.labels,
+            counted(manifest.labels, "label"),
         )
