@@ -57,7 +57,7 @@ class StandIn:
         self.number = len(self.world.models)
         self.world.models[self.number], self.names = self, self.scheme.points
 
-    def fit(self, image, box=None, *, pins=None, adaptation=None):
+    def fit(self, image, box=None, *, pins=None, shown=None, adaptation=None):
         if box and box.width < 0:
             raise LandfitError("A box needs a size.")
         if getattr(image, "name", "") in self.world.poisoned:
