@@ -17,7 +17,9 @@ SLOWLY = {"timeout": 30_000}
 
 
 @pytest.fixture
-def page(desk):
+def page(desk, monkeypatch):
+    # Or the first model, whenever it is trained, would mend the failed tasks.
+    monkeypatch.setattr(type(desk.ledger), "retry_unfitted", lambda ledger: None)
     desk.finish(1)
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
