@@ -83,7 +83,9 @@ class Witness:
     def _act(self, sitting, habit, save):
         pins = self.random.sample(range(len(sitting.shape)), 2) if habit in ("pin", "correct") else []
         for point in pins:
-            sitting.drag(point, self.rig.truth(sitting.id)[point] + self.random.uniform(0.5, 1.5))
+            place = self.rig.truth(sitting.id)[point] + self.random.uniform(0.5, 1.5)
+            there_already = np.linalg.norm(place - sitting.shape[point]) < 0.1  # That would be no drag.
+            sitting.drag(point, place + there_already)
         if habit == "blank":
             sitting.regions = []
         save(sitting, "reject" if habit in ("pin", "reject") else None)
